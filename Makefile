@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# mypy and import-linter cannot follow pyproject.toml's package map, so they get a tree of links.
+LINKS ?= build/links
+
+.PHONY: bench test test-full lint browser clean
+
+bench: $(VENV)/.base
+	$(BIN)/dialogym bench
+
+test: lint browser
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-full: test
+	$(BIN)/pytest -m slow
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf $(LINKS)/dialogym && mkdir -p $(LINKS)/dialogym
+	ln -s "$(CURDIR)"/core/*.py $(foreach part,envs agents transfer benchmarks cli,"$(CURDIR)/$(part)") $(LINKS)/dialogym
+	MYPYPATH=$(LINKS) $(BIN)/mypy --cache-dir $(LINKS)/mypy --package dialogym
+	PYTHONPATH=$(LINKS) $(BIN)/lint-imports --no-cache
+
+# The report and the room are tested in Chromium. Only root can install it unasked.
+browser:
+	@command -v chromium || command -v chromium-browser || command -v google-chrome \
+	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
+	  || echo "No Chromium on PATH: the browser tests will be skipped."
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[test]"
+	touch $@ $(VENV)/.base
+
+clean:
+	rm -rf $(VENV) build *.egg-info

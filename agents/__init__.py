@@ -1,0 +1,1 @@
+"""The agent protocol, and learners for one user."""

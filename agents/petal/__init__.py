@@ -1,0 +1,1 @@
+"""PETAL's Q-function over words."""

@@ -1,0 +1,1 @@
+"""Tracks, scoring, results, reports, corpora and speed."""

@@ -1,0 +1,1 @@
+"""Reply ranking on logged dialogues."""

@@ -1,0 +1,1 @@
+"""Tracks from a shop's order history."""

@@ -1,0 +1,1 @@
+"""Tracks: who is met, how often, and which dialogues count."""

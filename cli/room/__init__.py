@@ -1,0 +1,1 @@
+"""The negotiation game for two people in browsers."""

@@ -1,0 +1,72 @@
+"""Checks of arguments, whose errors name the argument, what it got and what it allows."""
+
+import math
+import reprlib
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+
+from dialogym.errors import InputError
+
+T = TypeVar("T")
+MOST_LISTED = 40
+
+_short = reprlib.Repr()
+_short.maxstring = _short.maxother = 80
+
+
+def shown(value: object) -> str:
+    """A value as a message can hold it, however large it is."""
+    return _short.repr(value)
+
+
+def listed(choices: Iterable[object]) -> str:
+    names = [str(choice) for choice in choices]
+    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
+    return ", ".join(names[:MOST_LISTED]) + more
+
+
+def refusal(name: str, allowed: str, value: object) -> InputError:
+    return InputError(f"{name} must be {allowed}; got {shown(value)}")
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    real = isinstance(value, Real) and not isinstance(value, bool)
+    if not (real and math.isfinite(value) and low <= value <= high):
+        span = "" if low == -math.inf else f" from {low:g}"
+        span += "" if high == math.inf else f" to {high:g}"
+        raise refusal(name, f"a finite number{span}", value)
+    return float(value)
+
+
+def probability(name: str, value: Any) -> float:
+    return number(name, value, 0, 1)
+
+
+def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (whole and low <= value and (high is None or value <= high)):
+        span = f"of at least {low}" if high is None else f"from {low} to {high}"
+        raise refusal(name, f"a whole number {span}", value)
+    return int(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise refusal(name, "True or False", value)
+    return bool(value)
+
+
+def choice(name: str, value: Any, choices: Collection[T]) -> T:
+    for candidate in choices:
+        if isinstance(value, type(candidate)) and value == candidate:
+            return candidate
+    raise refusal(name, f"one of {listed(choices)}", value)
+
+
+def known_keys(name: str, given: Iterable[object], allowed: Collection[str]) -> None:
+    for key in given:
+        if key not in allowed:
+            raise InputError(f"{name} has no {shown(key)}; it takes {listed(allowed) or 'none'}")

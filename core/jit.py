@@ -1,0 +1,69 @@
+"""How dialogym compiles: three decorators, and a cache that cannot go stale.
+
+numba's own cache misses a change to a callee in another file. So each module's machine code is
+kept in a folder named after its source and all that it imports from dialogym.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from dialogym.fingerprint import code_digest
+
+F = TypeVar("F", bound=Callable[..., Any])
+Array = NDArray[Any]
+Record = Any  # One element of a structured array, whose fields compiled code reads as attributes.
+
+# Lets sums be reordered into SIMD lanes, but keeps NaN and infinity meaningful.
+_REORDER = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def rule(function: F) -> F:
+    """A small step of a kernel, merged into its callers. It cannot allocate arrays.
+
+    Leaving out numba's reference counting (`_nrt`) is what makes views of arrays free.
+    """
+    options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+    return cast(F, numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))
+
+
+def kernel(function: F) -> F:
+    """Exact compiled code that Python calls. It releases the GIL, and cannot allocate arrays."""
+    return _cached(function, _nrt=False)
+
+
+def numeric(function: F) -> F:
+    """Compiled arithmetic for learners: it may allocate arrays and reorder its sums."""
+    return _cached(function, _nrt=True, fastmath=_REORDER)
+
+
+def direct(function: F, *example: object) -> F:
+    """A kernel without numba's check of argument types, for callers that always pass the same."""
+    dispatcher: Any = function
+    return cast(F, dispatcher.compile(tuple(numba.typeof(argument) for argument in example)))
+
+
+def _cached(function: F, **options: Any) -> F:
+    compiled = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True, **options)(
+        function
+    )
+    chosen = numba.config.CACHE_DIR
+    folder = Path(chosen) if chosen else user_cache_path("dialogym")
+    numba.config.CACHE_DIR = str(folder / _source_key(function.__code__.co_filename))
+    try:
+        with suppress(RuntimeError):  # No folder can be written: compile in every process.
+            compiled.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = chosen
+    return cast(F, compiled)
+
+
+@cache
+def _source_key(filename: str) -> str:
+    return code_digest(Path(filename))

@@ -1,0 +1,1 @@
+"""The games: their rules, their users, and their Gymnasium and PettingZoo faces."""

@@ -1,0 +1,1 @@
+"""Ordering coffee, after Mo, Zhang, Li, Li and Yang (2018)."""

@@ -1,0 +1,1 @@
+"""Negotiating a time slot, after Carrara, Laroche and Pietquin (2017)."""

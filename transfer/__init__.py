@@ -1,0 +1,1 @@
+"""The orchestrator, and ways to carry knowledge from source users to a new one."""

@@ -1,0 +1,1 @@
+"""Methods that keep a posterior over the user."""

@@ -1,0 +1,1 @@
+"""Transfer through representatives of clustered source users."""

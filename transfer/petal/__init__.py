@@ -1,0 +1,1 @@
+"""PETAL and its baselines as leaderboard methods."""
