@@ -1,4 +1,4 @@
-"""How dialogym compiles: three decorators, and a cache that cannot go stale.
+"""How dialogym compiles: four decorators, and a cache that cannot go stale.
 
 numba's own cache misses a change to a callee in another file. So each module's machine code is
 kept in a folder named after its source and all that it imports from dialogym.
@@ -31,6 +31,11 @@ def rule(function: F) -> F:
     """
     options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
     return cast(F, numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))
+
+
+def view(function: F) -> F:
+    """A rule that returns records in a tuple, which numba can only do by pasting it in."""
+    return cast(F, numba.njit(inline="always")(function))
 
 
 def kernel(function: F) -> F:

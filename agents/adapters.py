@@ -1,0 +1,86 @@
+"""Between the two protocols: an agent for one user, and a batched agent with one lane."""
+
+from typing import Any
+
+import numpy as np
+
+from dialogym.agents.protocol import Agent, Scene, Step, Turn
+from dialogym.errors import InputError
+
+
+class _OnlyLane:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+
+    def masks(self) -> Any:
+        return self._scene.masks()[0]
+
+    def texts(self) -> Any:
+        return self._scene.texts()[0]
+
+
+class _InOneLane:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+
+    def masks(self) -> Any:
+        return self._scene.masks()[None]
+
+    def texts(self) -> Any:
+        return [self._scene.texts()]
+
+
+class AsBatched:
+    """An agent for one user, as a batched agent with one lane. `outcomes` is the game's IntEnum."""
+
+    def __init__(self, agent: Agent, outcomes: Any) -> None:
+        self._agent, self._outcomes = agent, outcomes
+        self._observe = getattr(agent, "observe", None)
+
+    def act(self, turn: Turn) -> Any:
+        first, learning = turn.first.item(), turn.learning.item()
+        own = Turn(turn.observation[0], first, learning, True, _OnlyLane(turn._scene))
+        self._action = self._agent.act(own)
+        return [self._action]
+
+    def observe(self, step: Step) -> None:
+        if self._observe is None:
+            return
+        info = {key: values.item() for key, values in step.info.items()}
+        info["outcome"] = self._outcomes(info["outcome"])
+        before, after = step.observation[0], step.next_observation[0]
+        ended = step.terminated.item(), step.truncated.item()
+        scene = _OnlyLane(step._scene)
+        self._observe(
+            Step(before, self._action, step.reward.item(), after, *ended, info, True, scene)
+        )
+
+
+class AsSingle:
+    """A batched agent with one lane, as an agent for one user."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._observe = getattr(agent, "observe", None)
+
+    def act(self, turn: Turn) -> Any:
+        flags = np.array([[turn.first], [turn.learning], [True]])
+        lane = Turn(turn.observation[None], flags[0], flags[1], flags[2], _InOneLane(turn._scene))
+        return np.asarray(self._agent.act(lane))[0]
+
+    def observe(self, step: Step) -> None:
+        if self._observe is None:
+            return
+        parts = [step.observation, step.action, step.reward, step.next_observation]
+        arrays: Any = [np.array([part]) for part in [*parts, step.terminated, step.truncated]]
+        info = {key: np.array([value]) for key, value in step.info.items()}
+        self._observe(Step(*arrays[:6], info, np.ones(1, bool), _InOneLane(step._scene)))  # type: ignore[call-arg]
+
+
+def single_agent(method: Any, seed: int) -> Any:
+    """A fresh agent for one user, whichever protocol the method offers."""
+    if hasattr(method, "new_agent"):
+        return method.new_agent(seed)
+    if hasattr(method, "new_agents"):
+        return AsSingle(method.new_agents([seed]))
+    raise InputError(f"{type(method).__name__} needs to be told the user, so it cannot play here")

@@ -1,0 +1,119 @@
+"""The unit of work and of storage: one method on one replicate of one track."""
+
+import platform
+import sys
+import time
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from dialogym import __version__
+from dialogym.benchmarks.entries import MethodSpec
+from dialogym.jit import Array
+from dialogym.transfer.meeting import Meeting
+from dialogym.transfer.orchestrator import Entrant, MethodFailed, blame
+
+MEASURES = ("score", "success", "length", "effort", "first_guess")
+_LIBRARIES = {
+    "": ("numpy", "numba", "scipy", "scikit-learn", "kmedoids", "gensim", "gymnasium"),
+    "sb3": ("stable-baselines3", "sb3-contrib", "torch"),
+}
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a method's results on a track depend on, and what their rows must say.
+
+    Attributes:
+        track: `Track.settings`.
+        targets: How many targets a shrunk track kept; None for the full track.
+        code: A digest of the method's code and of the games'.
+        role: "generic" or "informed" for a reference.
+    """
+
+    track: dict[str, Any]
+    seed: int
+    targets: int | None
+    synthetic: bool
+    method: str
+    settings: dict[str, Any]
+    forget: bool
+    code: str
+    versions: dict[str, str]
+    role: str = ""
+    note: str = ""
+
+    @property
+    def track_label(self) -> str:
+        name: str = self.track["name"]
+        return name if self.targets is None else f"{name} ({self.targets} targets only)"
+
+    @property
+    def method_label(self) -> str:
+        return f"{self.method} (forget)" if self.forget else self.method
+
+
+@dataclass(frozen=True)
+class Unit:
+    """What came of one replicate: figures, or an `error`.
+
+    Attributes:
+        users: For each target: its `kind`, its number of scored `dialogues`, and their mean of each
+            of `MEASURES` that the game has.
+        curves: For each dialogue number, scored or not: how many `users` had it, and their means.
+        transcripts: Samples, each with `target`, `number`, `score` and `lines`.
+    """
+
+    setup: Setup
+    replicate: int
+    command: str = ""
+    seconds: float = 0.0
+    users: dict[str, list[Any]] = field(default_factory=dict, repr=False)
+    curves: dict[str, list[Any]] = field(default_factory=dict, repr=False)
+    transcripts: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    error: str | None = None
+
+    def mean(self, measure: str = "score") -> float:
+        """The mean over all scored dialogues."""
+        return float(np.average(self.users[measure], weights=self.users["dialogues"]))
+
+
+@cache
+def versions(extra: str = "") -> dict[str, str]:
+    libraries = {name: version(name) for name in (*_LIBRARIES[""], *_LIBRARIES[extra])}
+    return {"dialogym": __version__, "python": platform.python_version(), **libraries}
+
+
+def run_unit(setup: Setup, method: MethodSpec, meeting: Meeting, scored: str, command: str) -> Unit:
+    """Play one replicate. A method that fails gives a unit with an error, and no figures."""
+    start, replicate = time.perf_counter(), meeting.seeds.replicate
+    try:
+        # A method's prints must stay out of --json, and its sums must not depend on --jobs.
+        with redirect_stdout(sys.stderr):
+            with blame("when it was imported"):
+                factory = method.load()
+            with threadpool_limits(1):
+                entrant = Entrant(meeting, factory, method.settings, setup.role == "informed")
+                entrant.pretrain()
+                encounters = entrant.meet(forget=setup.forget)
+    except MethodFailed as error:
+        return Unit(setup, replicate, command, error=f"seed {replicate}, {error}")
+    played = encounters.dialogues
+    in_test = played["number"] >= meeting.learning[played["target"]]
+    measures = MEASURES if meeting.game == "coffee" else MEASURES[:3]
+    users = _means(played[in_test == (scored == "test")], "target", "dialogues", measures)
+    users["kind"] = [target.label for target in meeting.targets]
+    curves = _means(played, "number", "users", measures)
+    seconds = round(time.perf_counter() - start, 2)
+    return Unit(setup, replicate, command, seconds, users, curves, encounters.transcripts)
+
+
+def _means(played: Array, by: str, counted: str, measures: tuple[str, ...]) -> dict[str, list[Any]]:
+    counts = np.bincount(played[by])
+    means = {name: (np.bincount(played[by], played[name]) / counts).tolist() for name in measures}
+    return {counted: counts.tolist(), **means}

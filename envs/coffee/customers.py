@@ -1,0 +1,144 @@
+"""Coffee customers: their habits or their records, the presets, and every way to give one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+import numpy as np
+
+from dialogym import checks
+from dialogym.envs.coffee.habits import NOON, TIMES, VISIT, Kind
+from dialogym.envs.coffee.menu import DEFAULT_MENU, Menu
+from dialogym.envs.coffee.rules import NONE
+from dialogym.envs.nearest import MOST_RECORDS
+from dialogym.jit import Array
+
+LOYALTY = 0.8
+PRESETS = {
+    "regular": "wants a tall hot macchiato to the first address four times in five",
+    "undecided": "has no habits",
+}
+_MODELS = {"replay": Kind.REPLAY, "knn": Kind.KNN}
+
+
+class Script(Protocol):
+    """A customer in plain Python."""
+
+    def order(self, menu: Menu, time: str | None, rng: np.random.Generator) -> Mapping[str, str]:
+        """Today's order, a value for every slot. `time` is None unless the game has `context`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Customer:
+    """A checked customer. Values are places in the menu's slots, and −1 is no value.
+
+    Attributes:
+        sizes: The sizes of the menu's slots.
+        usual: Of a habitual customer, by time of day and slot.
+        by_time: The slots whose usual may depend on the time of day.
+        orders: Of a recorded customer, by visit and slot, oldest first.
+        visits: Their hours and weekdays, as `VISIT` records.
+        label: The kind of customer, as reports group them.
+    """
+
+    kind: Kind
+    sizes: tuple[int, ...]
+    loyalty: float = 0.0
+    usual: Array | int = NONE
+    by_time: Array | bool = False
+    orders: Array | None = None
+    visits: Array | None = None
+    script: Script | None = None
+    label: str = "customer"
+
+    @classmethod
+    def recorded(
+        cls, menu: Menu, orders: Array, times: Array | None = None, model: str = "replay"
+    ) -> "Customer":
+        """A customer from its orders (places, by visit and slot) and their datetime64 times."""
+        kind = _MODELS[checks.choice("model", model, _MODELS)]
+        shaped = orders.ndim == 2 and orders.shape[1] == len(menu)
+        if not (shaped and 1 <= len(orders) <= MOST_RECORDS and orders.dtype.kind in "iu"):
+            raise checks.refusal("orders", f"1 to {MOST_RECORDS:,} whole orders", orders)
+        if ((orders < 0) | (orders >= menu.sizes)).any():
+            raise checks.refusal("orders", f"places below {menu.sizes}", orders)
+        visits = np.zeros(len(orders), VISIT)
+        visits["hour"] = NOON
+        if times is not None:
+            if len(times) != len(orders) or np.isnat(times).any():
+                raise checks.refusal("times", f"a time for each of {len(orders)} orders", times)
+            days, minutes = np.divmod(times.astype("M8[m]").astype(np.int64), 24 * 60)
+            visits["hour"], visits["weekday"] = (
+                minutes / 60,
+                (days + 3) % 7,
+            )  # 1970 began on Thursday.
+        return cls(kind, menu.sizes, orders=orders, visits=visits, label=model)
+
+
+def parse_customer(customer: Any, menu: Menu, context: bool) -> Customer:
+    """A customer from a preset's name, a dict of habits or of recorded orders, or a `Script`."""
+    if isinstance(customer, Customer):
+        if customer.sizes != menu.sizes:
+            raise checks.refusal("menu", f"the customer's, with sizes {customer.sizes}", menu.sizes)
+        return customer
+    if isinstance(customer, str) and customer in PRESETS:
+        undecided = Customer(Kind.HABITUAL, menu.sizes, label=customer)
+        return _regular(menu, context) if customer == "regular" else undecided
+    if isinstance(customer, Mapping):
+        return (
+            _recorded(customer, menu)
+            if "orders" in customer
+            else _habitual(customer, menu, context)
+        )
+    if callable(getattr(customer, "order", None)) and not isinstance(customer, type):
+        return Customer(Kind.SCRIPT, menu.sizes, script=customer, label="python")
+    allowed = (
+        f"one of {checks.listed(PRESETS)}, a dict with usual and loyalty, a dict with orders, "
+        "or an object with order(menu, time, rng)"
+    )
+    raise checks.refusal("customer", allowed, customer)
+
+
+def _regular(menu: Menu, context: bool) -> Customer:
+    usual = np.zeros((len(TIMES), len(menu)), np.int64)
+    if list(menu.items()) == list(Menu(DEFAULT_MENU).items()):
+        usual[:, 0] = menu["drink"].index("macchiato")
+    by_time = np.zeros(len(menu), bool)
+    by_time[[0, -1]] = context
+    # Later in the day, it moves one down the menu in the first and the last slot.
+    usual = (usual + np.arange(len(TIMES))[:, None] * by_time) % menu.sizes
+    return Customer(Kind.HABITUAL, menu.sizes, LOYALTY, usual, by_time, label="regular")
+
+
+def _habitual(habits: Mapping[str, Any], menu: Menu, context: bool) -> Customer:
+    checks.known_keys("customer", habits, ("usual", "loyalty", "by_time"))
+    loyalty = checks.probability("loyalty", habits.get("loyalty", LOYALTY))
+    usual = np.tile(menu.places(habits.get("usual", {}), "usual"), (len(TIMES), 1))
+    changes = habits.get("by_time", {})
+    if not isinstance(changes, Mapping) or (changes and not context):
+        raise checks.refusal("by_time", "a dict of times of day, with context=True", changes)
+    checks.known_keys("by_time", changes, TIMES)
+    timed = np.array([menu.places(changes.get(time, {}), f"by_time: {time}") for time in TIMES])
+    usual = np.where(timed == NONE, usual, timed)
+    label = "regular" if loyalty and (usual != NONE).any() else "undecided"
+    return Customer(Kind.HABITUAL, menu.sizes, loyalty, usual, (timed != NONE).any(0), label=label)
+
+
+def _recorded(record: Mapping[str, Any], menu: Menu) -> Customer:
+    checks.known_keys("a customer with orders", record, ("orders", "times", "model"))
+    if not isinstance(record["orders"], list | tuple):
+        raise checks.refusal("orders", "a list of orders, oldest first", record["orders"])
+    orders = [menu.places(order, "orders", whole=True) for order in record["orders"]]
+    times = None
+    if record.get("times") is not None:
+        try:
+            clock = [
+                datetime.fromisoformat(str(time)).replace(tzinfo=None) for time in record["times"]
+            ]
+        except (TypeError, ValueError):
+            raise checks.refusal(
+                "times", "a list of ISO dates and times", record["times"]
+            ) from None
+        times = np.array(clock, "M8[m]")
+    return Customer.recorded(menu, np.array(orders), times, record.get("model", "replay"))

@@ -1,0 +1,134 @@
+"""How the compiled customers come to today's order.
+
+It depends on the seed and the dialogue's number alone, never on what the barista did. Habits that
+change are followed through the dialogues that a lane skips.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from dialogym.envs.coffee.rules import NONE, Draw, Table
+from dialogym.envs.commands import Scratch
+from dialogym.envs.nearest import NEIGHBOURS, next_nearest, pack
+from dialogym.jit import Array, Record, rule
+from dialogym.streams import dialogue_key, pick, uniform
+
+TIMES = ("morning", "afternoon", "evening")
+_TIMES = len(TIMES)
+NOON, EVENING = 12, 17
+SATURDAY = 5
+
+
+class Kind(IntEnum):
+    HABITUAL = 0
+    REPLAY = 1
+    KNN = 2
+    SCRIPT = 3
+
+
+CUSTOMER = np.dtype(
+    [("loyalty", "f8"), ("first_visit", "i8"), ("visits", "i8"), ("kind", "i1")], align=True
+)
+USUAL = np.dtype([("value", "i2"), ("by_time", "?")], align=True)
+VISIT = np.dtype([("hour", "f4"), ("weekday", "i1")], align=True)
+
+
+class Cast(NamedTuple):
+    customers: Array  # CUSTOMER
+    usuals: Array  # USUAL, by customer, time of day and slot
+    visits: Array  # VISIT: the recorded ones of all customers, end to end
+    orders: Array  # by visit and slot
+
+
+@rule
+def arrive(table: Table, cast: Cast, scratch: Scratch) -> None:
+    """Begin the lane's next dialogue with the time of day and the order that is wanted."""
+    lane = table.lane
+    customer = cast.customers[lane.user]
+    number = lane.dialogue - lane.met
+    lane.key = dialogue_key(lane.seed, lane.dialogue)
+    lane.dialogue += 1
+    if lane.lived == 0 or lane.lived > number:
+        lane.lived, lane.paid, lane.drifted, lane.visit = 0, 0, False, NONE
+    if customer.kind == Kind.KNN or table.house.drift > 0:
+        for passed in range(lane.lived, number + 1):
+            live_through(table, cast, passed, scratch)
+    lane.lived = number + 1
+    if customer.kind == Kind.REPLAY:
+        lane.visit = customer.first_visit + number % customer.visits
+        lane.time = time_of_day(cast.visits[lane.visit].hour)
+    elif customer.kind != Kind.KNN:
+        lane.time = pick(lane.key, Draw.TIME, 0, _TIMES) if table.house.context else 0
+    loyal = uniform(lane.key, Draw.LOYALTY, 0) < customer.loyalty
+    for slot in range(len(table.slots)):
+        if lane.visit != NONE:
+            value = int(cast.orders[lane.visit, slot])
+        else:
+            value = usual_value(table, cast, slot) if loyal else NONE
+        if value == NONE:
+            value = pick(lane.key, Draw.WHIM, slot, table.menu[slot].size)
+        table.slots[slot].wanted = value
+
+
+@rule
+def live_through(table: Table, cast: Cast, number: int, scratch: Scratch) -> None:
+    lane = table.lane
+    key = dialogue_key(lane.seed, lane.met + number)
+    if cast.customers[lane.user].kind == Kind.KNN:
+        recall_a_visit(lane, cast, key, scratch)
+    elif number > 0 and uniform(key, Draw.DRIFT, 0) < table.house.drift:
+        lane.drifted, lane.era = True, key
+
+
+@rule
+def usual_value(table: Table, cast: Cast, slot: int) -> int:
+    """The customer's usual for this slot, today and at this time of day, or NONE."""
+    lane = table.lane
+    usual = cast.usuals[lane.user, lane.time, slot]
+    if usual.value == NONE or not lane.drifted:
+        return int(usual.value)
+    index = slot * _TIMES + lane.time * usual.by_time
+    return pick(lane.era, Draw.NEW_USUAL, index, table.menu[slot].size)
+
+
+@rule
+def time_of_day(hour: float) -> int:
+    return int(hour >= NOON) + int(hour >= EVENING)
+
+
+@rule
+def recall_a_visit(lane: Record, cast: Cast, key: np.uint64, scratch: Scratch) -> None:
+    """Come at the time of a recorded visit, and order as on one of the most similar occasions."""
+    first, count = cast.customers[lane.user].first_visit, cast.customers[lane.user].visits
+    now = cast.visits[first + pick(key, Draw.OCCASION, 0, count)]
+    for index in range(count):
+        before = first + index - 1 if index else NONE
+        scratch.distances[index] = times_apart(now, cast.visits[first + index]) + orders_apart(
+            cast.orders, lane.visit, before
+        )
+    pack(scratch, count)
+    for _ in range(1 + pick(key, Draw.NEIGHBOUR, 0, min(NEIGHBOURS, count))):
+        lane.visit = first + next_nearest(scratch, count)
+    lane.time = time_of_day(now.hour)
+
+
+@rule
+def times_apart(one: Record, other: Record) -> float:
+    """Up to 1 for six hours or more, plus ½ for another weekday, or 1 across the weekend's edge."""
+    hours = abs(one.hour - other.hour)
+    days = int(one.weekday != other.weekday)
+    days += (one.weekday >= SATURDAY) != (other.weekday >= SATURDAY)
+    return float(min(hours, 24 - hours, 6) / 6 + days / 2)
+
+
+@rule
+def orders_apart(orders: Array, one: int, other: int) -> float:
+    """The share of slots in which two visits' orders differ. No order is like no order alone."""
+    if one == NONE or other == NONE:
+        return 1.0 * (one != other)
+    different = 0
+    for slot in range(orders.shape[1]):
+        different += orders[one, slot] != orders[other, slot]
+    return float(different / orders.shape[1])

@@ -1,0 +1,125 @@
+"""The compiled ways into the coffee rules."""
+
+from typing import NamedTuple
+
+from dialogym.envs.coffee.habits import Cast, Kind, arrive, usual_value
+from dialogym.envs.coffee.menu import split_head, take_action
+from dialogym.envs.coffee.observation import observe
+from dialogym.envs.coffee.rules import (
+    NONE,
+    Draw,
+    Manner,
+    Mark,
+    Outcome,
+    Table,
+    greet,
+    makes_sense,
+    respond,
+)
+from dialogym.envs.commands import Command, Scratch
+from dialogym.jit import Array, kernel, rule, view
+from dialogym.streams import pick
+
+WORDINGS = 4
+
+
+class State(NamedTuple):
+    lanes: Array  # LANE
+    slots: Array  # SLOT, by lane and slot
+    paid: Array  # by lane and value, with `history`
+    menu: Array  # MENU_SLOT
+    house: Array  # one HOUSE
+    flat: Array  # `Menu.factored`, in flat mode
+    cast: Cast
+
+
+@view
+def table_of(state: State, index: int) -> Table:
+    return Table(state.lanes[index], state.slots[index], state.menu, state.house[0])
+
+
+@rule
+def take_turn(state: State, index: int, action: Array, manner: int) -> None:
+    table = table_of(state, index)
+    take_action(table, action if table.house.factored else state.flat[action[0]])
+    respond(table, manner)
+    if table.house.history and table.lane.outcome == Outcome.PAID:
+        count_order(table, state.paid[index])
+
+
+@rule
+def count_order(table: Table, paid: Array) -> None:
+    if table.lane.paid == 0:
+        for value in range(len(paid)):
+            paid[value] = 0
+    table.lane.paid += 1
+    for slot in range(len(table.slots)):
+        paid[table.menu[slot].offset + table.slots[slot].settled] += 1
+
+
+@kernel
+def advance(
+    state: State,
+    commands: Array,
+    actions: Array,
+    observations: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+) -> None:
+    """In each lane a customer arrives, or the barista acts and the customer answers."""
+    for index in range(start, stop):
+        table, command = table_of(state, index), commands[index]
+        table.lane.reward, table.lane.waiting = 0, False
+        if command == Command.ACT:
+            take_turn(state, index, actions[index], Manner.ANSWER.value)
+        elif command == Command.BEGIN:
+            arrive(table, state.cast, scratch)
+            greet(table)
+            table.lane.waiting = state.cast.customers[table.lane.user].kind == Kind.SCRIPT
+        elif command == Command.REPLY:
+            for slot in range(len(table.slots)):
+                table.slots[slot].wanted = actions[index, slot]
+        observation = observations[index]
+        for entry in range(len(observation)):
+            observation[entry] = 0
+        observe(table, state.paid[index], observation)
+
+
+@kernel
+def take_turn_freely(state: State, action: Array, manner: int) -> None:
+    """A turn in the only lane, with a customer who chooses its `Manner`."""
+    take_turn(state, 0, action, manner)
+
+
+@kernel
+def sensible_heads(state: State, masks: Array) -> None:
+    """Which first entries of a factored action would not puzzle, in each lane."""
+    for index in range(len(masks)):
+        table = table_of(state, index)
+        for head in range(masks.shape[1]):
+            act, slot = split_head(head, len(table.slots))
+            masks[index, head] = makes_sense(table, act, slot)
+
+
+@kernel
+def describe_replies(state: State, start: int, rows: Array) -> None:
+    """All that each customer's words depend on: reply, wording, time, then marks and values."""
+    for row in range(len(rows)):
+        table = table_of(state, start + row)
+        lane, count = table.lane, len(table.slots)
+        rows[row, 0] = lane.reply
+        rows[row, 1] = pick(lane.key, Draw.WORDING, lane.turns, WORDINGS)
+        rows[row, 2] = lane.time if table.house.context and lane.turns == 0 else NONE
+        for slot in range(count):
+            this = table.slots[slot]
+            spoken = this.mark == Mark.STATED or this.mark == Mark.CORRECTED
+            rows[row, 3 + slot] = this.mark if spoken else Mark.NOTHING.value
+            rows[row, 3 + count + slot] = this.settled if spoken else NONE
+
+
+@kernel
+def current_usuals(state: State, usuals: Array) -> None:
+    for index in range(len(usuals)):
+        for slot in range(usuals.shape[1]):
+            usuals[index, slot] = usual_value(table_of(state, index), state.cast, slot)

@@ -1,0 +1,100 @@
+"""What the barista knows: written by the kernel, and found again by name."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from gymnasium import spaces
+
+from dialogym.envs.coffee.habits import TIMES
+from dialogym.envs.coffee.menu import Menu
+from dialogym.envs.coffee.rules import MOST_TURNS, NONE, Mark, Reply, Table
+from dialogym.jit import Array, rule
+
+_REPLIES, _TIMES = len(Reply), len(TIMES)
+
+
+@rule
+def observe(table: Table, paid: Array, observation: Array) -> None:
+    """Fill in an observation of zeros, in the order of `Layout.parts`."""
+    lane, house, count = table.lane, table.house, len(table.slots)
+    marks = house.values + _REPLIES
+    for slot in range(count):
+        this = table.slots[slot]
+        put(observation, table.menu[slot].offset + max(this.settled, 0), this.settled != NONE)
+        put(observation, marks + slot, this.mark == Mark.CONFIRMED)
+        put(observation, marks + count + slot, this.mark == Mark.CORRECTED)
+    put(observation, house.values + lane.reply, True)
+    at = marks + 2 * count
+    observation[at] = lane.turns * (1 / MOST_TURNS)
+    at += 1
+    if house.context:
+        observation[at + lane.time] = 1
+        at += _TIMES
+    if house.error_rate > 0:
+        for slot in range(count):
+            observation[at + slot] = table.slots[slot].score
+        at += count
+    if house.history and lane.paid:
+        for value in range(house.values):
+            observation[at + value] = paid[value] / lane.paid
+        observation[at + house.values] = lane.paid / (lane.paid + 1)
+
+
+@rule
+def put(observation: Array, at: int, flag: bool) -> None:
+    # An unsigned index spares numba its test for a negative one.
+    observation[np.uint64(at)] = flag
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where things stand in an observation. `layout["reply"]` is a slice, empty if it is off."""
+
+    menu: Menu
+    context: bool = False
+    noisy: bool = False
+    history: bool = False
+
+    @cached_property
+    def parts(self) -> dict[str, slice]:
+        slots, values = len(self.menu), sum(self.menu.sizes)
+        widths = {
+            "settled": values,
+            "reply": _REPLIES,
+            "confirmed": slots,
+            "corrected": slots,
+            "turn": 1,
+            "time": _TIMES * self.context,
+            "scores": slots * self.noisy,
+            "shares": values * self.history,
+            "orders": 1 * self.history,
+        }
+        stops = np.cumsum(list(widths.values())).tolist()
+        return {
+            name: slice(stop - widths[name], stop) for name, stop in zip(widths, stops, strict=True)
+        }
+
+    def __getitem__(self, part: str) -> slice:
+        return self.parts[part]
+
+    def space(self) -> spaces.Box:
+        return spaces.Box(0, 1, (self["orders"].stop,), np.float32)
+
+    def settled(self, observation: Array) -> Array:
+        """Each slot's settled value, or −1, for one observation or for a row of each lane."""
+        one_hot = observation[..., self["settled"]]
+        found: Array = np.add.reduceat(one_hot * self._counted, self.menu.offsets, axis=-1)
+        return found.astype(np.int64) - 1
+
+    def time(self, observation: Array) -> Array:
+        """The index of the time of day; 0 where the game shows none."""
+        one_hot = observation[..., self["time"]]
+        found: Array = one_hot @ np.arange(one_hot.shape[-1])
+        return found.astype(np.int64)
+
+    @cached_property
+    def _counted(self) -> Array:
+        return np.concatenate(
+            [np.arange(1, size + 1, dtype=np.float32) for size in self.menu.sizes]
+        )

@@ -1,0 +1,122 @@
+"""The compiled ways into the negotiation rules: a system against users, and two free players."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from dialogym.envs.commands import Command, Scratch
+from dialogym.envs.negotiation.habits import Memory, decide
+from dialogym.envs.negotiation.observation import observe
+from dialogym.envs.negotiation.rules import (
+    SYSTEM,
+    USER,
+    Draw,
+    Kind,
+    Move,
+    Outcome,
+    Player,
+    deal,
+    next_rank,
+    offered_rank,
+    speak,
+    to_move,
+)
+from dialogym.jit import Array, kernel, rule, view
+from dialogym.streams import uniform
+
+
+class Action(IntEnum):
+    """What the paper's system can do."""
+
+    ACCEPT = 0
+    REPEAT = 1
+    END = 2
+    NEXT_BEST = 3
+    INSIST = 4
+
+
+class State(NamedTuple):
+    lanes: Array  # LANE
+    seats: Array  # SEAT, by lane and side
+    slots: Array  # SLOT, by lane, side and slot
+    traits: Array  # TRAITS, by member of the cast and side
+    memory: Memory
+
+
+@view
+def player(state: State, index: int, side: int) -> Player:
+    traits = state.traits[state.lanes[index].user, side]
+    return Player(state.seats[index, side], state.slots[index, side], traits)
+
+
+@rule
+def system_move(system: Player, action: int) -> int:
+    if action == Action.NEXT_BEST:
+        return Move.PROPOSE + next_rank(system)
+    if action == Action.INSIST:
+        return Move.PROPOSE + max(offered_rank(system), 0)
+    return action
+
+
+@kernel
+def advance(
+    state: State,
+    commands: Array,
+    actions: Array,
+    observations: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+) -> None:
+    """In each lane the system acts or a dialogue begins, and then the user has its turn."""
+    for index in range(start, stop):
+        lane, command = state.lanes[index], commands[index]
+        system, user = player(state, index, SYSTEM), player(state, index, USER)
+        if command == Command.BEGIN:
+            deal(lane, system, user)
+        elif command == Command.ACT:
+            speak(lane, system, user, system_move(system, actions[index, 0]))
+        users_turn = lane.outcome == Outcome.ONGOING and to_move(lane) == USER
+        users_turn &= command != Command.WAIT
+        lane.waiting = users_turn and user.traits.kind == Kind.FREE and command != Command.REPLY
+        if users_turn and not lane.waiting:
+            if command == Command.REPLY:
+                move = actions[index, 0]
+            else:
+                move = decide(lane, user, system, state.memory, scratch)
+            # `reset` cannot return a dialogue that is over, so an opening is always an offer.
+            speak(lane, user, system, move if lane.utterances else max(move, Move.PROPOSE.value))
+        lane.reward = 0 if command == Command.WAIT else system.seat.reward
+        lane.turns = system.seat.turns
+        observe(system, user, lane.opener == USER, observations[index])
+
+
+@kernel
+def deal_freely(state: State) -> None:
+    deal(state.lanes[0], player(state, 0, SYSTEM), player(state, 0, USER))
+
+
+@kernel
+def speak_freely(state: State, move: int) -> None:
+    lane = state.lanes[0]
+    side = to_move(lane)
+    speak(lane, player(state, 0, side), player(state, 0, 1 - side), move)
+    lane.turns = lane.utterances
+
+
+@kernel
+def habitual_move(state: State, scratch: Scratch) -> int:
+    """What the compiled user in the seat to move would do."""
+    lane = state.lanes[0]
+    side = to_move(lane)
+    return decide(lane, player(state, 0, side), player(state, 0, 1 - side), state.memory, scratch)
+
+
+@kernel
+def observe_side(state: State, index: int, side: int, observation: Array) -> None:
+    other_opened = state.lanes[index].opener != side
+    observe(player(state, index, side), player(state, index, 1 - side), other_opened, observation)
+
+
+@kernel
+def wording(state: State, index: int, utterance: int) -> float:
+    return uniform(state.lanes[index].key, Draw.WORDING, utterance)

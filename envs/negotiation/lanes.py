@@ -1,0 +1,133 @@
+"""The negotiation game's lanes: its users put into arrays, its masks and its words."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from dialogym import checks
+from dialogym.envs.lanes import Lanes, Utterance
+from dialogym.envs.negotiation import kernels, rules
+from dialogym.envs.negotiation.habits import Memory
+from dialogym.envs.negotiation.kernels import Action, State
+from dialogym.envs.negotiation.model import MOST_SLOTS
+from dialogym.envs.negotiation.observation import Layout
+from dialogym.envs.negotiation.rules import NONE, SYSTEM, USER, Kind, Move
+from dialogym.envs.negotiation.users import User, parse_user
+from dialogym.envs.negotiation.words import say, slot_name
+from dialogym.errors import InputError
+from dialogym.jit import Array
+
+_KINDS = {kind.name.lower().replace("_", "-"): kind for kind in Kind} | {"python": Kind.FREE}
+_PARAMETERS = [name for name in rules.TRAITS.names or () if hasattr(User, name) and name != "kind"]
+
+
+class NegotiationLanes(Lanes):
+    user_argument = "user"
+    Outcome = rules.Outcome
+    success = rules.Outcome.AGREED.value
+    kernel = kernels.advance
+    speakers = ("System", "User")
+
+    state: State
+    layout: Layout
+
+    def __init__(self, count: int, slots: int = 4, threads: int | None = None) -> None:
+        self.layout = Layout(checks.integer("slots", slots, 2, MOST_SLOTS))
+        super().__init__(count, self.layout.space(), spaces.Discrete(len(Action)), threads)
+        self.state = State(
+            np.zeros(count, rules.LANE),
+            np.zeros((count, 2), rules.SEAT),
+            np.zeros((count, 2, slots), rules.SLOT),
+            *self.tabulate([]),
+        )
+        self.state.seats[["heard", "offered", "move"]] = NONE
+
+    def parse_user(self, user: Any) -> User:
+        parsed = parse_user(user)
+        if parsed.model and parsed.model.slots != self.layout.slots:
+            raise InputError(
+                f"user {checks.shown(parsed.model.name)} was recorded with {parsed.model.slots} "
+                f"slots, but this game has {self.layout.slots}"
+            )
+        return parsed
+
+    def tabulate(self, users: Sequence[User]) -> tuple[Array, Memory]:
+        """The traits of each user, in both seats, and the records of their models."""
+        slots = self.layout.slots
+        traits = np.zeros(len(users), rules.TRAITS)
+        for name in _PARAMETERS:
+            traits[name] = [getattr(user, name) for user in users]
+        traits["kind"] = [_KINDS[user.kind] for user in users]
+        # Rounded first: in floating point, 0.28 × 25 is a little more than 7.
+        traits["acceptable"] = [math.ceil(round(user.acceptance * slots, 9)) for user in users]
+        models = list(dict.fromkeys(user.model for user in users if user.model))
+        starts = np.cumsum([0, *(len(model.moves) for model in models)])
+        first = dict(zip(models, starts, strict=False))
+        traits["first_record"] = [first[user.model] if user.model else 0 for user in users]
+        traits["records"] = [len(user.model.moves) if user.model else 0 for user in users]
+        states = np.concatenate([np.empty((0, 2 + 3 * slots)), *(m.states for m in models)])
+        moves = np.concatenate([[], *(model.moves for model in models)])
+        memory = Memory(np.ascontiguousarray(states.T, np.float32), moves.astype(np.int8))
+        return np.stack([traits, traits], axis=1).astype(rules.TRAITS), memory
+
+    def _install(self, cast: Sequence[User]) -> int:
+        traits, memory = self.tabulate(cast)
+        # The system of section 5.4 is never misheard, and is held to its user's patience.
+        system = traits[:, SYSTEM]
+        system["kind"], system["error_rate"], system["cooperation"] = Kind.FREE, 0, 1
+        system["score_right"], system["score_wrong"] = 5, -5
+        self.state = self.state._replace(traits=traits, memory=memory)
+        return int(traits["records"].max())
+
+    def _consult(self, lane: int) -> list[int]:
+        return [self.scripted_move(self.cast[self.state.lanes[lane]["user"]], lane, USER)]
+
+    def scripted_move(self, user: User, lane: int, side: int) -> int:
+        assert user.script is not None
+        view = self.layout.read(self.observe_side(lane, side))
+        move = user.script.act(view, self.script_rng(lane))
+        name = f"the move of the user {type(user.script).__name__}"
+        return checks.integer(name, move, 0, Move.END + self.layout.slots)
+
+    def observe_side(self, lane: int, side: int) -> Array:
+        observation = np.empty(self._width, np.float32)
+        kernels.observe_side(self.state, lane, side, observation)
+        return observation
+
+    def masks(self) -> Array:
+        masks = np.ones((self.count, len(Action)), np.int8)
+        masks[:, Action.ACCEPT] = self.state.seats["heard"][:, SYSTEM] != NONE
+        return masks
+
+    def texts(self) -> list[str]:
+        return [self.heard_words(lane, SYSTEM) for lane in range(self.count)]
+
+    def heard_words(self, lane: int, side: int) -> str:
+        """The other's words as this side heard them; nothing, unless the other spoke last."""
+        record, seats = self.state.lanes[lane], self.state.seats[lane]
+        number = int(record["utterances"]) - 1
+        if number < 0 or (record["opener"] + number) % 2 == side:
+            return ""
+        wording = kernels.wording(self.state, lane, number)
+        return say(int(seats[1 - side]["move"]), max(int(seats[side]["heard"]), 0), wording)
+
+    def latest(self, lane: int) -> list[Utterance]:
+        record, seats = self.state.lanes[lane], self.state.seats[lane]
+        utterances = []
+        for number in range(int(record["utterances"]))[-2:]:
+            side = (int(record["opener"]) + number) % 2
+            speaker, hearer = seats[side], seats[1 - side]
+            wording = kernels.wording(self.state, lane, number)
+            words = say(int(speaker["move"]), max(int(speaker["offered"]), 0), wording)
+            if speaker["move"] >= Move.PROPOSE and self._can_be_misheard(lane, side):
+                wrong = hearer["heard"] != speaker["offered"]
+                heard = f"misheard as {slot_name(int(hearer['heard']))}, " if wrong else ""
+                words += f" [{heard}score {hearer['score']:.2f}]"
+            utterances.append(Utterance(number, self.speakers[side], words))
+        return utterances
+
+    def _can_be_misheard(self, lane: int, side: int) -> bool:
+        return bool(self.state.traits[self.state.lanes[lane]["user"], side]["error_rate"] > 0)

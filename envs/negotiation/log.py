@@ -1,0 +1,129 @@
+"""The log of played games: JSON Lines, a finished game on each line."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dialogym import checks, files
+from dialogym.envs.negotiation.model import MOST_SLOTS
+from dialogym.envs.negotiation.rules import MOST_UTTERANCES, Move, Outcome
+from dialogym.errors import InputError
+
+FORMAT = ("negotiation-log", 1)
+MOST_BYTES = 512 << 20
+MOVES = [move.name.lower() for move in Move]
+_OUTCOMES = [outcome.name.lower() for outcome in Outcome if outcome != Outcome.ONGOING]
+
+
+class Said(NamedTuple):
+    """One utterance. A proposal also has its slot, the slot that was heard, and the score."""
+
+    player: int
+    move: str
+    slot: int | None = None
+    heard: int | None = None
+    score: float | None = None
+
+
+class Game(NamedTuple):
+    """One finished game. Every list but `utterances` has an entry for each player."""
+
+    players: list[str]
+    synthetic: list[bool]
+    costs: list[list[float]]
+    utterances: list[Said]
+    outcome: str
+    returns: list[float]
+
+
+def write_log(path: files.PathLike, games: Iterable[Game]) -> None:
+    files.write_whole(path, b"".join(map(_line, games)))
+
+
+def append_game(path: files.PathLike, game: Game) -> None:
+    """Add a game, which is on disk when this returns. A failed write leaves the log as it was."""
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with Path(path).open("a+b", buffering=0) as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - 1, 0))
+            # A line that a crash cut off must not swallow this one.
+            pending = b"\n" * (file.read(1) not in (b"", b"\n")) + _line(game)
+            try:
+                while pending:
+                    pending = pending[file.write(pending) :]
+                os.fsync(file.fileno())
+            except OSError:
+                file.truncate(size)
+                raise
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def read_log(path: files.PathLike) -> Iterator[tuple[int, Game]]:
+    """Each game, checked, with the number of its line."""
+    for number, line in enumerate(files.read_text(path, MOST_BYTES).split("\n"), 1):
+        if line.strip():
+            where = f"{path}, line {number}"
+            content = files.parse_json(line, path, number)
+            files.check_stamp(content, *FORMAT, where)
+            try:
+                game = _game(content)
+            except InputError as error:
+                raise InputError(f"{where}: {error}") from error
+            yield number, game
+
+
+def _line(game: Game) -> bytes:
+    utterances = [
+        {key: value for key, value in said._asdict().items() if value is not None}
+        for said in game.utterances
+    ]
+    content = {**files.stamp(*FORMAT), **game._asdict(), "utterances": utterances}
+    return json.dumps(content).encode() + b"\n"
+
+
+def _game(content: dict[str, Any]) -> Game:
+    players = _list("players", content.get("players"), 2, 2)
+    if not all(isinstance(name, str) for name in players):
+        raise checks.refusal("players", "two names", players)
+    both = _list("costs", content.get("costs"), 2, 2)
+    slots = len(_list("each player's costs", both[0], 2, MOST_SLOTS))
+    _list("the second player's costs", both[1], slots, slots)
+    spoken = _list("utterances", content.get("utterances"), 1, MOST_UTTERANCES)
+    utterances = [_said(said, slots) for said in spoken]
+    for before, after in pairwise(utterances):
+        if before.player == after.player or before.move in ("accept", "end"):
+            raise InputError("the players must take turns, and stop after accept or end")
+    return Game(
+        players,
+        [
+            checks.flag("synthetic", one)
+            for one in _list("synthetic", content.get("synthetic"), 2, 2)
+        ],
+        [[checks.probability("a cost", cost) for cost in costs] for costs in both],
+        utterances,
+        checks.choice("outcome", content.get("outcome"), _OUTCOMES),
+        [checks.number("returns", one) for one in _list("returns", content.get("returns"), 2, 2)],
+    )
+
+
+def _said(said: Any, slots: int) -> Said:
+    if not isinstance(said, dict):
+        raise checks.refusal("an utterance", "an object with player and move", said)
+    player = checks.integer("an utterance's player", said.get("player"), 0, 1)
+    move = checks.choice("an utterance's move", said.get("move"), MOVES)
+    if move != "propose":
+        return Said(player, move)
+    slot, heard = (checks.integer(key, said.get(key), 0, slots - 1) for key in ("slot", "heard"))
+    return Said(player, move, slot, heard, checks.probability("score", said.get("score")))
+
+
+def _list(name: str, value: Any, fewest: int, most: int) -> list[Any]:
+    if not (isinstance(value, list) and fewest <= len(value) <= most):
+        length = fewest if fewest == most else f"{fewest} to {most}"
+        raise checks.refusal(name, f"a list of {length}", value)
+    return value

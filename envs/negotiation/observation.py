@@ -1,0 +1,129 @@
+"""What a player knows: written by the kernel, and read back by name."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from dialogym.envs.negotiation.rules import (
+    MOST_UTTERANCES,
+    NONE,
+    Move,
+    Player,
+    next_rank,
+    slot_ranked,
+)
+from dialogym.jit import Array, rule
+
+MOST_TURNS = MOST_UTTERANCES // 2
+
+
+class Entry(IntEnum):
+    """The first entries. COST, SRS and UP are the paper's tracker."""
+
+    COST = 0
+    SRS = 1
+    UP = 2
+    OTHER_OPENED = 3
+    ASKED_TO_REPEAT = 4
+
+
+class Block(IntEnum):
+    """The blocks that follow, each with an entry for each of the player's slots, cheapest first."""
+
+    COSTS = 0
+    NAMES = 1
+    HEARD = 2
+    OFFERED = 3
+    TIMES_HEARD = 4
+    TIMES_OFFERED = 5
+
+
+_HEAD = len(Entry)
+
+
+@rule
+def observe(player: Player, other: Player, other_opened: bool, observation: Array) -> None:
+    seat, count = player.seat, len(player.slots)
+    observation[Entry.COST.value] = 1
+    if seat.heard != NONE:
+        coming = player.slots[slot_ranked(player, next_rank(player))]
+        observation[Entry.COST.value] = coming.cost - player.slots[seat.heard].cost
+    observation[Entry.SRS.value] = seat.score
+    observation[Entry.UP.value] = 1 - 1 / (seat.turns + 1)
+    observation[Entry.OTHER_OPENED.value] = other_opened
+    observation[Entry.ASKED_TO_REPEAT.value] = other.seat.move == Move.REPEAT
+    name_step = 1 / (count - 1)
+    for slot in range(count):
+        this = player.slots[slot]
+        put(observation, Block.COSTS, count, this.rank, this.cost)
+        put(observation, Block.NAMES, count, this.rank, slot * name_step)
+        put(observation, Block.HEARD, count, this.rank, 1.0 * (slot == seat.heard))
+        put(observation, Block.OFFERED, count, this.rank, 1.0 * (slot == seat.offered))
+        put(observation, Block.TIMES_HEARD, count, this.rank, this.times_heard * (1 / MOST_TURNS))
+        put(
+            observation,
+            Block.TIMES_OFFERED,
+            count,
+            this.rank,
+            this.times_offered * (1 / MOST_TURNS),
+        )
+
+
+@rule
+def put(observation: Array, block: Block, count: int, rank: int, value: float) -> None:
+    # An unsigned index spares numba its test for a negative one.
+    observation[np.uint64(_HEAD + block.value * count + rank)] = value
+
+
+class View(NamedTuple):
+    """An observation by name. Lists are by rank, cheapest first; `heard` and `offered` are ranks."""
+
+    costs: list[float]
+    slots: list[int]  # the numbers by which both players know them
+    heard: int | None
+    score: float
+    offered: int | None
+    times_heard: list[int]
+    times_offered: list[int]
+    turn: int  # the player's coming one, from 1
+    other_opened: bool
+    asked_to_repeat: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where things stand in an observation of a game with this many slots."""
+
+    slots: int
+
+    def block(self, block: Block) -> slice:
+        return slice(_HEAD + block * self.slots, _HEAD + (block + 1) * self.slots)
+
+    def space(self) -> spaces.Box:
+        low = np.zeros(_HEAD + len(Block) * self.slots, np.float32)
+        low[Entry.COST] = -1
+        return spaces.Box(low, np.ones_like(low))
+
+    def read(self, observation: Array) -> View:
+        costs, names, heard, offered, times_heard, times_offered = observation[_HEAD:].reshape(
+            len(Block), self.slots
+        )
+        return View(
+            costs=costs.tolist(),
+            slots=_whole(names * (self.slots - 1)),
+            heard=int(heard.argmax()) if heard.any() else None,
+            score=float(observation[Entry.SRS]),
+            offered=int(offered.argmax()) if offered.any() else None,
+            times_heard=_whole(times_heard * MOST_TURNS),
+            times_offered=_whole(times_offered * MOST_TURNS),
+            turn=round(1 / (1 - float(observation[Entry.UP]))),
+            other_opened=bool(observation[Entry.OTHER_OPENED]),
+            asked_to_repeat=bool(observation[Entry.ASKED_TO_REPEAT]),
+        )
+
+
+def _whole(values: Array) -> list[int]:
+    return [round(value) for value in values.tolist()]

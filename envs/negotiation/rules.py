@@ -1,0 +1,230 @@
+"""The rule book of the negotiation game, the same for both players.
+
+A *slot* is a time that both can name. Its *rank* is its place among one player's own costs,
+cheapest first.
+"""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from dialogym.envs.commands import LANE_FIELDS
+from dialogym.jit import Array, Record, rule
+from dialogym.streams import dialogue_key, normal, pick, uniform
+
+MOST_UTTERANCES = 50
+UTILITY = 1.0
+SCORE_SPREAD = 0.2
+NONE = -1
+SYSTEM, USER = 0, 1
+
+
+class Move(IntEnum):
+    """What a free player can do. PROPOSE + i proposes its slot of rank i."""
+
+    ACCEPT = 0
+    REPEAT = 1
+    END = 2
+    PROPOSE = 3
+
+
+class Outcome(IntEnum):
+    """How a dialogue stands. With two free players, the system is the first of them."""
+
+    ONGOING = 0
+    AGREED = 1
+    MISUNDERSTOOD = 2
+    SYSTEM_ENDED = 3
+    USER_ENDED = 4
+    NOTHING_OFFERED = 5
+    TOO_LONG = 6
+
+
+class Kind(IntEnum):
+    """Who decides a player's moves. Only the last two attend to recognition scores."""
+
+    DETERMINISTIC = 0
+    RANDOM = 1
+    ALWAYS_BEST = 2
+    ALWAYS_ACCEPT = 3
+    ONE_TURN = 4
+    KNN = 5
+    FREE = 6
+
+
+class Draw(IntEnum):
+    COST = 0
+    OPENER = 1
+    MISHEARING = 2
+    WRONG_SLOT = 3
+    SCORE = 4
+    ACCEPTANCE = 5
+    ANY_SLOT = 6
+    WORDING = 7
+
+
+LANE = np.dtype([*LANE_FIELDS, ("utterances", "i1"), ("opener", "i1")], align=True)
+SEAT = np.dtype(
+    [
+        ("reward", "f8"),
+        ("score", "f4"),  # the recognition score of the latest hearing
+        ("heard", "i1"),  # the slot of the latest hearing
+        ("offered", "i1"),  # the slot of its own last proposal
+        ("insisted", "?"),  # Its last two proposals were the same.
+        ("move", "i1"),  # its last
+        ("turns", "i1"),
+    ],
+    align=True,
+)
+SLOT = np.dtype(
+    [("cost", "f4"), ("rank", "i1"), ("times_offered", "i1"), ("times_heard", "i1")], align=True
+)
+TRAITS = np.dtype(
+    [
+        ("acceptance", "f8"),
+        ("error_rate", "f8"),
+        ("score_right", "f8"),
+        ("score_wrong", "f8"),
+        ("patience", "f8"),
+        ("cooperation", "f8"),
+        ("first_record", "i8"),
+        ("records", "i8"),
+        ("acceptable", "i1"),  # how many of its cheapest slots a deterministic user accepts
+        ("kind", "i1"),
+        ("dearest_first", "?"),
+        ("hangs_up_early", "?"),
+    ],
+    align=True,
+)
+
+
+class Player(NamedTuple):
+    seat: Record
+    slots: Array
+    traits: Record
+
+
+@rule
+def deal(lane: Record, system: Player, user: Player) -> None:
+    """Begin the lane's next dialogue: draw the costs, and toss for who opens."""
+    lane.key = dialogue_key(lane.seed, lane.dialogue)
+    lane.dialogue += 1
+    lane.outcome = Outcome.ONGOING
+    lane.utterances = 0
+    lane.opener = pick(lane.key, Draw.OPENER, 0, 2)
+    for slot in range(len(system.slots)):
+        system.slots[slot].cost = uniform(lane.key, Draw.COST, 2 * slot)
+        user.slots[slot].cost = uniform(lane.key, Draw.COST, 2 * slot + 1)
+    sit_down(system)
+    sit_down(user)
+
+
+@rule
+def sit_down(player: Player) -> None:
+    """Rank the slots by their costs, and forget the last dialogue."""
+    seat, slots = player.seat, player.slots
+    seat.reward = seat.score = 0
+    seat.heard = seat.offered = seat.move = NONE
+    seat.insisted = False
+    seat.turns = 0
+    for slot in range(len(slots)):
+        slots[slot].rank = slots[slot].times_offered = slots[slot].times_heard = 0
+        for earlier in range(slot):
+            cheaper = slots[slot].cost < slots[earlier].cost
+            slots[earlier].rank += cheaper
+            slots[slot].rank += not cheaper
+
+
+@rule
+def to_move(lane: Record) -> int:
+    return int((lane.opener + lane.utterances) & 1)
+
+
+@rule
+def slot_ranked(player: Player, rank: int) -> int:
+    found = 0
+    for slot in range(len(player.slots)):
+        found += slot * (player.slots[slot].rank == rank)
+    return found
+
+
+@rule
+def offered_rank(player: Player) -> int:
+    """The rank of the player's last proposal, or NONE."""
+    return NONE if player.seat.offered == NONE else int(player.slots[player.seat.offered].rank)
+
+
+@rule
+def next_rank(player: Player) -> int:
+    """The player's slots from cheapest to dearest, in a loop."""
+    rank = offered_rank(player) + 1
+    return 0 if rank == len(player.slots) else rank
+
+
+@rule
+def speak(lane: Record, speaker: Player, hearer: Player, move: int) -> None:
+    """One utterance of the player whose turn it is."""
+    speaker.seat.move = move
+    speaker.seat.turns += 1
+    if move >= Move.PROPOSE:
+        propose(speaker, slot_ranked(speaker, move - Move.PROPOSE))
+        transmit(lane, speaker, hearer)
+    elif move == Move.ACCEPT:
+        lane.outcome = accept(speaker, hearer)
+    elif move == Move.END:
+        lane.outcome = Outcome.SYSTEM_ENDED + to_move(lane)
+    lane.utterances += 1
+    if lane.utterances == MOST_UTTERANCES and lane.outcome == Outcome.ONGOING:
+        lane.outcome = Outcome.TOO_LONG
+
+
+@rule
+def propose(speaker: Player, slot: int) -> None:
+    speaker.seat.insisted = slot == speaker.seat.offered
+    speaker.seat.offered = slot
+    speaker.slots[slot].times_offered += 1
+
+
+@rule
+def transmit(lane: Record, speaker: Player, hearer: Player) -> None:
+    """Pass a proposal through the speaker's noise. The score is the paper's equation 7."""
+    slot, centre = int(speaker.seat.offered), speaker.traits.score_right
+    if uniform(lane.key, Draw.MISHEARING, lane.utterances) < speaker.traits.error_rate:
+        other = pick(lane.key, Draw.WRONG_SLOT, lane.utterances, len(speaker.slots) - 1)
+        slot, centre = other + (other >= slot), speaker.traits.score_wrong
+    score = 0.0
+    if hearer.traits.kind >= Kind.KNN:
+        spread = SCORE_SPREAD * normal(lane.key, Draw.SCORE, lane.utterances)
+        score = 1 / (1 + math.exp(-centre - spread))
+    hear(hearer, slot, score)
+
+
+@rule
+def hear(hearer: Player, slot: int, score: float) -> None:
+    hearer.seat.heard = slot
+    hearer.seat.score = score
+    hearer.slots[slot].times_heard += 1
+
+
+@rule
+def accept(accepter: Player, proposer: Player) -> Outcome:
+    """The accepter means the slot that it heard, and the proposer the one that it said."""
+    heard, said = accepter.seat.heard, proposer.seat.offered
+    if heard == NONE:
+        return Outcome.NOTHING_OFFERED
+    utility = UTILITY * (heard == said)
+    accepter_gain = utility - accepter.slots[heard].cost
+    proposer_gain = utility - proposer.slots[said].cost
+    score_agreement(accepter, accepter_gain, proposer_gain)
+    score_agreement(proposer, proposer_gain, accepter_gain)
+    return Outcome.AGREED if heard == said else Outcome.MISUNDERSTOOD
+
+
+@rule
+def score_agreement(player: Player, own_gain: float, other_gain: float) -> None:
+    reward = own_gain + player.traits.cooperation * other_gain
+    for _ in range(player.seat.turns - 1):
+        reward *= player.traits.patience
+    player.seat.reward = reward

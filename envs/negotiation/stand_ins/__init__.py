@@ -1,0 +1,1 @@
+"""Four synthetic stand-ins for the people of the paper, whose logs were never published."""

@@ -1,0 +1,139 @@
+"""`dialogym/Negotiation-v0`."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from dialogym import checks
+from dialogym.envs.negotiation import kernels
+from dialogym.envs.negotiation.lanes import NegotiationLanes
+from dialogym.envs.negotiation.log import Game, Said
+from dialogym.envs.negotiation.rules import NONE, Kind, Move, Outcome
+from dialogym.envs.two_player import TwoPlayerEnv
+from dialogym.errors import DialogueOver
+from dialogym.jit import Array
+
+AGENTS = ("player_0", "player_1")
+
+
+class FreeLanes(NegotiationLanes):
+    """One lane whose cast is the two players."""
+
+    speakers = ("Player 0", "Player 1")
+
+    def _install(self, cast: Sequence[Any]) -> int:
+        traits, memory = self.tabulate(cast)
+        self.kinds = traits["kind"][:, 0].copy()
+        pair = traits[:, 0].reshape(1, 2).copy()
+        pair["kind"] = Kind.FREE
+        self.state = self.state._replace(traits=pair, memory=memory)
+        return int(pair["records"].max())
+
+    def habitual_move(self, side: int) -> int:
+        if self.cast[side].script is not None:
+            return self.scripted_move(self.cast[side], 0, side)
+        state = self.state._replace(traits=self.state.traits.copy())
+        state.traits["kind"] = self.kinds
+        return kernels.habitual_move(state, self._scratch[0])
+
+
+class TwoPlayerNegotiation(TwoPlayerEnv):
+    """Two free players agree on a time slot.
+
+    ## Actions
+    `Discrete(3 + slots)`: 0 accept, 1 ask to repeat, 2 end, 3 + i propose my i-th cheapest slot.
+    A player who is asked to repeat is as free as on any other turn.
+
+    ## Observations
+    As in `Negotiation-v0`, each from its own side. `info["action_mask"]` rules out accepting before
+    anything was heard.
+
+    ## Rewards
+    As in `Negotiation-v0`, each with its own cooperation, patience and turns.
+
+    ## Arguments
+    - `players`: two users, given as for `Negotiation-v0`. They set how each player is heard and
+      scored. Their habits act only through `user_move()`.
+    - `slots`: 2 to 64.
+    - `render_mode`: "ansi" for a transcript.
+
+    ## Versions
+    - v0: the first.
+    """
+
+    metadata = {  # noqa: RUF012
+        "name": "Negotiation-v0",
+        "render_modes": ["ansi"],
+        "is_parallelizable": False,
+    }
+    _lanes: FreeLanes
+
+    def __init__(
+        self, players: Sequence[Any] = ({}, {}), slots: int = 4, render_mode: str | None = None
+    ) -> None:
+        if not isinstance(players, list | tuple) or len(players) != 2:
+            raise checks.refusal("players", "a list of two users", players)
+        lanes = FreeLanes(1, slots)
+        lanes.set_cast(players)
+        observations: dict[str, Any] = {agent: lanes.layout.space() for agent in AGENTS}
+        actions: dict[str, Any] = {a: spaces.Discrete(Move.PROPOSE + slots) for a in AGENTS}
+        super().__init__(lanes, observations, actions, render_mode)
+        self._moves = Move.PROPOSE + slots
+        self._said: list[Said] = []
+
+    def observe(self, agent: str) -> Array:
+        return self._lanes.observe_side(0, AGENTS.index(agent))
+
+    def text(self, agent: str) -> str:
+        """What the other player has just said, as this one heard it."""
+        return self._lanes.heard_words(0, AGENTS.index(agent))
+
+    def user_move(self) -> int:
+        """What the user given for the seat to move would do now."""
+        if not self.agents or self.terminations[self.agent_selection]:
+            raise DialogueOver
+        return self._lanes.habitual_move(AGENTS.index(self.agent_selection))
+
+    def record(self, names: Sequence[str], synthetic: Sequence[bool]) -> Game:
+        """The finished game as a line of a log. `synthetic` marks each player who is no person."""
+        state = self._lanes.state
+        if (outcome := Outcome(state.lanes[0]["outcome"])) == Outcome.ONGOING:
+            raise DialogueOver("only a finished game can be recorded")
+        costs, returns = state.slots[0]["cost"].tolist(), state.seats[0]["reward"].tolist()
+        ending = outcome.name.lower()
+        return Game(list(names), list(synthetic), costs, list(self._said), ending, returns)
+
+    def _begin(self, options: dict[str, Any]) -> None:
+        kernels.deal_freely(self._lanes.state)
+        self._said = []
+        self._show()
+
+    def _play(self, action: Any) -> None:
+        try:
+            move = operator.index(action)
+        except TypeError:
+            move = NONE
+        if not 0 <= move < self._moves:
+            raise checks.refusal("action", f"a whole number from 0 to {self._moves - 1}", action)
+        state, side = self._lanes.state, AGENTS.index(self.agent_selection)
+        kernels.speak_freely(state, move)
+        said = Said(side, Move(min(move, Move.PROPOSE)).name.lower())
+        if move >= Move.PROPOSE:
+            speaker, hearer = state.seats[0, side], state.seats[0, 1 - side]
+            slot, heard = int(speaker["offered"]), int(hearer["heard"])
+            said = said._replace(slot=slot, heard=heard, score=float(hearer["score"]))
+        self._said.append(said)
+        self._show()
+
+    def _show(self) -> None:
+        state = self._lanes.state
+        seats = state.seats[0]
+        masks = np.ones((2, self._moves), np.int8)
+        masks[:, Move.ACCEPT] = seats["heard"] != NONE
+        turns = seats["turns"].tolist()
+        infos = [{"turns": turns[side], "action_mask": masks[side]} for side in (0, 1)]
+        to_move = (int(state.lanes["opener"][0]) + len(self._said)) % 2
+        self._publish(AGENTS[to_move], seats["reward"].tolist(), infos)

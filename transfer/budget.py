@@ -1,0 +1,83 @@
+"""The ledger of dialogues with source users."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import numpy as np
+
+from dialogym.envs.games import make_lanes
+from dialogym.errors import BudgetSpent
+from dialogym.jit import Array
+
+
+class Uncopyable:
+    def __reduce_ex__(self, protocol: Any) -> NoReturn:
+        raise TypeError(
+            "a source cannot be copied or pickled, since a copy would have its own budget"
+        )
+
+
+@dataclass
+class Ledger(Uncopyable):
+    """The source users, with how many dialogues each has been dealt and has played."""
+
+    game: str
+    rules: Mapping[str, Any]
+    action_mode: str
+    users: Sequence[Any] = field(repr=False)
+    streams: Array = field(repr=False)
+    budget: Array
+
+    def __post_init__(self) -> None:
+        self.dealt = np.zeros(len(self.users), np.int64)
+        self.spent = np.zeros(len(self.users), np.int64)
+
+
+class MeteredLanes(Uncopyable):
+    """Lanes over sources. Lanes of one source take its dialogues in turn, and never the same."""
+
+    def __init__(self, ledger: Ledger, users: Array, movable: bool = False) -> None:
+        self._ledger = ledger
+        self._cast = np.arange(len(ledger.users)) if movable else np.unique(users)
+        self.lanes = make_lanes(ledger.game, len(users), ledger.rules, ledger.action_mode)
+        self.lanes.set_cast([ledger.users[user] for user in self._cast])
+        self.users = users.copy()
+        self._seated = np.full(len(users), -1)
+        self._numbers = np.zeros(len(users), np.int64)
+        self._unplayed = np.zeros(len(users), bool)
+
+    def deal(self, chosen: Array) -> None:
+        """Ready the chosen lanes' next dialogues. One that was begun but not played comes again."""
+        moved = chosen & (self.users != self._seated)
+        if moved.any():
+            users = self._seated[moved] = self.users[moved]
+            self.lanes.assign(moved, np.searchsorted(self._cast, users))
+            self.lanes.seed(moved, self._ledger.streams[users])
+            self._unplayed[moved] = False
+        new = np.flatnonzero(chosen & ~self._unplayed)
+        users = self.users[new]
+        self._numbers[new] = self._ledger.dealt[users] + _earlier_equals(users)
+        np.add.at(self._ledger.dealt, users, 1)
+        self._unplayed[new] = True
+        self.lanes.skip_to(chosen, self._numbers[chosen])
+
+    def charge(self, stepping: Array) -> None:
+        """Count the dialogues that take their first step; all of them, or none."""
+        ledger, starting = self._ledger, stepping & self._unplayed
+        users = self._seated[starting]
+        np.add.at(ledger.spent, users, 1)
+        if (over := ledger.spent[users] > ledger.budget[users]).any():
+            np.subtract.at(ledger.spent, users, 1)
+            user = users[over.argmax()]
+            raise BudgetSpent(f"source {user} has only {ledger.budget[user]} dialogues to give")
+        self._unplayed[starting] = False
+
+
+def _earlier_equals(values: Array) -> Array:
+    """For each entry, how many before it are the same."""
+    order = np.argsort(values, kind="stable")
+    ordered = values[order]
+    counts = np.empty_like(order)
+    counts[order] = np.arange(len(values)) - np.searchsorted(ordered, ordered)
+    return counts

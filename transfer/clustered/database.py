@@ -1,0 +1,72 @@
+"""The source database: for each past user, a system and the dialogues that it was fitted on."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dialogym import checks, files
+from dialogym.agents.fitted_q import ACTIONS, SAMPLE, FittedQ, join
+from dialogym.errors import InputError
+from dialogym.jit import Array
+
+FORMAT = ("source-database", 1)
+
+
+class Source(NamedTuple):
+    """A system with its samples, which stand dialogue after dialogue."""
+
+    system: FittedQ
+    samples: Array
+
+    def some_dialogues(self, count: int, rng: np.random.Generator) -> Array:
+        """The samples of `count` of its dialogues, drawn without replacement; or of all."""
+        ended = self.samples["ended"]
+        dialogue_of = ended.cumsum() - ended
+        chosen = rng.permutation(dialogue_of.max(initial=0) + 1) < count
+        return self.samples.compress(chosen[dialogue_of])
+
+
+class SourceDatabase(list[Source]):
+    """A list of sources that can be saved. `append` a newly adapted user's to let it grow."""
+
+    def save(self, path: files.PathLike) -> None:
+        arrays = {
+            "weights": np.array([source.system.weights for source in self]),
+            "samples": join(*(source.samples for source in self)),
+            "counts": np.array([len(source.samples) for source in self], np.int64),
+        }
+        files.save_arrays(path, *FORMAT, arrays)
+
+    @classmethod
+    def load(cls, path: files.PathLike) -> "SourceDatabase":
+        arrays, _ = files.load_arrays(path, *FORMAT, "weights", "samples", "counts")
+        try:
+            return cls(_sources(arrays["weights"], arrays["samples"], arrays["counts"]))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{path}: damaged ({error})") from error
+
+
+def _sources(weights: Array, samples: Array, counts: Array) -> Iterable[Source]:
+    if samples.dtype.names != SAMPLE.names or counts.sum() != len(samples) or (counts < 0).any():
+        raise InputError("its samples do not match their counts")
+    samples = samples.astype(SAMPLE)
+    if not np.isin(samples["action"], range(ACTIONS)).all():
+        raise InputError("a sample's action is not in the game")
+    batches = np.split(samples, counts.cumsum())[:-1]
+    return [Source(FittedQ(own), batch) for own, batch in zip(weights, batches, strict=True)]
+
+
+def pool(
+    sources: Sequence[Source], dialogues: int, rng: np.random.Generator, tolerance: float = 1e-6
+) -> Source:
+    """One system for several sources, fitted on `dialogues` gathered evenly from them.
+
+    With more sources than dialogues, some give none.
+    """
+    if not sources:
+        raise checks.refusal("sources", "at least one source", sources)
+    each, extra = divmod(checks.integer("dialogues", dialogues, 1), len(sources))
+    shares = each + (rng.permutation(len(sources)) < extra)
+    samples = join(*(one.some_dialogues(n, rng) for one, n in zip(sources, shares, strict=True)))
+    return Source(FittedQ.fit(samples, tolerance=tolerance), samples)

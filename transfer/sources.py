@@ -1,0 +1,177 @@
+"""The source users as a method sees them: envs that show no parameters and keep a budget."""
+
+import dataclasses
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, overload
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from dialogym import checks
+from dialogym.agents.protocol import Agent
+from dialogym.envs.vector import DialogueVectorEnv
+from dialogym.errors import DialogueOver
+from dialogym.jit import Array
+from dialogym.transfer.budget import Ledger, MeteredLanes, Uncopyable
+from dialogym.transfer.rounds import play_round
+
+T = TypeVar("T")
+_MOST_SHARED = 3
+_shared: OrderedDict[object, tuple[Any, Array, Array]] = OrderedDict()
+_THE_LANE = np.ones(1, bool)
+
+
+class SourceEnv(Uncopyable, gym.Env[Array, Any]):
+    """One source user. A seed given to `reset` is ignored, since libraries pass one unasked."""
+
+    def __init__(self, ledger: Ledger, user: int) -> None:
+        self._meter = MeteredLanes(ledger, np.array([user]))
+        self._lanes = lanes = self._meter.lanes
+        self.observation_space, self.action_space = lanes.observation_space, lanes.action_space
+        self._under_way = self._charged = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        checks.known_keys("a source's options", options or {}, [])
+        self._meter.deal(_THE_LANE)
+        self._under_way, self._charged = True, False
+        return self._lanes.begin_one(), self._lanes.result_one()[3]
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if not self._under_way:
+            raise DialogueOver
+        actions = self._lanes.checked_one(action)
+        if not self._charged:
+            self._meter.charge(_THE_LANE)
+            self._charged = True
+        observation = self._lanes.advance_one(actions)
+        reward, terminated, truncated, info = self._lanes.result_one()
+        self._under_way = not (terminated or truncated)
+        return observation, reward, terminated, truncated, info
+
+    def action_masks(self) -> Array:
+        mask: Array = self._lanes.masks()[0]
+        return mask
+
+    def text(self) -> str:
+        return self._lanes.texts()[0]
+
+
+class SourceVectorEnv(Uncopyable, DialogueVectorEnv):
+    """A native vector env over sources. A step that would overdraw one raises, and does nothing."""
+
+    def __init__(self, ledger: Ledger, users: Array, autoreset_mode: AutoresetMode | str) -> None:
+        self._meter = MeteredLanes(ledger, users, movable=True)
+        self._sources = np.arange(len(ledger.users))
+        super().__init__(self._meter.lanes, None, autoreset_mode)
+
+    @property
+    def users(self) -> Array:
+        """The source of each lane's next dialogue."""
+        return self._meter.users.copy()
+
+    def move(self, lanes: Any, users: Any) -> None:
+        """From their next dialogue on, these lanes (a mask or indices) meet these sources."""
+        self._meter.users[lanes] = self._sources[users]
+
+    def _prepare(self, chosen: Array, seed: Any, options: dict[str, Any]) -> None:
+        checks.known_keys("a source's options", options, ["reset_mask"])
+        self._meter.deal(chosen)
+
+    def _before_step(self) -> None:
+        self._meter.charge(~self._ended)
+        if self._ended.any():
+            self._meter.deal(self._ended)
+
+
+class Sources(Uncopyable, Sequence[SourceEnv]):
+    """A sequence of Gymnasium envs, one for each source user. A dialogue counts at its first step.
+
+    `vector`, `play` and `shared` are faster routes to the same users, on the same budget.
+    """
+
+    def __init__(self, ledger: Ledger, seed: int, identity: str | None = None) -> None:
+        self._ledger, self._seed, self._identity = ledger, seed, identity
+        self._envs: dict[int, SourceEnv] = {}
+
+    def __len__(self) -> int:
+        return len(self._ledger.users)
+
+    @overload
+    def __getitem__(self, index: int) -> SourceEnv: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[SourceEnv]: ...
+    def __getitem__(self, index: int | slice) -> SourceEnv | list[SourceEnv]:
+        if isinstance(index, slice):
+            return [self[user] for user in range(len(self))[index]]
+        user = range(len(self))[index]
+        if user not in self._envs:
+            self._envs[user] = SourceEnv(self._ledger, user)
+        return self._envs[user]
+
+    @property
+    def remaining(self) -> Array:
+        """How many dialogues each source still has to give."""
+        left: Array = self._ledger.budget - self._ledger.spent
+        return left
+
+    def vector(
+        self,
+        users: Sequence[int] | Array | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> SourceVectorEnv:
+        """A vector env with a lane for each of `users` (default: all). A source may have several."""
+        return SourceVectorEnv(self._ledger, self._lanes_for(users), autoreset_mode)
+
+    def play(
+        self,
+        agent: Agent,
+        dialogues: int | Array | None = None,
+        users: Sequence[int] | Array | None = None,
+        learning: bool = True,
+    ) -> Array:
+        """Let a batched agent play as it would with targets, and return each lane's total reward.
+
+        Args:
+            dialogues: How many in every lane, or in each. By default, all that its source has left.
+            users: The source of each lane. By default, a lane for each source.
+        """
+        users = self._lanes_for(users)
+        meter = MeteredLanes(self._ledger, users)
+        counts = self.remaining[users] if dialogues is None else np.full(len(users), dialogues)
+        totals = np.zeros(len(users))
+        for number in range(counts.max()):
+            active = number < counts
+            meter.deal(active)
+            meter.charge(active)
+            totals += play_round(meter.lanes, agent, active, learning)
+        return totals
+
+    def shared(self, work: Callable[..., T], *settings: Any) -> T:
+        """`work(sources, seed, *settings)`, which methods in one process may share.
+
+        The result must depend on those arguments alone, and nobody may change it. Each method is
+        charged the dialogues that it took.
+        """
+        ledger = self._ledger
+        if self._identity is None or ledger.dealt.any():
+            return work(self, self._seed, *settings)
+        key = (self._identity, ledger.action_mode, work, settings)
+        if key not in _shared:
+            own = dataclasses.replace(ledger)
+            result = work(Sources(own, self._seed, self._identity), self._seed, *settings)
+            _shared[key] = result, own.dealt, own.spent
+            if len(_shared) > _MOST_SHARED:
+                _shared.popitem(last=False)
+        result, ledger.dealt[:], ledger.spent[:] = _shared[key]
+        return result
+
+    def _lanes_for(self, users: Sequence[int] | Array | None) -> Array:
+        chosen = np.arange(len(self)) if users is None else np.asarray(users)
+        valid = chosen.ndim == 1 and chosen.size and chosen.dtype.kind in "iu"
+        if not valid or chosen.min() < 0 or chosen.max() >= len(self):
+            raise checks.refusal("users", f"a list of numbers from 0 to {len(self) - 1}", users)
+        return chosen.astype(np.int64)
