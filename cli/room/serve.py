@@ -1,0 +1,44 @@
+"""`dialogym room`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+LOOPBACK = "127.0.0.1"
+
+
+def command(
+    log: Annotated[Path, typer.Option(help="Finished games are added to it.")] = Path(
+        "games.jsonl"
+    ),
+    agent: Annotated[
+        str | None,
+        typer.Option(metavar="METHOD", help="Also offer games against this method, such as bayes."),
+    ] = None,
+    track: Annotated[
+        str, typer.Option(help="Gives the number of slots and the agent's source users.")
+    ] = "negotiation-cold",
+    host: Annotated[
+        str, typer.Option(help="The address to listen on; 0.0.0.0 lets in other machines.")
+    ] = LOOPBACK,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+) -> None:
+    """Let people negotiate in their browsers, and record their games for fit-user."""
+    from dialogym.errors import needs_extra
+
+    with needs_extra("room", "dialogym room"):
+        from dialogym.cli.room.app import listen, make_app, serve
+    from dialogym.benchmarks.opponents import track_of
+    from dialogym.cli import console
+    from dialogym.cli.room.tables import Room
+    from dialogym.cli.terminal import pretrained
+
+    rules = track_of("negotiation", track)
+    with listen(host, port) as listener:
+        room = Room(log, pretrained(agent, rules) if agent else None, **rules.rules)
+        app = make_app(room, [LOOPBACK, "localhost"] if host == LOOPBACK else ["*"])
+        shown = f"[{host}]" if ":" in host else host
+        print(f"The room is at http://{shown}:{listener.getsockname()[1]}/", flush=True)
+        console.err.print(f"Finished games go to {log}. Ctrl-C closes the room.")
+        serve(app, listener)
