@@ -1,21 +1,26 @@
 """Finding and reading tracks. The built-in ones are the TOML files beside this module."""
 
+import json
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from dialogym import checks, files
+from dialogym.benchmarks.methods import METHODS
+from dialogym.benchmarks.tracks.explaining import explain
 from dialogym.benchmarks.tracks.track import Track
 from dialogym.errors import InputError
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
-SUFFIXES = (".toml", ".json")
+# JSON may hold a shop's orders; TOML is written by hand, and slow to parse.
+MOST_BYTES = {".toml": 4 << 20, ".json": 512 << 20}
 
 
 def names_a_track(word: str) -> bool:
-    return word in BUILT_IN or word.lower().endswith(SUFFIXES)
+    return word in BUILT_IN or Path(word).suffix.lower() in MOST_BYTES
 
 
 def load_track(track: Track | files.PathLike) -> Track:
@@ -24,28 +29,52 @@ def load_track(track: Track | files.PathLike) -> Track:
         return track
     if not names_a_track(str(track)):
         allowed = f"one of {checks.listed(BUILT_IN)}, or a .toml or .json file"
-        raise checks.refusal("track", allowed, track)
+        raise checks.refusal("track", allowed, str(track))
     path = BUILT_IN.get(str(track), Path(track))
     content = _parse(path)
     if not isinstance(content, dict):
         raise InputError(f"{path}: a track must be a table of keys, such as game and budgets")
     try:
-        return Track.model_validate({"name": path.stem, **content}, context={"folder": path.parent})
+        return make_track({"name": path.stem, **content}, path.parent)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def make_track(content: dict[str, Any], folder: files.PathLike = "") -> Track:
+    """A track from what a file would hold, and a `name`. Models are looked for in `folder`."""
+    # Of another kind of file, or of a later version, every key would be refused.
+    stamp = files.stamp("track", 1)
+    for key, value in stamp.items():
+        if content.get(key, value) != value:
+            raise checks.refusal(key, repr(value), content[key])
+    try:
+        track = Track.model_validate(content, context={"folder": Path(folder)})
     except ValidationError as error:
-        raise InputError(f"{path}: " + "; ".join(map(_explain, error.errors()[:5]))) from error
+        raise InputError(explain(error)) from error
+    playing = [name for name, entry in METHODS.items() if track.game in entry.games]
+    for name in track.methods:
+        if ":" not in name and name not in playing:
+            raise InputError(
+                f"methods.{name} is no method of {track.game}; it takes {checks.listed(playing)}, "
+                'or "file.py:Class" in quotes'
+            )
+    return track
 
 
 def _parse(path: Path) -> Any:
-    text = files.read_text(path)
-    if path.suffix.lower() == ".json":
-        return files.parse_json(text, path)
-    try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from error
+    suffix = path.suffix.lower()
+    text = files.read_text(path, MOST_BYTES[suffix])
+    if suffix == ".toml":
+        try:
+            return tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}: not valid TOML: {error}") from error
 
+    def table(pairs: list[tuple[str, Any]]) -> None:
+        for key, times in Counter(key for key, _ in pairs).items():
+            if times > 1:
+                raise InputError(f"{path}: the key {checks.shown(key)} stands twice in one table")
 
-def _explain(problem: Any) -> str:
-    key = ".".join(map(str, problem["loc"]))
-    message = problem["msg"].removeprefix("Value error, ")
-    return f"{key}: {message}" if key else message
+    content = files.parse_json(text, path)
+    json.loads(text, object_pairs_hook=table)  # JSON itself lets a repeated key win in silence.
+    return content

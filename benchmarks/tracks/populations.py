@@ -4,35 +4,42 @@ Each user comes from a stream of its own, so fewer targets are the first few of 
 """
 
 import dataclasses
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import Field, PrivateAttr
 
 from dialogym import checks
+from dialogym.benchmarks.tracks.sections import Budgets, Count, CountOrZero, Section, checked, whole
 from dialogym.envs.coffee.customers import LOYALTY, Customer
 from dialogym.envs.coffee.habits import TIMES, Kind
 from dialogym.envs.coffee.menu import Menu
+from dialogym.envs.lanes import Lanes
 from dialogym.envs.negotiation.model import HumanModel
-from dialogym.envs.negotiation.users import HANDCRAFTED, STAND_INS, User, parse_model
+from dialogym.envs.negotiation.users import HANDCRAFTED, PRESETS, STAND_INS, User, parse_model
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest
 from dialogym.transfer.seeds import Role, Seeds
 
-Share = Annotated[float, Field(ge=0, le=1)]
 Kinds = Annotated[list[Literal[HANDCRAFTED]], Field(min_length=1)]  # type: ignore[valid-type]
+Names = Annotated[list[str], Field(min_length=1, max_length=10_000)]
 Users = tuple[list[Any], list[Any]]
 _ACCEPTANCE = {"deterministic": (0.1, 0.9), "random": (0.3, 0.9)}
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-
 class Population(Section):
-    game: ClassVar[str]
+    games: ClassVar[tuple[str, ...]]
+
+    def counts(self) -> dict[str, int]:
+        """Its own defaults for `budgets.sources` and `budgets.targets`."""
+        return {}
+
+    def prepare(self, lanes: Lanes, budgets: Budgets | None, folder: Path) -> None:
+        """Read any files, and refuse now whatever would not fit the game or the budgets later."""
 
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
         raise NotImplementedError
@@ -44,6 +51,19 @@ class Population(Section):
     @property
     def synthetic(self) -> bool:
         return True
+
+
+@contextmanager
+def _entry(key: str, place: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"population.{key}[{place}]: {error}") from error
+
+
+def _beside(folder: Path, name: Any) -> Any:
+    """A stand-in's name as it is, and a file as seen from the track's own folder."""
+    return folder / name if isinstance(name, str) and name not in STAND_INS else name
 
 
 def _varied(user: User, rng: np.random.Generator) -> User:
@@ -62,7 +82,7 @@ def _streams(seeds: Seeds, sources: int, targets: int) -> list[list[np.random.Ge
 class Handcrafted(Population):
     """Negotiation users of evenly drawn kinds. Targets are of the sources' kinds unless told."""
 
-    game = "negotiation"
+    games = ("negotiation",)
     type: Literal["handcrafted"] = "handcrafted"
     kinds: Kinds = list(HANDCRAFTED)
     target_kinds: Kinds | None = None
@@ -81,28 +101,54 @@ class Handcrafted(Population):
 
 
 class Models(Population):
-    """Negotiation users drawn evenly from kNN models: stand-ins, or files from `fit-user`."""
+    """Negotiation users drawn evenly from kNN models: stand-ins, or files from `fit-user`.
 
-    game = "negotiation"
+    Either `sources` and `targets` name the models of each side, or each replicate draws `held_out`
+    of the `players` as the targets' models and leaves the others to the sources.
+    """
+
+    games = ("negotiation",)
     type: Literal["models"]
-    sources: Annotated[list[str], Field(min_length=1)]
-    targets: Annotated[list[str], Field(min_length=1)]
+    sources: Names | None = None
+    targets: Names | None = None
+    players: Names | None = None
+    held_out: Count | None = None
     vary: bool = True
     _models: dict[str, HumanModel] = PrivateAttr(default_factory=dict)
 
-    @model_validator(mode="after")
-    def _load(self, info: ValidationInfo) -> "Models":
-        folder = (info.context or {}).get("folder", Path())
-        for name in [*self.sources, *self.targets]:
-            if name not in self._models:
-                self._models[name] = parse_model(name if name in STAND_INS else folder / name)
-        return self
+    def prepare(self, lanes: Lanes, budgets: Budgets | None, folder: Path) -> None:
+        given = self.model_dump(exclude={"type", "vary"}, exclude_none=True)
+        if set(given) not in ({"sources", "targets"}, {"players", "held_out"}):
+            raise InputError(
+                "population of type models needs either sources and targets, or players and "
+                f"held_out; got {checks.listed(given) or 'none of them'}"
+            )
+        for key in ("sources", "targets", "players"):
+            for place, name in enumerate(given.get(key, [])):
+                with _entry(key, place):
+                    if name not in self._models:
+                        self._models[name] = parse_model(_beside(folder, name))
+                    if (slots := self._models[name].slots) != lanes.layout.slots:
+                        raise InputError(
+                            f"{name} was recorded with {slots} slots, but rules.slots is "
+                            f"{lanes.layout.slots}"
+                        )
+        if self.players:
+            different = len(set(self._contents().values()))
+            if different < max(2, len(self.players)):
+                allowed = "two or more models, none of them twice"
+                raise checks.refusal("population.players", allowed, self.players)
+            checks.integer("population.held_out", self.held_out, 1, different - 1)
 
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
+        known, unknown = self.sources or [], self.targets or []
+        if self.players:
+            shuffled = seeds.rng(Role.POPULATION).permutation(self.players).tolist()
+            known, unknown = shuffled[self.held_out :], shuffled[: self.held_out]
         of_sources, of_targets = _streams(seeds, sources, targets)
         return (
-            [self._user(self.sources, rng) for rng in of_sources],
-            [self._user(self.targets, rng) for rng in of_targets],
+            [self._user(known, rng) for rng in of_sources],
+            [self._user(unknown, rng) for rng in of_targets],
         )
 
     def _user(self, names: Sequence[str], rng: np.random.Generator) -> User:
@@ -110,12 +156,72 @@ class Models(Population):
         return _varied(user, rng) if self.vary else user
 
     def settings(self) -> dict[str, Any]:
-        contents = {name: digest(model.content()) for name, model in self._models.items()}
-        return {**super().settings(), "contents": contents}
+        return {**self.model_dump(mode="json", exclude_none=True), "contents": self._contents()}
+
+    def _contents(self) -> dict[str, str]:
+        return {name: digest(model.content()) for name, model in self._models.items()}
 
     @property
     def synthetic(self) -> bool:
         return any(model.synthetic for model in self._models.values())
+
+
+class Listed(Population):
+    """Users or customers, each written as `gym.make` takes it. Larger budgets repeat the lists."""
+
+    games = ("negotiation", "coffee")
+    type: Literal["listed"]
+    sources: Annotated[list[Any], Field(min_length=1, max_length=10_000)]
+    targets: Annotated[list[Any], Field(min_length=1, max_length=10_000)]
+    _users: dict[str, list[Any]] = PrivateAttr(default_factory=dict)
+
+    def counts(self) -> dict[str, int]:
+        return {"sources": len(self.sources), "targets": len(self.targets)}
+
+    def prepare(self, lanes: Lanes, budgets: Budgets | None, folder: Path) -> None:
+        for key, count in self.counts().items():
+            if (budget := getattr(budgets, key)) < count:
+                allowed = f"at least the {count} that population.{key} lists"
+                raise checks.refusal(f"budgets.{key}", allowed, budget)
+            self._users[key] = []
+            for place, user in enumerate(getattr(self, key)):
+                with _entry(key, place):
+                    self._users[key].append(lanes.parse_user(self._located(user, lanes, folder)))
+
+    def _located(self, user: Any, lanes: Lanes, folder: Path) -> Any:
+        if lanes.user_argument == "customer":
+            return user
+        if isinstance(user, dict) and "model" in user:
+            return {**user, "model": _beside(folder, user["model"])}
+        is_file = isinstance(user, str) and user not in PRESETS and "." in user
+        return _beside(folder, user) if is_file else user
+
+    def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
+        known, unknown = self._users.values()
+        return (
+            [known[user % len(known)] for user in range(sources)],
+            [unknown[user % len(unknown)] for user in range(targets)],
+        )
+
+    def settings(self) -> dict[str, Any]:
+        models = [model.content() for model in self._models() if model]
+        return {"type": self.type, **self.counts(), "digest": digest([super().settings(), models])}
+
+    @property
+    def synthetic(self) -> bool:
+        return any(model is None or model.synthetic for model in self._models())
+
+    def _models(self) -> list[HumanModel | None]:
+        return [getattr(user, "model", None) for side in self._users.values() for user in side]
+
+
+def _loyalty(name: str, value: Any) -> float | list[float]:
+    try:
+        if isinstance(value, list) and len(value) == 2:
+            return [checks.probability(name, end) for end in value]
+        return checks.probability(name, value)
+    except InputError:
+        raise checks.refusal(name, "a number from 0 to 1, or a list of two", value) from None
 
 
 class Habits(Population):
@@ -130,18 +236,38 @@ class Habits(Population):
         by_time: The slots that have a usual for each time of day.
     """
 
-    game = "coffee"
+    games = ("coffee",)
     type: Literal["habits"] = "habits"
-    loyalty: Share | Annotated[list[Share], Field(min_length=2, max_length=2)] = LOYALTY
-    undecided_sources: Annotated[int, Field(ge=0)] = 0
+    loyalty: Annotated[float | list[float], checked(_loyalty)] = LOYALTY
+    undecided_sources: CountOrZero = 0
     new_usuals: bool = False
-    groups: Annotated[int, Field(ge=0, le=1000)] = 0
-    concentration: Annotated[float, Field(gt=0, le=1e6)] = 0.3
+    groups: Annotated[int, checked(whole, 0, 1000)] = 0
+    concentration: Annotated[float, checked(checks.number, 0.001, 1000)] = 0.3
     by_time: list[str] = []
 
+    def prepare(self, lanes: Lanes, budgets: Budgets | None, folder: Path) -> None:
+        assert budgets is not None
+        menu = lanes.layout.menu
+        for place, slot in enumerate(self.by_time):
+            checks.choice(f"population.by_time[{place}]", slot, menu.slots)
+        if self.by_time and not lanes.layout.context:
+            raise InputError("population.by_time needs a time of day: set rules.context to true")
+        if "concentration" in self.model_fields_set and not self.groups:
+            raise InputError("population.concentration shapes taste groups: set population.groups")
+        checks.integer("population.undecided_sources", self.undecided_sources, 0, budgets.sources)
+        regulars, orders = budgets.sources - self.undecided_sources, math.prod(menu.sizes)
+        if self.new_usuals and self.groups:
+            raise InputError(
+                "population.new_usuals cannot go with population.groups, since the sources may "
+                "take every order that a group likes"
+            )
+        if self.new_usuals and regulars >= orders:
+            raise InputError(
+                f"population.new_usuals needs fewer sources with a usual than the menu's {orders} "
+                f"orders; budgets.sources gives {regulars}"
+            )
+
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
-        checks.known_keys("population.by_time: the menu", self.by_time, menu.slots)
-        checks.integer("population.undecided_sources", self.undecided_sources, 0, sources)
         world = seeds.rng(Role.POPULATION)
         tastes = [
             [world.dirichlet([self.concentration] * size).cumsum() for size in menu.sizes]
@@ -165,10 +291,9 @@ class Habits(Population):
         label = "regular"
         if low < high:
             label = ("fickle", "wavering", "loyal")[min(int(3 * loyalty), 2)]
-        for _ in range(10_000):
+        while True:
             draws = rng.random((len(menu), len(TIMES)))
             drawn = [odds[:-1].searchsorted(own) for odds, own in zip(taste, draws, strict=True)]
             usual = np.where(by_time, np.transpose(drawn), np.transpose(drawn)[0])
             if usual.tobytes() not in taken:
                 return Customer(Kind.HABITUAL, menu.sizes, loyalty, usual, by_time, label=label)
-        raise InputError("population.new_usuals: the sources have every usual on this menu")
