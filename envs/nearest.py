@@ -16,9 +16,9 @@ MOST_RECORDS = 1 << _INDEX_BITS
 
 @rule
 def pack(scratch: Scratch, count: int) -> None:
-    """Make keys of the first `count` distances, which must be below 256."""
+    """Make keys of the first `count` distances, which must be below 2¹⁷."""
     for index in range(count):
-        fixed_point = np.int64(scratch.distances[index] * np.float32(2.0**32))
+        fixed_point = np.int64(scratch.distances[index] * np.float32(2.0**23))
         scratch.keys[index] = (fixed_point << _INDEX_BITS) | index
 
 

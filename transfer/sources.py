@@ -123,7 +123,7 @@ class Sources(Uncopyable, Sequence[SourceEnv]):
         users: Sequence[int] | Array | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> SourceVectorEnv:
-        """A vector env with a lane for each of `users` (default: all). A source may have several."""
+        """A vector env with a lane for each of `users` (default: all), which may repeat."""
         return SourceVectorEnv(self._ledger, self._lanes_for(users), autoreset_mode)
 
     def play(

@@ -66,14 +66,12 @@ def latest_hearing(user: Player) -> tuple[np.float32, np.float32]:
 
 @rule
 def slot_attributes(user: Player, slot: int) -> tuple[np.float32, np.float32, np.float32]:
-    """A slot's cost, and its shares of the user's own proposals and of those that it heard."""
-    offers = hearings = 0
-    for other in range(len(user.slots)):
-        offers += user.slots[other].times_offered
-        hearings += user.slots[other].times_heard
+    """A slot's cost, and how often the user has proposed it and heard it.
+
+    Counts, not shares, so that the state tells a first proposal from a tenth.
+    """
     this = user.slots[slot]
-    offered, heard = this.times_offered / max(offers, 1), this.times_heard / max(hearings, 1)
-    return this.cost, np.float32(offered), np.float32(heard)
+    return this.cost, np.float32(this.times_offered), np.float32(this.times_heard)
 
 
 @rule

@@ -6,7 +6,7 @@ import numpy as np
 
 from dialogym import checks, files
 from dialogym.envs.nearest import MOST_RECORDS, NEIGHBOURS
-from dialogym.envs.negotiation.rules import Move
+from dialogym.envs.negotiation.rules import MOST_UTTERANCES, Move
 from dialogym.errors import InputError
 from dialogym.jit import Array
 
@@ -32,8 +32,8 @@ class HumanModel:
         fits = self.states.ndim == 2 and self.states.shape == (len(self.moves), 2 + 3 * self.slots)
         if not (fits and 2 <= self.slots <= MOST_SLOTS):
             raise InputError("states must have a row of 2 + 3 × slots numbers for each move")
-        if not ((self.states >= 0) & (self.states <= 1)).all():
-            raise InputError("every number in states must be from 0 to 1")
+        if not ((self.states >= 0) & (self.states <= MOST_UTTERANCES // 2)).all():
+            raise InputError(f"every number in states must be from 0 to {MOST_UTTERANCES // 2}")
         if not np.isin(self.moves, np.arange(Move.PROPOSE + self.slots)).all():
             raise InputError(f"moves must be whole numbers from 0 to {Move.END + self.slots}")
 

@@ -79,7 +79,7 @@ def put(observation: Array, block: Block, count: int, rank: int, value: float) -
 
 
 class View(NamedTuple):
-    """An observation by name. Lists are by rank, cheapest first; `heard` and `offered` are ranks."""
+    """An observation by name. Lists go cheapest first; `heard` and `offered` are ranks."""
 
     costs: list[float]
     slots: list[int]  # the numbers by which both players know them

@@ -1,0 +1,5 @@
+"""`dialogym speed`."""
+
+
+def command() -> None:
+    """Measure the environments' speed beside their peers."""

@@ -1,0 +1,106 @@
+"""Section 4: a few systems that stand for the whole database, found by what their policies do."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dialogym import checks
+from dialogym.agents.fitted_q import ACTIONS, TRACKER
+from dialogym.jit import Array
+from dialogym.transfer.clustered.database import Source, pool
+
+SAMPLED_STATES = 20_000
+POOLED_DIALOGUES = 1200
+_STATES_AT_ONCE = 1000
+
+
+def sample_policies(
+    sources: Sequence[Source], rng: np.random.Generator, states: int = SAMPLED_STATES
+) -> Array:
+    """Each system's action in each of Ω, states drawn evenly from all that the sources reached."""
+    sizes = np.array([len(source.samples) for source in sources])
+    shares = rng.multinomial(checks.integer("states", states, 1), sizes / sizes.sum())
+    drawn = [np.empty((0, TRACKER), np.float32)]
+    for source, share in zip(sources, shares, strict=True):
+        drawn.append(source.samples["state"][rng.choice(len(source.samples), share)])
+    omega = np.concatenate(drawn)
+    return np.array([source.system.policy(omega) for source in sources], np.int8)
+
+
+def pd_distances(policies: Array) -> Array:
+    """Equation 5 for every pair: the root of the number of states in which two policies differ."""
+    agreements = np.zeros((len(policies), len(policies)))
+    for start in range(0, policies.shape[1], _STATES_AT_ONCE):
+        block = policies[:, start : start + _STATES_AT_ONCE]
+        for action in range(ACTIONS):
+            chosen = (block == action).astype(np.float32)
+            agreements += chosen @ chosen.T
+    distances: Array = np.sqrt(policies.shape[1] - agreements)
+    return distances
+
+
+def medoids(
+    distances: Array, clusters: int, rng: np.random.Generator, sampled_sets: int = 0
+) -> list[int]:
+    """The sources that make J (equation 6) small. There are never more than distinct policies.
+
+    They are found by FasterPAM; or, as in the paper, as the best of `sampled_sets` random sets.
+    """
+    import kmedoids
+
+    distinct = _distinct(distances)
+    if len(distinct) <= checks.integer("clusters", clusters, 1):
+        return distinct
+    if checks.integer("sampled_sets", sampled_sets, 0):
+        sets = (rng.choice(distinct, clusters, replace=False) for _ in range(sampled_sets))
+        best = min(sets, key=lambda chosen: distances[chosen].min(axis=0).sum())
+    else:
+        seed = int(rng.integers(1 << 31))
+        best = kmedoids.fasterpam(
+            distances, clusters, init="build", random_state=seed, n_cpu=1
+        ).medoids
+    return sorted(best.tolist())
+
+
+def mean_clusters(distances: Array, clusters: int, rng: np.random.Generator) -> list[list[int]]:
+    """The members of each cluster, by k-means on the one-hot policy vectors.
+
+    Those vectors lie √2 × PD-distance apart, and k-means sees nothing but distances. So it runs on
+    points with the same distances in at most a dimension for each source, not in 5 × |Ω|.
+    """
+    from scipy.linalg import lapack
+    from sklearn.cluster import KMeans
+
+    count = min(checks.integer("clusters", clusters, 1), len(_distinct(distances)))
+    # The inner products of the vectors, seen from the first; its Cholesky factor is such points.
+    squared = distances**2
+    factor, pivots, rank, _ = lapack.dpstrf(squared[:1] + squared[:, :1] - squared, lower=True)
+    points = np.tril(factor)[np.argsort(pivots), : max(rank, 1)]
+    model = KMeans(count, n_init=10, random_state=int(rng.integers(1 << 31)))
+    labels = model.fit_predict(points)
+    return [np.flatnonzero(labels == label).tolist() for label in np.unique(labels)]
+
+
+def by_medoids(
+    sources: Sequence[Source], rng: np.random.Generator, clusters: int = 5, sampled_sets: int = 0
+) -> list[Source]:
+    """KMEDOIDS: representatives picked from the database."""
+    distances = pd_distances(sample_policies(sources, rng))
+    return [sources[index] for index in medoids(distances, clusters, rng, sampled_sets)]
+
+
+def by_means(
+    sources: Sequence[Source],
+    rng: np.random.Generator,
+    clusters: int = 5,
+    dialogues: int = POOLED_DIALOGUES,
+) -> list[Source]:
+    """KMEANS: a new system for each cluster, fitted on its members' dialogues."""
+    groups = mean_clusters(pd_distances(sample_policies(sources, rng)), clusters, rng)
+    return [pool([sources[index] for index in group], dialogues, rng) for group in groups]
+
+
+def _distinct(distances: Array) -> list[int]:
+    """The first source with each policy."""
+    firsts: list[int] = np.unique((distances == 0).argmax(axis=1)).tolist()
+    return firsts
