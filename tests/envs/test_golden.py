@@ -1,0 +1,159 @@
+"""A `-v0` never changes. If one of these fails, the change needs a new version, not a new digest."""
+
+import hashlib
+
+import gymnasium as gym
+import numpy as np
+import pettingzoo
+import pytest
+
+from dialogym.benchmarks.tracks import load_track
+from dialogym.envs.negotiation.users import PRESETS, STAND_INS
+
+HARSH = {"dearest_first": True, "hangs_up_early": True}
+RECORD = {
+    "orders": [
+        {"drink": drink, "size": size}
+        for drink, size in zip("abacabaabc", "SLSSLLSSSL", strict=True)
+    ],
+    "times": [f"2026-03-{day:02}T{7 + 5 * (day % 3):02}:30" for day in range(1, 11)],
+}
+SHOP = {"menu": {"drink": list("abc"), "size": list("SL")}, "context": True}
+GAMES = {
+    **{name: ("Negotiation-v0", {"user": name}) for name in [*PRESETS, *STAND_INS]},
+    "harsh": ("Negotiation-v0", {"user": HARSH}),
+    "two slots": ("Negotiation-v0", {"slots": 2}),
+    "64 slots": ("Negotiation-v0", {"slots": 64, "user": "pu4"}),
+    "regular": ("CoffeeOrder-v0", {}),
+    "undecided": ("CoffeeOrder-v0", {"customer": "undecided"}),
+    "factored": ("CoffeeOrder-v0", {"action_mode": "factored"}),
+    "history": ("CoffeeOrder-v0", {"history": True}),
+    "drift": ("CoffeeOrder-v0", {"drift": 0.2}),
+    "context": ("CoffeeOrder-v0", {"context": True}),
+    "noisy": ("CoffeeOrder-v0", {"error_rate": 0.2}),
+    "terse": ("CoffeeOrder-v0", {"terse": True}),
+    "replay": ("CoffeeOrder-v0", {"customer": RECORD, **SHOP}),
+    "knn": ("CoffeeOrder-v0", {"customer": {**RECORD, "model": "knn"}, **SHOP}),
+}
+GOLDEN = {
+    "pu1": "86cdd10476ed",
+    "pu2": "3b4f90f0a873",
+    "pu3": "3b4f90f0a873",
+    "pu4": "39d402e7b628",
+    "pu5": "bbb8ce98e0db",
+    "pu6": "6f80d253102c",
+    "pu7": "1ee9ccaadea6",
+    "alex-like": "c2c0a67a4ed2",
+    "nico-like": "7ee603d3618f",
+    "merwan-like": "3953ade1c4d8",
+    "will-like": "b8591729a083",
+    "harsh": "1f3a6f83516b",
+    "two slots": "24bc4d3be980",
+    "64 slots": "56be4fd07cea",
+    "regular": "94e3cf3fe10f",
+    "undecided": "7717c639a0f6",
+    "factored": "99e0a6ec4c6a",
+    "history": "cecbf416f5f8",
+    "drift": "b8c870f38e95",
+    "context": "35650fec9214",
+    "noisy": "5de8e0ebf99b",
+    "terse": "e80b909e176e",
+    "replay": "c411e4c753b6",
+    "knn": "1d64a40715e7",
+    "two players": "51ff5b150a7a",
+    "coffee-cold": "8c40ef8e30e7",
+    "coffee-context": "efaa91c4fc90",
+    "coffee-drift": "968b3cc70cf1",
+    "coffee-large": "860a1d3230c9",
+    "coffee-mixed": "1ef3b8c3db32",
+    "coffee-noisy": "deea65d25978",
+    "coffee-paper": "3e490293a11b",
+    "coffee-terse": "edf6a07b0d73",
+    "negotiation-cold": "201ef39da4b7",
+    "negotiation-knn": "1e0821fe8b8c",
+    "negotiation-paper": "7474e1b35984",
+}
+
+
+class Recorder:
+    def __init__(self):
+        self._hash = hashlib.sha256()
+        self._rng = np.random.RandomState(0)  # Its stream is frozen across NumPy versions.
+
+    def add(self, *parts):
+        for part in parts:
+            if not isinstance(part, str):
+                # Rounded, since exp and log may differ in their last bit between processors.
+                part = str(np.round(np.asarray(part, float) * 1e4).astype(int).tolist())
+            self._hash.update(part.encode())
+
+    def action(self, space, mask):
+        """Mostly a sensible one, so that dialogues get somewhere."""
+        sizes = np.ravel(getattr(space, "nvec", None) if space.shape else space.n)
+        parts = [self._rng.randint(size) for size in sizes]
+        if self._rng.rand() < 0.8:
+            sensible = np.flatnonzero(mask[: sizes[0]])
+            parts[0] = self._rng.choice(sensible[: self._rng.choice([5, 25, 1000])])
+        return parts if space.shape else parts[0]
+
+    def digest(self):
+        return self._hash.hexdigest()[:12]
+
+
+def game_digest(env_id, arguments):
+    env, record = gym.make(env_id, render_mode="ansi", **arguments).unwrapped, Recorder()
+    for dialogue in range(60):
+        observation, info = env.reset(seed=None if dialogue else 7)
+        record.add(observation, list(info.values()))
+        while not info["outcome"]:
+            mask = env.action_masks()
+            observation, *flags, info = env.step(record.action(env.action_space, mask))
+            record.add(mask, observation, flags, list(info.values()), env.text())
+        record.add(env.render())
+    return record.digest()
+
+
+def two_player_digest():
+    env = pettingzoo.make("aec", "dialogym/Negotiation-v0", render_mode="ansi")
+    record = Recorder()
+    for dialogue in range(60):
+        env.reset(seed=None if dialogue else 7)
+        for agent in env.agent_iter():
+            observation, reward, ended, _, info = env.last()
+            record.add(agent, observation, reward, env.render())
+            env.step(None if ended else record.action(env.action_space(agent), info["action_mask"]))
+    return record.digest()
+
+
+def track_digest(name):
+    track, record = load_track(name), Recorder()
+    meeting = track.meeting(seed=0, replicate=1, targets=5)
+    record.add([track.seeds, track.sources, track.targets, meeting.test], track.scored)
+    record.add(meeting.source_dialogues, meeting.learning)
+    lanes, sources = meeting.open_targets(range(5), "factored"), meeting.open_sources("factored")
+    for _ in range(30):
+        record.add(lanes.begin())
+        for _ in range(4):
+            actions = [record.action(lanes.action_space, mask) for mask in lanes.masks()]
+            commands = 2 * (lanes.results()[3]["outcome"] != 0).view(np.uint8)
+            record.add(
+                lanes.advance(commands, lanes.checked(commands, actions)), lanes.results()[0]
+            )
+        for source in sources[0], sources[-1]:
+            record.add(source.reset()[0])
+            record.add(source.step(record.action(source.action_space, source.action_masks()))[0])
+    return record.digest()
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_games(name):
+    assert game_digest(*GAMES[name]) == GOLDEN[name]
+
+
+def test_two_player_negotiation():
+    assert two_player_digest() == GOLDEN["two players"]
+
+
+@pytest.mark.parametrize("name", [name for name in GOLDEN if name.startswith(("coffee", "nego"))])
+def test_tracks(name):
+    assert track_digest(name) == GOLDEN[name]
