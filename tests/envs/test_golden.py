@@ -1,4 +1,4 @@
-"""A `-v0` never changes. If one of these fails, the change needs a new version, not a new digest."""
+"""A `-v0` never changes. A failure here asks for a new version, not for a new digest."""
 
 import hashlib
 
