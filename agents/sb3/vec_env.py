@@ -11,8 +11,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from dialogym import checks
+from dialogym.envs.commands import Command
 from dialogym.envs.games import IDS
-from dialogym.envs.lanes import MOST_LANES
+from dialogym.envs.lanes import MOST_LANES, Lanes
+from dialogym.errors import DialogueOver
 from dialogym.jit import Array
 
 # The scalar env's methods, and the vector env's that answer for every lane.
@@ -35,7 +37,7 @@ def make_vec_env(
     checks.integer("n_envs", n_envs, 1, MOST_LANES)
     arguments |= arguments.pop("env_kwargs", None) or {}  # as SB3's own function takes them
     native = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.DISABLED, **arguments)
-    env = NativeVecEnv(native)
+    env = NativeVecEnv(native) if native.render_mode else _LaneVecEnv(native)
     if seed is not None:
         env.seed(checks.integer("seed", seed, 0))
     return env
@@ -59,15 +61,17 @@ class NativeVecEnv(VecEnv):
         super().__init__(native.num_envs, *spaces)
 
     def reset(self) -> Array:
-        given = next(filter(None, self._options), {})
         changing = np.array([bool(options) for options in self._options])
-        if not changing.all():
-            observations, info = self.native.reset(seed=self._seeds)
-        if given:
-            options = {key: [own.get(key, given[key]) for own in self._options] for key in given}
-            mask = {"reset_mask": changing}
-            observations, _ = self.native.reset(seed=self._seeds, options=options | mask)
-            info = _ if changing.all() else info
+        given = self._options[changing.argmax()]
+        options: dict[str, Any]
+        options = {key: [own.get(key, given[key]) for own in self._options] for key in given}
+        everyone = changing.all()
+        observations, info = self.native.reset(
+            seed=self._seeds, options=options if everyone else {}
+        )
+        if options and not everyone:
+            options["reset_mask"] = changing
+            observations, _ = self.native.reset(seed=self._seeds, options=options)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -80,22 +84,29 @@ class NativeVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, truncated, info = self.native.step(self._actions)
-        infos, dones = _split(info), terminated | truncated
+        observations, rewards, terminated, truncated, infos = self._act(self._actions)
+        dones = terminated | truncated
         self._returns += rewards
         self._lengths += 1
         if (lanes := dones.nonzero()[0]).size:
             seconds = round(time.time() - self._opened, 6)
-            totals = self._returns[lanes].round(6).tolist(), self._lengths[lanes].tolist()
-            cut_short = truncated.tolist()
+            totals = self._returns[lanes].tolist(), self._lengths[lanes].tolist()
             for lane, score, length in zip(lanes.tolist(), *totals, strict=True):
                 own = infos[lane]
-                own["TimeLimit.truncated"] = cut_short[lane]
                 own["terminal_observation"] = observations[lane]
                 own["episode"] = {"r": score, "l": length, "t": seconds}
+            for lane in truncated.nonzero()[0].tolist():
+                infos[lane]["TimeLimit.truncated"] = True
             self._returns[lanes] = self._lengths[lanes] = 0
-            observations, _ = self.native.reset(options={"reset_mask": dones})
+            observations = self._begin(dones)
         return observations, rewards.astype(np.float32), dones, infos
+
+    def _act(self, actions: Array) -> Any:
+        *results, info = self.native.step(actions)
+        return *results, _split(info)
+
+    def _begin(self, chosen: Array) -> Any:
+        return self.native.reset(options={"reset_mask": chosen})[0]
 
     def close(self) -> None:
         self.native.close()
@@ -126,14 +137,51 @@ class NativeVecEnv(VecEnv):
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
 
+class _LaneVecEnv(NativeVecEnv):
+    """Steps the lanes themselves, which takes half the time of going through Gymnasium's face."""
+
+    def __init__(self, native: Any) -> None:
+        super().__init__(native)
+        self._lanes: Lanes = native._lanes
+        self._all_act = np.full(self.num_envs, Command.ACT, np.uint8)
+        self._outcomes = np.array(list(self._lanes.Outcome), object)
+        self._known: dict[int, dict[str, Any]] = {}
+        self._under_way = False
+
+    def reset(self) -> Array:
+        observations = super().reset()
+        self._under_way = True
+        return observations
+
+    def _act(self, actions: Array) -> Any:
+        if not self._under_way:
+            raise DialogueOver
+        actions = self._lanes.checked(self._all_act, actions)
+        self._under_way = False  # A Python user that raises leaves the turn half played.
+        observations = self._lanes.advance(self._all_act, actions)
+        self._under_way = True
+        rewards, terminated, truncated, info = self._lanes.results()
+        return observations, rewards, terminated, truncated, self._infos(info)
+
+    def _infos(self, info: dict[str, Array]) -> list[dict[str, Any]]:
+        """Few different infos ever occur, and a dict is copied faster than it is built."""
+        known = self._known
+        keys = ((info.get("effort", 0) << 16) + (info["turns"] << 8) + info["outcome"]).tolist()
+        try:
+            return [known[key].copy() for key in keys]
+        except KeyError:
+            info["outcome"] = self._outcomes.take(info["outcome"])
+            known.update(zip(keys, _split(info), strict=True))
+            return [known[key].copy() for key in keys]
+
+    def _begin(self, chosen: Array) -> Any:
+        return self._lanes.begin(chosen)
+
+
 def _split(info: dict[str, Array]) -> list[dict[str, Any]]:
-    """A dict for each lane. Literals are built three times as fast as `dict(zip(...))`."""
-    columns = [info[key].tolist() for key in ("is_success", "outcome", "turns")]
-    infos = [
-        {"is_success": success, "outcome": outcome, "turns": turns, "TimeLimit.truncated": False}
-        for success, outcome, turns in zip(*columns, strict=True)
+    """A dict of plain values for each lane."""
+    columns = {key: values.tolist() for key, values in info.items() if not key.startswith("_")}
+    return [
+        {**dict(zip(columns, row, strict=True)), "TimeLimit.truncated": False}
+        for row in zip(*columns.values(), strict=True)
     ]
-    if "effort" in info:
-        for own, effort in zip(infos, info["effort"].tolist(), strict=True):
-            own["effort"] = effort
-    return infos
