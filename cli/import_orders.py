@@ -1,19 +1,78 @@
 """`dialogym import-orders`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
+
+from dialogym.cli import console
+from dialogym.cli.console import Json
 
 
 def command(
     file: Annotated[Path, typer.Argument(help="CSV, TSV or xlsx, with a row for each order.")],
-    customer: Annotated[str, typer.Option(metavar="COLUMN", help="Who ordered.")],
-    slot: Annotated[list[str], typer.Option(metavar="COLUMN...", help="What customers choose.")],
-    time: Annotated[str, typer.Option(metavar="COLUMN", help="When.")],
-    out: Annotated[Path, typer.Option(help="The track file to write.")] = Path("shop.json"),
+    customer: Annotated[str, Option(metavar="COLUMN", help="Who ordered.")],
+    slot: Annotated[list[str], Option(metavar="COLUMN...", help="What customers choose.")],
+    time: Annotated[
+        list[str], Option(metavar="COLUMN", help="When. Twice, if date and time stand apart.")
+    ],
+    out: Annotated[Path, Option(help="The track file to write.")] = Path("shop.json"),
+    sources: Annotated[
+        int | None,
+        Option(min=1, help="So many of the earliest customers are sources.", show_default="half"),
+    ] = None,
+    anonymous: Annotated[
+        list[str] | None, Option(metavar="ID", help="An id that means no customer, such as Guest.")
+    ] = None,
+    exact_ids: Annotated[
+        bool, Option("--exact-ids", help="Keep apart ids that differ only in letter case.")
+    ] = False,
+    day_first: Annotated[
+        bool | None,
+        Option("--day-first/--month-first", help="How to read 01/02/2025, if no date settles it."),
+    ] = None,
+    time_format: Annotated[
+        str | None, Option(help="A rare spelling of times, such as '%d.%m.%Y %H.%M'.")
+    ] = None,
+    timezone: Annotated[
+        str | None, Option(help="The shop's, such as Europe/Paris, for times in UTC.")
+    ] = None,
+    sheet: Annotated[str | None, Option(help="The workbook's sheet, if several fit.")] = None,
+    encoding: Annotated[str, Option(help="Of a CSV or TSV file.")] = "utf-8",
+    context: Annotated[bool, Option("--context", help="Let methods see the time of day.")] = False,
+    synthetic: Annotated[bool, Option("--synthetic", help="The orders are invented.")] = False,
+    json: Json = False,
 ) -> None:
     """Make a track from a shop's order history."""
-    from dialogym.benchmarks.shop import import_orders
+    import shlex
 
-    import_orders(file, customer=customer, slots=slot, time=time).save(out)
+    from dialogym.benchmarks.shop.importing import import_orders
+    from dialogym.benchmarks.shop.shop import check_track_path
+
+    check_track_path(out)
+    with console.progress("reading") as progress:
+        shop, summary = import_orders(
+            file,
+            customer=customer,
+            slots=slot,
+            time=time,
+            sources=sources,
+            anonymous=anonymous or (),
+            exact_ids=exact_ids,
+            day_first=day_first,
+            time_format=time_format,
+            timezone=timezone,
+            sheet=sheet,
+            encoding=encoding,
+            context=context,
+            synthetic=synthetic,
+            progress=progress,
+        )
+    shop.save(out)
+    if json:
+        console.print_json([{**asdict(summary), "synthetic": synthetic, "out": str(out)}])
+    else:
+        then = shlex.join(["dialogym", "bench", str(out)])
+        console.out.print(f"{summary}\nWrote {out}. Run it with: {then}", soft_wrap=True)

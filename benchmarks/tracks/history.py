@@ -31,7 +31,7 @@ class History(Population):
         sources: The first so many customers are the sources, and the others the targets.
         customers: Their ids, by first visit.
         visits: How many orders each made.
-        times: Of every order, as ISO text on the shop's clock.
+        times: Of every order, as ISO text on the shop's clock, which may be put back in autumn.
         orders: For each slot, every order's value as its place in the menu.
     """
 
@@ -101,12 +101,9 @@ class History(Population):
             times = np.array(self.times, "M8[s]")
         except ValueError as error:
             raise InputError(f"population.times must be ISO dates and times: {error}") from error
-        wrong = np.isnat(times)
-        wrong[1:] |= (times[1:] < times[:-1]) & ~np.isin(np.arange(1, len(times)), self._bounds)
-        if wrong.any():
-            at = int(wrong.argmax())
-            allowed = "an ISO time, and none before the same customer's previous one"
-            raise checks.refusal(f"population.times[{at}]", allowed, self.times[at])
+        if np.isnat(times).any():
+            at = int(np.isnat(times).argmax())
+            raise checks.refusal(f"population.times[{at}]", "an ISO date and time", self.times[at])
         return times
 
     def _checked_orders(self, menu: Menu) -> Array:

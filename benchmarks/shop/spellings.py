@@ -1,0 +1,58 @@
+"""Which texts are the same value, and the columns that hold them."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from dialogym.jit import Array
+
+# Colour codes, control characters other than white space, and marks that take no room.
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\ufeff]")
+
+
+def tidy(text: str) -> str:
+    """The text as it looks: single spaces, composed accents, and nothing invisible."""
+    return unicodedata.normalize("NFC", " ".join(_UNSEEN.sub("", text).split()))
+
+
+def folded(text: str) -> str:
+    """What stays the same through letter case, full-width letters and a closing full stop."""
+    plain = unicodedata.normalize("NFKC", tidy(text)).casefold()
+    return plain.removesuffix(".") or plain
+
+
+class Column(NamedTuple):
+    """Row i holds `texts[codes[i]]`, so work on a text is done once however often it stands."""
+
+    codes: Array
+    texts: list[str]
+
+    def where(self, test: Callable[[str], bool]) -> Array:
+        return np.fromiter(map(test, self.texts), bool, len(self.texts))[self.codes]
+
+    def take(self, rows: Array) -> "Column":
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Column(codes, [self.texts[code] for code in used.tolist()])
+
+    def merged(self, key: Callable[[str], str]) -> tuple["Column", dict[str, list[str]]]:
+        """One text for each key, in the keys' order; and the other spellings of those that had any.
+
+        The commonest spelling stands for all, so the order of the rows has no say.
+        """
+        counts = np.bincount(self.codes).tolist()
+        groups: dict[str, list[int]] = {}
+        for code, text in enumerate(self.texts):
+            groups.setdefault(key(text), []).append(code)
+        places, texts, others = np.empty(len(counts), np.int32), [], {}
+        for place, (_, group) in enumerate(sorted(groups.items())):
+            uses: dict[str, int] = {}
+            for code in group:
+                places[code], spelling = place, tidy(self.texts[code])
+                uses[spelling] = uses.get(spelling, 0) + counts[code]
+            texts.append(max(sorted(uses), key=uses.__getitem__))
+            if len(group) > 1:
+                others[texts[-1]] = sorted({self.texts[code] for code in group} - {texts[-1]})
+        return Column(places[self.codes], texts), others

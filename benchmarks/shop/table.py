@@ -1,0 +1,200 @@
+"""The named columns of a till's export. Rows are streamed, and other columns are never kept."""
+
+import csv
+import zipfile
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from datetime import datetime, timedelta
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from dialogym import checks, files
+from dialogym.benchmarks.shop.spellings import Column, folded, tidy
+from dialogym.benchmarks.tracks.history import MOST_ORDERS
+from dialogym.errors import InputError
+from dialogym.jit import Array
+
+SEPARATORS = ",;\t|"
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+HEADER_WITHIN = 100
+_ROWS_A_REPORT = 20_000
+
+Progress = Callable[[int, int], None]
+Rows = Iterable[tuple[int, list[Any]]]
+
+
+class Table(NamedTuple):
+    """The rows that are not empty. `lines` are their numbers, as an editor shows them."""
+
+    columns: dict[str, Column]
+    lines: Array
+    empty_rows: int
+
+
+class _Header(NamedTuple):
+    """A row that may be the header. The likeliest compares as the greatest."""
+
+    matches: int
+    filled: int
+    earliness: int
+    cells: list[str]
+
+    @property
+    def line(self) -> int:
+        return -self.earliness
+
+
+def read_table(
+    path: Path, names: Sequence[str], sheet: str | None, encoding: str, progress: Progress
+) -> Table:
+    try:
+        if path.stat().st_size > files.MOST_BYTES:
+            raise InputError(f"it is larger than the limit of {files.MOST_BYTES >> 20} MiB")
+        if path.suffix.lower() in WORKBOOKS:
+            return _read_workbook(path, names, sheet, progress)
+        if sheet is not None:
+            raise InputError(f"--sheet is only for workbooks: {checks.listed(WORKBOOKS)}")
+        return _read_text(path, names, encoding, progress)
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror or error}") from error
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"damaged, locked with a password, or no workbook ({error})") from error
+    except UnicodeError as error:
+        raise InputError(
+            f"not {encoding} text ({error}). Save it as UTF-8, or name its encoding: "
+            "--encoding cp1252 for Excel's CSV in western languages, utf-16 for its Unicode text"
+        ) from error
+
+
+def _read_text(path: Path, names: Sequence[str], encoding: str, progress: Progress) -> Table:
+    try:
+        file = path.open(encoding=encoding, newline="")
+    except LookupError:
+        raise checks.refusal("--encoding", "a name such as utf-8 or cp1252", encoding) from None
+    with file:
+        top = list(islice(file, HEADER_WITHIN))
+        top[:1] = [line.removeprefix("\ufeff") for line in top[:1]]
+        headers = {mark: _likeliest(_top_rows(top, mark), names) for mark in SEPARATORS}
+        separator = max(headers, key=lambda mark: headers[mark][:3])
+        header, size = headers[separator], path.stat().st_size
+        rows = _split(chain(top[header.line :], file), separator, header.line)
+        return _collect(rows, header, names, lambda _: size and progress(file.buffer.tell(), size))
+
+
+def _top_rows(lines: list[str], separator: str) -> Rows:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):
+        yield from ((reader.line_num, row) for row in reader)
+
+
+def _split(lines: Iterator[str], separator: str, above: int) -> Rows:
+    # Strictly, or one stray quote would swallow the rows up to the next.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = above + 1
+    try:
+        for row in reader:
+            yield line, row
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"line {line} has a quotation mark that is not closed at its cell's end, "
+            f"or a very long cell ({error})"
+        ) from error
+
+
+def _read_workbook(path: Path, names: Sequence[str], only: str | None, progress: Progress) -> Table:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > files.MOST_BYTES:
+                raise InputError(f"it unpacks to more than {files.MOST_BYTES >> 20} MiB")
+    with closing(CalamineWorkbook.from_path(path)) as book:
+        titles = book.sheet_names
+        if only is not None:
+            titles = [checks.choice("--sheet", only, titles)]
+        headers: dict[str, _Header] = {}
+        for title in titles:
+            sheet = book.get_sheet_by_name(title)
+            headers[title] = _likeliest(islice(_sheet_rows(sheet), HEADER_WITHIN), names)
+            if headers[title] == max(headers.values()):
+                best, header = sheet, headers[title]
+    if len(fitting := [title for title in titles if headers[title].matches == len(names)]) > 1:
+        raise InputError(
+            f"the sheets {checks.listed(fitting)} all have these columns: choose one with --sheet"
+        )
+    rows = islice(_sheet_rows(best), header.line, None)
+    return _collect(rows, header, names, lambda line: progress(line, best.total_height + 1))
+
+
+def _sheet_rows(sheet: CalamineSheet) -> Rows:
+    return enumerate(sheet.iter_rows() if sheet.height else (), 1)
+
+
+def _likeliest(rows: Rows, names: Sequence[str]) -> _Header:
+    """The first row that holds the most of `names`, and then the most cells."""
+    wanted, best = set(map(folded, names)), _Header(0, 0, 0, [])
+    for line, row in rows:
+        cells = [tidy(_text(cell)) for cell in row]
+        matches = len(wanted.intersection(map(folded, cells)))
+        best = max(best, _Header(matches, sum(map(bool, cells)), -line, cells))
+    return best
+
+
+def _place(name: str, header: _Header) -> int:
+    places = [place for place, cell in enumerate(header.cells) if folded(cell) == folded(name)]
+    if not header.filled:
+        raise InputError("it is empty")
+    if not places:
+        there = checks.listed(checks.shown(cell) for cell in header.cells if cell)
+        raise InputError(
+            f"no column is named {name!r}. The columns, in line {header.line}: {there}"
+        )
+    if len(places) > 1:
+        numbers = checks.listed(place + 1 for place in places)
+        raise InputError(f"the columns {numbers} are all named {name!r}: rename all but one")
+    return places[0]
+
+
+def _collect(
+    rows: Rows, header: _Header, names: Sequence[str], report: Callable[[int], object]
+) -> Table:
+    columns: list[tuple[int, dict[Any, int], array[int]]] = [
+        (_place(name, header), defaultdict(count().__next__), array("i")) for name in names
+    ]
+    lines, empty_rows, width, widest = array("i"), 0, len(header.cells), 0
+    for line, row in rows:
+        if not any(row):
+            empty_rows += 1
+            continue
+        # Some tills end each row with a separator, but not the header.
+        widest = widest or max(width, len(row))
+        if len(row) < width:
+            row += [""] * (width - len(row))
+        elif len(row) > widest or any(row[width:]):
+            raise InputError(
+                f"line {line} has {len(row)} cells, but the header has {width}. A value that "
+                f"holds the separator must stand in quotes; got {checks.shown(row)}"
+            )
+        for place, seen, codes in columns:
+            codes.append(seen[row[place]])
+        lines.append(line)
+        if len(lines) % _ROWS_A_REPORT == 0:
+            report(line)
+        if len(lines) > MOST_ORDERS:
+            raise InputError(f"it has more than the limit of {MOST_ORDERS:,} rows")
+    read = [Column(np.array(codes), list(map(_text, seen))) for _, seen, codes in columns]
+    return Table(dict(zip(names, read, strict=True)), np.array(lines), empty_rows)
+
+
+def _text(cell: Any) -> str:
+    """A workbook's cell as its CSV would have it."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, datetime) and cell.microsecond:  # Stored as a fraction of a day.
+        return str((cell + timedelta(seconds=0.5)).replace(microsecond=0))
+    return str(cell)
