@@ -26,6 +26,9 @@ def command(
             show_default="one of each game",
         ),
     ] = None,
+    dialogues: Annotated[
+        int, typer.Option(min=2, help="With each target. Fewer suit a slow agent, and show less.")
+    ] = 30,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -33,7 +36,7 @@ def command(
     from dialogym.benchmarks.check import check
 
     with console.progress("check") as progress, redirect_stdout(sys.stderr):
-        findings = check(method, track or (), seed=seed, progress=progress)
+        findings = check(method, track or (), seed=seed, dialogues=dialogues, progress=progress)
     if json:
         console.print_json(map(asdict, findings))
     else:

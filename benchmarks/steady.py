@@ -1,0 +1,79 @@
+"""Holding an agent's randomness still, so that chance is not mistaken for learning."""
+
+import gc
+import random
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import lru_cache, partial
+from types import FrameType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from dialogym.streams import Dice
+
+Reseed = Callable[[int], object]
+
+
+def reseeders(*owners: object, module: str) -> list[Reseed]:
+    """A way to reseed each global generator, and each that the owners or the named module hold."""
+    found: list[Reseed] = [random.seed, np.random.seed]
+    torch = sys.modules.get("torch")
+    if torch:
+        found.append(torch.default_generator.manual_seed)
+    for thing in _reachable([*owners, *_attributes(sys.modules.get(module))], module):
+        kind = type(thing)  # isinstance would wake lazy proxies.
+        if issubclass(kind, np.random.Generator):
+            found.append(partial(_reseed_bits, thing.bit_generator))
+        elif issubclass(kind, np.random.RandomState | random.Random):
+            found.append(thing.seed)
+        elif issubclass(kind, Dice):
+            found.append(thing._rolled.fill)
+        elif torch and kind is torch.Generator:
+            found.append(thing.manual_seed)
+    return found
+
+
+@contextmanager
+def global_generators_kept() -> Iterator[None]:
+    """Leave the caller's global generators as they were."""
+    torch = sys.modules.get("torch")
+    of_python, of_numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        with torch.random.fork_rng(devices=[]) if torch else nullcontext():
+            yield
+    finally:
+        random.setstate(of_python)
+        np.random.set_state(of_numpy)  # noqa: NPY002
+
+
+def _reachable(things: list[Any], module: str) -> Iterator[Any]:
+    """All that these hold, short of other modules' globals, through which all is reachable."""
+    seen = {}
+    while things:
+        thing = things.pop()
+        if id(thing) in seen:
+            continue
+        seen[id(thing)] = thing
+        yield thing
+        if issubclass(type(thing), type):
+            things += _attributes(thing) if thing.__module__ == module else []
+        elif type(thing) is FunctionType:
+            things += [thing.__closure__, thing.__defaults__]
+        elif not issubclass(type(thing), ModuleType | FrameType):
+            things += gc.get_referents(thing)
+
+
+def _attributes(owner: object) -> list[Any]:
+    attributes = getattr(owner, "__dict__", {})
+    return [value for name, value in attributes.items() if not name.startswith("__")]
+
+
+def _reseed_bits(bits: np.random.BitGenerator, seed: int) -> None:
+    bits.state = _first_state(type(bits), seed)
+
+
+@lru_cache(4096)
+def _first_state(kind: Any, seed: int) -> Any:
+    return kind(seed).state
