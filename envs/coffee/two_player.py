@@ -1,17 +1,16 @@
 """`dialogym/CoffeeOrder-v0`."""
 
-import operator
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 
 from dialogym import checks
 from dialogym.envs.coffee.lanes import CoffeeLanes
 from dialogym.envs.coffee.observation import Layout
-from dialogym.envs.coffee.rules import NONE, Act, Manner
+from dialogym.envs.coffee.rules import NONE, Act, Manner, Reply
 from dialogym.envs.coffee.two_player_kernels import LOOK, SPEAK, half_turn
 from dialogym.envs.coffee.words import barista_words
 from dialogym.envs.lanes import Utterance
@@ -20,6 +19,7 @@ from dialogym.errors import DialogueOver
 from dialogym.jit import Array, direct
 
 BARISTA, CUSTOMER = "barista_0", "customer_0"
+_ROWS = {BARISTA: 0, CUSTOMER: 1}
 _MANNERS = len(Manner)
 
 
@@ -34,19 +34,22 @@ class Request(NamedTuple):
 
 
 class CustomerLayout(Layout):
-    """The barista's parts, then today's order and what the barista has just said."""
+    """Where things stand in the customer's observation. From "turn" on, it is the barista's."""
 
     @cached_property
     def parts(self) -> dict[str, slice]:
-        parts, values = dict(super().parts), sum(self.menu.sizes)
-        stop = parts["orders"].stop
-        widths = {"wanted": values, "act": len(Act), "about": len(self.menu), "named": values}
-        for name, width in widths.items():
-            parts[name] = slice(stop, stop := stop + width)
-        return parts
-
-    def space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (self["named"].stop,), np.float32)
+        slots, stop = len(self.menu), 0
+        widths = {
+            "wanted": sum(self.menu.sizes),
+            "act": len(Act),
+            "puzzling": 1,
+            "wrong": 1,
+            "unused": len(Reply) - len(Act) - 2,
+            "open": slots,
+            "about": slots,
+        }
+        own = {name: slice(stop, (stop := stop + width)) for name, width in widths.items()}
+        return own | {name: part for name, part in super().parts.items() if part.start >= stop}
 
 
 class CounterLanes(CoffeeLanes):
@@ -55,11 +58,10 @@ class CounterLanes(CoffeeLanes):
     _waiting: Array | None = None
     _half_turn: Callable[..., None] | None = None
 
-    def half_turn(self, action: Array, manner: int, observation: Array, sense: Array) -> None:
-        arguments = self.state, action, manner, observation, sense
+    def half_turn(self, action: Array, manner: int, *outputs: Array) -> None:
         if CounterLanes._half_turn is None:
-            CounterLanes._half_turn = direct(half_turn, *arguments)
-        CounterLanes._half_turn(*arguments)
+            CounterLanes._half_turn = direct(half_turn, self.state, action, manner, *outputs)
+        CounterLanes._half_turn(self.state, action, manner, *outputs)
         self._waiting = action if manner == SPEAK else None
 
     def unanswered(self) -> Array | None:
@@ -78,15 +80,18 @@ class CounterLanes(CoffeeLanes):
 class TwoPlayerCoffeeOrder(TwoPlayerEnv):
     """`barista_0` takes an order from `customer_0`, who chooses how to reply.
 
+    Both have the spaces of `CoffeeOrder-v0`, since many multi-agent libraries take no others.
+
     ## Actions
-    The barista's are those of `CoffeeOrder-v0`. The customer's are `Discrete(4)`: 0 answer,
-    1 answer and volunteer every open slot, 2 decline a suggestion without correcting it, 3 leave.
-    Volunteering or declining where it has no meaning is answering.
+    The barista's are those of `CoffeeOrder-v0`. The customer's are 0 answer, 1 answer and volunteer
+    every open slot, 2 decline a suggestion without correcting it, and 3 leave; in factored mode,
+    alone or as the first entry. Any other is answering, and so is one that has no meaning just now.
 
     ## Observations
-    The barista's is that of `CoffeeOrder-v0`. The customer's goes on with today's order and what
-    the barista has just said; `customer_layout` says where each stands. `info["action_mask"]` marks
-    the actions that make sense, in the form that the action space's `sample` takes.
+    The barista's is that of `CoffeeOrder-v0`. The customer's has today's order, the barista's act,
+    whether it puzzles, the share of slots that it gets wrong, the open slots and those that it is
+    about; `customer_layout` says where each stands. `info["action_mask"]` marks the actions that
+    make sense, in the form that the action space's `sample` takes.
 
     ## Rewards
     Both get the reward of `CoffeeOrder-v0` after each reply. A volunteered slot earns 0.1, and a
@@ -126,19 +131,18 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
         lanes.seat(customer)
         self.menu, self.action_mode = lanes.menu, action_mode
         self.customer_layout = CustomerLayout(self.menu, context, lanes.layout.noisy, history)
-        observations: dict[str, Any] = {
-            BARISTA: lanes.observation_space,
-            CUSTOMER: self.customer_layout.space(),
-        }
-        actions = {BARISTA: lanes.action_space, CUSTOMER: spaces.Discrete(_MANNERS)}
+        # Copies, so that each player's spaces are seeded apart.
+        observations: Any = {agent: copy.deepcopy(lanes.observation_space) for agent in _ROWS}
+        actions = {agent: copy.deepcopy(lanes.action_space) for agent in _ROWS}
         super().__init__(lanes, observations, actions, render_mode)
-        self._widths = {agent: space.shape[0] for agent, space in observations.items()}
-        self._observation = np.zeros(self._widths[CUSTOMER], np.float32)
-        self._sense = np.zeros(_MANNERS + self.menu.offer + 1, np.int8)
+        self._observations = np.zeros((2, *lanes.observation_space.shape), np.float32)
+        self._heads = np.zeros(self.menu.offer + 1, np.int8)
+        self._choices = self.menu.flat_actions if action_mode == "flat" else len(self._heads)
         self._action = np.zeros(1 + len(self.menu), np.int64)
 
     def observe(self, agent: str) -> Array:
-        return self._observation[: self._widths[agent]].copy()
+        observation: Array = self._observations[_ROWS[agent]].copy()
+        return observation
 
     def text(self, agent: str) -> str:
         """What the other player has just said; nothing, unless the other spoke last."""
@@ -156,13 +160,13 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
         """What the customer is to reply to."""
         menu, action = self.menu, self._awaiting_reply()
         slots = self._lanes.state.slots[0]
-        about = np.flatnonzero(self._observation[self.customer_layout["about"]])
+        about = np.flatnonzero(self.observe(CUSTOMER)[self.customer_layout["about"]])
         return Request(
             act=Act(self._lanes.state.lanes[0]["act"]),
             about=[menu.slots[slot] for slot in about],
             named=menu.order(slots["named"]),
             open=[menu.slots[slot] for slot in np.flatnonzero(slots["settled"] == NONE)],
-            puzzling=not self._sense[_MANNERS + action[0]],
+            puzzling=not self._heads[action[0]],
         )
 
     def want(self, values: Mapping[str, str]) -> None:
@@ -170,19 +174,13 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
         self._awaiting_reply()
         places, wanted = np.array(self.menu.places(values)), self._lanes.state.slots[0]["wanted"]
         wanted[places != NONE] = places[places != NONE]
-        self._lanes.half_turn(self._action, SPEAK, self._observation, self._sense)
+        self._half_turn(SPEAK)
 
     def barista_mask(self, action_mode: str) -> Array:
         """As `CoffeeOrder-v0`'s `action_masks()` would be in this action mode."""
-        heads = self._sense[_MANNERS:]
         if action_mode == "flat":
-            return heads.repeat(self._flat_runs)
-        return np.concatenate([heads, *self._any_value])
-
-    @cached_property
-    def _flat_runs(self) -> Array:
-        """How many flat actions share each first entry of a factored one."""
-        return np.bincount(self.menu.factored[:, 0])
+            return self._heads.take(self.menu.factored[:, 0])
+        return np.concatenate([self._heads, *self._any_value])
 
     @cached_property
     def _any_value(self) -> list[Array]:
@@ -207,20 +205,18 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
             self._action = self._lanes.checked_one(action)[0].copy()
             self._half_turn(SPEAK)
             return
-        try:
-            manner = operator.index(action)
-        except TypeError:
-            manner = NONE
-        if not 0 <= manner < _MANNERS:
-            raise checks.refusal("action", f"a whole number from 0 to {_MANNERS - 1}", action)
-        self._half_turn(manner)
+        if self.action_mode == "factored" and isinstance(action, int | np.integer):
+            action = [action] + [0] * len(self.menu)
+        manner = self._lanes.checked_one(action).item(0)
+        self._half_turn(manner if manner < _MANNERS else Manner.ANSWER.value)
 
     def _half_turn(self, manner: int) -> None:
-        self._sense = sense = np.empty_like(self._sense)
-        self._lanes.half_turn(self._action, manner, self._observation, sense)
-        flat = self.action_mode == "flat"
-        mask = self.barista_mask("flat") if flat else (sense[_MANNERS:].copy(), *self._any_value)
-        infos = [{"action_mask": mask}, {"action_mask": sense[:_MANNERS]}]
+        masks = np.zeros((2, self._choices), np.int8)
+        self._lanes.half_turn(self._action, manner, self._observations, masks, self._heads)
+        if self.action_mode == "flat":
+            infos: Any = [{"action_mask": masks[0]}, {"action_mask": masks[1]}]
+        else:
+            infos = [{"action_mask": (mask, *self._any_value)} for mask in masks]
         if manner == SPEAK:
             self._publish(CUSTOMER, [0.0, 0.0], infos)
         else:

@@ -23,21 +23,15 @@ ARGUMENTS = [
     {"customer": "undecided", "render_mode": "ansi"},
     {"action_mode": "factored", "render_mode": "ansi"},
     {"menu": {"чай": ["зелёный", "чёрный"]}, "history": True},
+    {"menu": {"tea": ["green"]}},
     {"drift": 0.3, "context": True, "error_rate": 0.3, "history": True, "render_mode": "ansi"},
     {"terse": True, "customer": Whimsical(), "action_mode": "factored"},
 ]
-# PettingZoo remarks on every game whose players have different roles. Padding the spaces would
-# silence it, but the barista's would then no longer be those of `CoffeeOrder-v0`.
-DIFFERENT_ROLES = {
-    "Agents have different observation space sizes",
-    "Agents have different action space sizes",
-    "Observations are different shapes",
-}
-FACTORED = {
-    "The class of action spaces is different between two agents",
+# PettingZoo says this of every MultiDiscrete space.
+FACTORED = (
     "Action space for each agent probably should be gymnasium.spaces.box or "
-    "gymnasium.spaces.discrete",
-}
+    "gymnasium.spaces.discrete"
+)
 ASK_DRINK, PAY, SUGGEST_LATTE = 0, 4, 5
 USUAL = {"drink": "mocha", "temperature": "hot", "size": "tall", "address": "7 Birch Lane"}
 
@@ -59,8 +53,8 @@ def test_it_passes_pettingzoos_tests(arguments):
         warnings.simplefilter("always")
         api_test(make(**arguments), num_cycles=100)
         seed_test(lambda: make(**arguments))
-    expected = DIFFERENT_ROLES | (FACTORED if "action_mode" in arguments else set())
-    assert {str(warning.message) for warning in caught} <= expected
+    expected = {FACTORED} if "action_mode" in arguments else set()
+    assert {str(warning.message) for warning in caught} == expected
 
 
 @pytest.mark.parametrize("arguments", ARGUMENTS)
@@ -105,6 +99,7 @@ def test_with_a_customer_who_answers_it_is_the_gymnasium_game(arguments):
         (SUGGEST_LATTE, Manner.DECLINE, -0.25, 0),
         (PAY, Manner.VOLUNTEER, -0.25, 0),
         (ASK_DRINK, Manner.LEAVE, -0.05, 0),
+        (ASK_DRINK, 311, 0.05, 1),
     ],
 )
 def test_each_manner(env, action, manner, reward, settled):
@@ -129,7 +124,7 @@ def test_the_customers_mask_leaves_out_just_the_manners_that_equal_answering():
             twin.step(manner)
             after.append(twin.observe(BARISTA).tolist())
         differs = [True] + [one != after[0] for one in after[1:]]
-        assert env.infos[CUSTOMER]["action_mask"].tolist() == differs
+        assert env.infos[CUSTOMER]["action_mask"].tolist() == differs + [0] * 308
         env.step(Manner.ANSWER)
 
 
@@ -141,7 +136,9 @@ def test_only_the_customer_sees_the_order(env):
     seen, layout = env.observe(CUSTOMER), env.customer_layout
     parts = {part: np.flatnonzero(seen[layout[part]]).tolist() for part in layout.parts}
     assert parts["wanted"] == [3, 6, 8, 12]
-    assert (parts["act"], parts["about"], parts["named"]) == ([Act.SUGGEST], [0], [0])
+    assert (parts["act"], parts["about"], parts["open"]) == ([Act.SUGGEST], [0], [0, 1, 2, 3])
+    assert (seen[layout["wrong"]], seen[layout["puzzling"]]) == (0.25, 0)
+    assert env.request() == (Act.SUGGEST, ["drink"], {"drink": "latte"}, list(USUAL), False)
     assert env.text(CUSTOMER) == "Shall the drink be latte?"
     assert env.render().endswith("\nBarista: Shall the drink be latte?")
 
@@ -157,7 +154,7 @@ def test_a_customer_can_change_its_mind_before_it_replies(env):
 
 
 def test_a_wrong_action_changes_nothing(env):
-    for good, bad in [(ASK_DRINK, 312), (Manner.ANSWER, 4)]:
+    for good, bad in [(ASK_DRINK, 312), (Manner.ANSWER, 312)]:
         for action in (bad, -1, None, 0.5, "0"):
             with pytest.raises(InputError, match="action must be"):
                 env.step(action)
