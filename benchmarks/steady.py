@@ -49,7 +49,7 @@ def global_generators_kept() -> Iterator[None]:
 
 
 def _reachable(things: list[Any], module: str) -> Iterator[Any]:
-    """All that these hold, short of other modules' globals, through which all is reachable."""
+    """All that these hold, short of other modules and their classes, which lead everywhere."""
     seen = {}
     while things:
         thing = things.pop()
@@ -60,7 +60,8 @@ def _reachable(things: list[Any], module: str) -> Iterator[Any]:
         if issubclass(type(thing), type):
             things += _attributes(thing) if thing.__module__ == module else []
         elif type(thing) is FunctionType:
-            things += [thing.__closure__, thing.__defaults__]
+            named = map(thing.__globals__.get, thing.__code__.co_names)
+            things += [thing.__closure__, thing.__defaults__, *named]
         elif not issubclass(type(thing), ModuleType | FrameType):
             things += gc.get_referents(thing)
 

@@ -196,8 +196,8 @@ def test_one_generator_for_all_lanes_raises_no_false_alarm():
 
 
 def test_global_chance_hides_no_learning():
-    found = verdicts(Single, chance="global numpy", in_tests=True, shared=Counter())
-    assert found == {"targets": "broken", "tests": "broken"}
+    assert verdicts(Single, chance="global numpy", in_tests=True)["tests"] == "broken"
+    assert verdicts(Single, chance="global numpy", shared=Counter())["targets"] == "broken"
 
 
 def test_the_callers_generators_are_left_alone():
