@@ -1,0 +1,41 @@
+"""Free text made plain, so that spellings of one phrase compare equal in any script."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+STOPS = ".,;:?!"
+# Scripts whose words, or whose particles, follow each other without a space: Thai and Lao,
+# Myanmar, Khmer, kana and Chinese characters, Hangul. Each of their characters counts as a word.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]"
+)
+_ACCENTS = re.compile("[\u0300-\u036f\ufe0f]")
+_STAND_INS = {"\n": ".", "。": ".", "、": ",", "،": ",", "؟": "?", "।": ".", "—": ",", "&": "and"}
+
+
+class Unreadable(Exception):
+    """A reply that is no action of the game. The message tells its author why."""
+
+
+def plain(text: str) -> str:
+    """Words and stops between single spaces, without case, accents, apostrophes or markup."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return " ".join("".join(map(_spaced, unicodedata.normalize("NFC", bare))).split())
+
+
+def cue(pattern: str) -> re.Pattern[str]:
+    """A pattern that matches whole words of plain text."""
+    return re.compile(rf"(?<!\S)(?:{pattern})(?!\S)")
+
+
+@lru_cache(4096)
+def _spaced(character: str) -> str:
+    kind = unicodedata.category(character)
+    if character in "'’ʼ" or kind == "Cf":
+        return ""
+    if character in _STAND_INS:
+        return f" {_STAND_INS[character]} "
+    if character in STOPS + "+#%" or kind in ("Sc", "So") or _UNSPACED.match(character):
+        return f" {character} "
+    return character if kind[0] in "LMN" else " "
