@@ -1,10 +1,16 @@
 """`dialogym play`."""
 
+from contextlib import suppress
 from enum import StrEnum
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from dialogym.errors import InputError
+
+DEFAULT_USERS = {"coffee": "regular", "negotiation": "pu1"}
 
 
 class Game(StrEnum):
@@ -55,11 +61,14 @@ def command(
     ] = None,
 ) -> None:
     """Play in the terminal: as the user against a method, or as the agent against a user."""
-    from dialogym.cli.terminal import Session, play
-    from dialogym.errors import InputError
-
     as_agent = role == Role.AGENT or (role is None and user is not None)
     if (method if as_agent else user) is not None:
         raise InputError("--method is for playing --as user, and --user for playing --as agent")
-    other = user if as_agent else method or "bayes"
-    play(Session(game.value, as_agent, other, track or f"{game}-cold", dialogues, name, log, seed))
+    from dialogym.benchmarks.opponents import track_of
+    from dialogym.cli.terminal import Session
+
+    other = (user or DEFAULT_USERS[game]) if as_agent else (method or "bayes")
+    rules = track_of(game, track or f"{game}-cold")
+    with suppress(EOFError):
+        play = import_module(f"dialogym.cli.play_{game}").play
+        play(Session(as_agent, other, rules, dialogues, name, log, seed))
