@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from dialogym import checks, files
+from dialogym.benchmarks.bundle import Bundle, bundle
 from dialogym.benchmarks.methods import BOTH, METHODS, Entry
 from dialogym.errors import InputError, needs_extra
 from dialogym.fingerprint import code_digest, digest, module_file
@@ -29,7 +29,7 @@ class MethodSpec:
         name: As its rows show it, with any settings that were given.
         target: "module:Class", "file.py:Class", or the class itself.
         code: A digest of its source and of what that imports.
-        source: The text of its file, which so reaches workers on other machines.
+        source: A local file's text, which so reaches workers on other machines.
     """
 
     name: str
@@ -37,7 +37,7 @@ class MethodSpec:
     code: str
     entry: Entry = _OUTSIDE
     settings: Mapping[str, Any] = field(default_factory=dict)
-    source: bytes | None = field(default=None, repr=False)
+    source: Bundle | None = field(default=None, repr=False)
 
     @property
     def base_name(self) -> str:
@@ -51,7 +51,7 @@ class MethodSpec:
             return self.target
         place, _, attribute = self.target.rpartition(":")
         if self.source is not None:
-            module = _run_file(Path(place), self.source, self.code)
+            module = self.source.load()
         elif self.entry.extra:
             with needs_extra(self.entry.extra, f"the method {self.base_name}"):
                 module = import_module(place)
@@ -88,17 +88,33 @@ def parse_methods(methods: Iterable[str | Factory | MethodSpec]) -> list[MethodS
 
 
 def from_class(factory: Factory, name: str | None = None, **settings: Any) -> MethodSpec:
-    """A method from a class in hand. Results are reused only if a file holds all its code."""
+    """A method from a class in hand. Results are reused only if a file holds all its code, and
+    JSON can hold its settings.
+    """
     if not callable(factory):
         raise checks.refusal("method", "a name, a class or a MethodSpec", factory)
     module = sys.modules.get(getattr(factory, "__module__", ""))
     file = Path(getattr(module, "__file__", None) or "")
     code = secrets.token_hex(8)
     at_top_level = getattr(module, getattr(factory, "__qualname__", ""), None) is factory
-    if inspect.isclass(factory) and at_top_level and file.suffix == ".py" and file.is_file():
+    in_file = inspect.isclass(factory) and at_top_level and file.suffix == ".py" and file.is_file()
+    if in_file and _is_json(settings):
         code = digest([code_digest(file, root=_root(file)), factory.__qualname__])
     name = name or getattr(factory, "__name__", type(factory).__name__)
     return MethodSpec(_not_built_in(str(name)), factory, code, settings=settings)
+
+
+def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings as JSON can hold them, with the name of its type for any other object."""
+    text = json.dumps(dict(settings), default=lambda value: f"<{type(value).__name__}>")
+    return dict(json.loads(text, parse_constant=str))
+
+
+def _is_json(settings: Mapping[str, Any]) -> bool:
+    try:
+        return bool(json.dumps(settings))
+    except TypeError:
+        return False
 
 
 def _from_text(text: str) -> MethodSpec:
@@ -106,16 +122,21 @@ def _from_text(text: str) -> MethodSpec:
         target = f"dialogym.{METHODS[text].target}"
         file = module_file(target.partition(":")[0])
         assert file is not None, target
-        return MethodSpec(text, target, code_digest(file), METHODS[text])
+        return MethodSpec(text, target, digest([code_digest(file), target]), METHODS[text])
     place, _, attribute = text.rpartition(":")
     if not (place and attribute.isidentifier()):
         allowed = f"one of {checks.listed(METHODS)}; or package.module:Class or file.py:Class"
         raise checks.refusal("method", allowed, text)
     in_file = place.endswith(".py")
-    source = files.read_bytes(place) if in_file else None
+    if in_file:
+        files.read_bytes(place)  # A missing file is named as it was typed.
     file = Path(place).resolve() if in_file else _find_module(place)
     try:
-        code = code_digest(file, root=file.parent if in_file else _root(file))
+        source = bundle(file) if in_file else None
+        own = [Path(path) for path, text in source.modules.values() if text] if source else []
+        code = code_digest(file, *own, root=None if in_file else _root(file))
+    except InputError:
+        raise
     except (SyntaxError, ValueError) as error:
         raise InputError(
             f"{place}, or a file that it imports, is not valid Python: {error}"
@@ -157,18 +178,3 @@ def _root(file: Path) -> Path | None:
     while (folder / "__init__.py").is_file():
         folder = folder.parent
     return None if folder.name in ("site-packages", "dist-packages") else folder
-
-
-def _run_file(path: Path, source: bytes, code: str) -> ModuleType:
-    name = f"dialogym_method_{path.stem}_{code}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        try:
-            exec(compile(source, path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]

@@ -2,40 +2,36 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache
 from pathlib import Path
 
 from dialogym import checks, files
-from dialogym.benchmarks import scoring, units
+from dialogym.benchmarks import scoring
 from dialogym.benchmarks.engines import run_all
 from dialogym.benchmarks.entries import Factory, MethodSpec, parse_methods
+from dialogym.benchmarks.jobs import Job, Plan, make_plan
 from dialogym.benchmarks.methods import DEFAULT_METHODS, DEFAULT_TRACKS, METHODS
 from dialogym.benchmarks.store import Store
-from dialogym.benchmarks.tracks import Track, load_track, track
-from dialogym.benchmarks.units import Setup, Unit, run_unit
+from dialogym.benchmarks.tracks import Track, load_track
+from dialogym.benchmarks.units import Setup, Unit
 from dialogym.errors import DialogymError, InputError
-from dialogym.fingerprint import code_digest, digest
+from dialogym.transfer.meeting import Meeting
 from dialogym.transfer.orchestrator import Entrant, MethodFailed
 
 log = logging.getLogger("dialogym")
+MEETINGS_KEPT = 16
 
 
 @dataclass(frozen=True)
 class Leaderboard:
     units: list[Unit]
+    against: str | None = None
 
     def rows(self, against: str | None = None) -> list[scoring.Row]:
         """What `dialogym bench --json` prints."""
-        return scoring.rows(self.units, against)
-
-
-@dataclass(frozen=True)
-class _Plan:
-    track: Track
-    method: MethodSpec
-    setup: Setup
-    replicates: int
+        return scoring.rows(self.units, against or self.against)
 
 
 def bench(
@@ -48,6 +44,7 @@ def bench(
     out: files.PathLike | None = None,
     targets: int | None = None,
     forget: bool = False,
+    against: str | None = None,
     scheduler: str | None = None,
     command: str = "",
     progress: Callable[[int, int], None] | None = None,
@@ -62,6 +59,7 @@ def bench(
         out: A folder that keeps each finished unit, so that only what is missing is run.
         targets: Keep only the first so many targets of each track.
         forget: Give every dialogue a fresh agent. References run as ever.
+        against: A method of this run, from which the rows give paired differences.
         scheduler: The address of a Dask scheduler to run on.
         command: Stored with the results, to say what made them.
         progress: Called with the number of units done, and their total.
@@ -70,24 +68,29 @@ def bench(
     for name, count in {"seeds": seeds, "jobs": jobs, "targets": targets}.items():
         if count is not None:
             checks.integer(name, count, 1)
-    plans = [
-        _plan(one, method, seeds, seed, targets, forget) for one, method in _pairs(tracks, methods)
-    ]
+    pairs = _pairs(
+        [tracks] if isinstance(tracks, str | Path | Track) else tracks,
+        [methods] if isinstance(methods, str | type | MethodSpec) else methods,
+    )
+    plans = [make_plan(one, method, seeds, seed, targets, forget) for one, method in pairs]
+    against = scoring.method_label(against, [plan.setup for plan in plans])
     store = None if out is None else Store(out)
     if store:
         store.announce([plan.setup for plan in plans])
     wanted = [(plan, replicate) for plan in plans for replicate in range(plan.replicates)]
     done = {_key(plan.setup, number): _stored(store, plan, number) for plan, number in wanted}
     missing = [(plan, number) for plan, number in wanted if not done[_key(plan.setup, number)]]
-    finished = run_all(_tasks(missing, command), len(missing), jobs, scheduler) if missing else ()
     report = progress or (lambda done, total: None)
     report(len(wanted) - len(missing), len(wanted))
-    for count, unit in enumerate(finished, len(wanted) - len(missing) + 1):
-        if store and not unit.error:
-            store.save(unit)
-        done[_key(unit.setup, unit.replicate)] = unit
-        report(count, len(wanted))
-    return Leaderboard([unit for unit in done.values() if unit])
+    with closing(run_all(_groups(missing, command), jobs, scheduler)) as finished:
+        for count, unit in enumerate(finished, len(wanted) - len(missing) + 1):
+            if store:
+                store.save(unit)
+            done[_key(unit.setup, unit.replicate)] = unit
+            report(count, len(wanted))
+    if store:  # Again, in case another run has shared the folder meanwhile.
+        store.announce([plan.setup for plan in plans])
+    return Leaderboard([unit for unit in done.values() if unit], against)
 
 
 def _pairs(
@@ -106,9 +109,6 @@ def _pairs(
                 f"{spec.name} plays only {spec.entry.games[0]}, and no track here does"
             )
     for one in loaded.values():
-        for name in one.methods:
-            if ":" not in name:
-                checks.choice(f"each name under methods in {one.name}", name, METHODS)
         playing = [spec for spec in specs if one.game in spec.entry.games]
         if playing or tracks:
             playing += [spec for spec in references if one.game in spec.entry.games]
@@ -139,45 +139,26 @@ def _can_play(one: Track, method: MethodSpec) -> bool:
     return True
 
 
-def _plan(
-    one: Track, method: MethodSpec, seeds: int | None, seed: int, targets: int | None, forget: bool
-) -> _Plan:
-    entry = method.entry
-    setup = Setup(
-        track=one.settings,
-        seed=seed,
-        targets=targets if targets and targets < one.targets else None,
-        synthetic=one.population.synthetic,
-        method=method.name,
-        settings=dict(method.settings),
-        forget=forget and not entry.role,
-        code=digest([method.code, code_digest(Path(units.__file__), Path(track.__file__))]),
-        versions=units.versions(entry.extra),
-        role=entry.role,
-        note=entry.note,
-    )
-    return _Plan(one, method, setup, seeds or min(one.seeds, entry.most_seeds or one.seeds))
-
-
 def _key(setup: Setup, replicate: int) -> tuple[str, str, int]:
     return setup.track_label, setup.method_label, replicate
 
 
-def _stored(store: Store | None, plan: _Plan, replicate: int) -> Unit | None:
+def _stored(store: Store | None, plan: Plan, replicate: int) -> Unit | None:
+    """A failure is tried again, since its cause may have been mended."""
     try:
-        return store.load(plan.setup, replicate) if store else None
+        unit = store.load(plan.setup, replicate) if store else None
     except InputError as error:
         log.warning("%s; running it again", error)
         return None
+    return None if unit is None or unit.error else unit
 
 
-def _tasks(missing: Iterable[tuple[_Plan, int]], command: str) -> Iterator[Callable[[], Unit]]:
-    """Replicate by replicate, so that users are drawn once and workers' shared work is reused."""
-    groups: dict[tuple[str, int], list[_Plan]] = {}
+def _groups(missing: Iterable[tuple[Plan, int]], command: str) -> list[list[Job]]:
+    """By track and replicate, so that users are drawn once and methods' shared work is reused."""
+    groups: dict[tuple[str, int], list[Job]] = {}
+    draws: dict[str, Callable[..., Meeting]] = {}
     for plan, replicate in missing:
-        groups.setdefault((plan.track.name, replicate), []).append(plan)
-    for (_, replicate), plans in groups.items():
-        one, setup = plans[0].track, plans[0].setup
-        meeting = one.meeting(setup.seed, replicate, setup.targets)
-        for plan in plans:
-            yield partial(run_unit, plan.setup, plan.method, meeting, one.scored, command)
+        name = plan.track.name
+        draw = draws.setdefault(name, lru_cache(MEETINGS_KEPT)(plan.track.meeting))
+        groups.setdefault((name, replicate), []).append(Job(plan, replicate, command, draw))
+    return list(groups.values())

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from dialogym.benchmarks.units import Unit
+from dialogym import checks
+from dialogym.benchmarks.units import Setup, Unit
 from dialogym.jit import Array
 
 LEAST_SPAN = 0.03  # References closer than this would only magnify noise.
@@ -25,6 +26,11 @@ class Estimate(NamedTuple):
     def text(self, sign: str = "") -> str:
         interval = "" if self.low is None else f" [{self.low:{sign}.3f}, {self.high:{sign}.3f}]"
         return f"{self.mean:{sign}.3f}{interval}"
+
+    @property
+    def clear(self) -> bool:
+        """Its interval excludes 0."""
+        return self.low is not None and self.high is not None and (self.low > 0 or self.high < 0)
 
 
 def estimate(values: Sequence[float] | Array) -> Estimate:
@@ -45,6 +51,14 @@ def by_track(units: Iterable[Unit]) -> dict[str, Results]:
         for own in results.values():
             own.sort(key=lambda unit: unit.replicate)
     return tracks
+
+
+def method_label(name: str | None, setups: Iterable[Setup]) -> str | None:
+    """The label that `--against name` means: a method that only ran with `forget` has another."""
+    setups = list(setups)
+    labels = {s.method: s.method_label for s in setups}
+    labels |= {s.method_label: s.method_label for s in setups}
+    return None if name is None else labels[checks.choice("against", name, sorted(labels))]
 
 
 def paired(one: Sequence[Unit], other: Sequence[Unit], measure: str = "score") -> Estimate | None:

@@ -4,8 +4,11 @@ A unit's path holds digests of its settings and code, so results of different se
 mixed nor overwrite each other.
 """
 
+import copy
+import os
 import re
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,7 @@ from dialogym.benchmarks.units import Setup, Unit
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest
 
-UNIT, INDEX = ("result", 1), ("result-index", 1)
+UNIT, INDEX = ("result", 2), ("result-index", 2)
 
 
 class Store:
@@ -27,57 +30,79 @@ class Store:
         return self.folder / track / method / f"{replicate}.json"
 
     def save(self, unit: Unit) -> None:
-        content = {**vars(unit), "setup": asdict(unit.setup)}
-        checked = {**content, "checksum": digest(content)}
-        files.save_json(self.path(unit.setup, unit.replicate), *UNIT, checked)
+        """Failures are kept too, lest a report average only the seeds that went well."""
+        content = {field.name: getattr(unit, field.name) for field in fields(unit)}
+        path = self.path(unit.setup, unit.replicate)
+        _save(path, UNIT, {**content, "setup": asdict(unit.setup)})
 
     def load(self, setup: Setup, replicate: int) -> Unit | None:
         """The stored unit, or None. One that is damaged raises an error that names its file."""
         path = self.path(setup, replicate)
-        if not path.exists():
-            return None
-        unit = _read_unit(path)
-        if self.path(unit.setup, unit.replicate) != path:
-            raise InputError(f"{path}: holds another result than its name says")
-        return unit
+        # Path.exists would raise in a folder that cannot be entered.
+        return self._read_unit(path) if os.path.exists(path) else None  # noqa: PTH110
 
     def announce(self, setups: list[Setup]) -> None:
         """Make these the setups that `latest` gives. Other results stay, to be reused."""
         try:
-            index = self._read_index()
+            before = _load(self._index, INDEX)
         except InputError:
-            index = {}
+            before = {"tracks": {}, "methods": {}}
+        index = copy.deepcopy(before)
         for setup in setups:
             track, method = _folders(setup)
-            if index.get(setup.track_label, {}).get("folder") != track:
-                index[setup.track_label] = {"folder": track, "methods": {}}
-            index[setup.track_label]["methods"][setup.method_label] = method
-        files.save_json(self._index, *INDEX, {"tracks": index})
+            index["tracks"][setup.track_label] = track
+            index["methods"].setdefault(track, {})[setup.method_label] = method
+        if index != before:
+            _save(self._index, INDEX, index)
 
-    def latest(self) -> list[Unit]:
-        """Every stored unit of each track's and method's latest setup."""
-        return [
-            _read_unit(path)
-            for track in self._read_index().values()
-            for method in track["methods"].values()
-            for path in sorted((self.folder / track["folder"] / method).glob("[0-9]*.json"))
-        ]
+    def latest(self, on_damage: Callable[[InputError], None] | None = None) -> list[Unit]:
+        """Every stored unit of each track's and method's latest setup.
 
-    def _read_index(self) -> dict[str, Any]:
-        index: dict[str, Any] = files.load_json(self._index, *INDEX).get("tracks", {})
-        return index
+        A damaged unit is an error. With `on_damage`, that is told, and its method is left out.
+        """
+        units: list[Unit] = []
+        for folder in self._latest_folders():
+            try:
+                own = [self._read_unit(p) for p in folder.glob("*.json") if p.stem.isdecimal()]
+                units += sorted(own, key=lambda unit: unit.replicate)
+            except InputError as error:
+                if on_damage is None:
+                    raise InputError(f"{error}; `dialogym bench` runs it again") from error
+                on_damage(error)
+        return units
+
+    def _latest_folders(self) -> Iterator[Path]:
+        try:
+            index = _load(self._index, INDEX)
+        except InputError as error:
+            advice = "a folder of results is one that `dialogym bench --out` wrote"
+            raise InputError(f"{error}; {advice}") from error
+        for track in index["tracks"].values():
+            yield from (self.folder / track / method for method in index["methods"][track].values())
+
+    def _read_unit(self, path: Path) -> Unit:
+        content = _load(path, UNIT)
+        unit = Unit(**{**content, "setup": Setup(**content["setup"])})
+        if self.path(unit.setup, unit.replicate) != path:
+            raise InputError(f"{path}: holds another result than its name says")
+        return unit
 
 
-def _read_unit(path: Path) -> Unit:
-    content = files.load_json(path, *UNIT)
+def _save(path: Path, kind: tuple[str, int], content: dict[str, Any]) -> None:
+    files.save_json(path, *kind, {**content, "checksum": digest(content)})
+
+
+def _load(path: Path, kind: tuple[str, int]) -> dict[str, Any]:
+    content = files.load_json(path, *kind)
     if content.pop("checksum", None) != digest(content):
         raise InputError(f"{path}: damaged, since its checksum does not match")
-    return Unit(**{**content, "setup": Setup(**content["setup"])})
+    return content
 
 
 def _folders(setup: Setup) -> tuple[str, str]:
-    of_track = digest([setup.track, setup.seed, setup.targets])
-    return _named(setup.track_label, of_track), _named(setup.method_label, digest(asdict(setup)))
+    of_track = digest([setup.track, setup.seed, setup.targets, setup.versions.get("dialogym")])
+    of_method = digest([getattr(setup, field.name) for field in fields(setup) if field.compare])
+    return _named(setup.track_label, of_track), _named(setup.method_label, of_method)
 
 
 def _named(label: str, key: str) -> str:

@@ -1,19 +1,20 @@
 """The unit of work and of storage: one method on one replicate of one track."""
 
+import os
 import platform
 import sys
 import time
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dialogym import __version__
-from dialogym.benchmarks.entries import MethodSpec
 from dialogym.jit import Array
 from dialogym.transfer.meeting import Meeting
 from dialogym.transfer.orchestrator import Entrant, MethodFailed, blame
@@ -23,6 +24,16 @@ _LIBRARIES = {
     "": ("numpy", "numba", "scipy", "scikit-learn", "kmedoids", "gensim", "gymnasium"),
     "sb3": ("stable-baselines3", "sb3-contrib", "torch"),
 }
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")}
+
+
+class Loadable(Protocol):
+    """A `MethodSpec`. Importing that here would make every result depend on the list of methods."""
+
+    @property
+    def settings(self) -> Mapping[str, Any]: ...
+
+    def load(self) -> Callable[..., Any]: ...
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,7 @@ class Setup:
         targets: How many targets a shrunk track kept; None for the full track.
         code: A digest of the method's code and of the games'.
         role: "generic" or "informed" for a reference.
+        description: The track's, on which nothing depends.
     """
 
     track: dict[str, Any]
@@ -47,6 +59,7 @@ class Setup:
     versions: dict[str, str]
     role: str = ""
     note: str = ""
+    description: str = field(default="", compare=False)
 
     @property
     def track_label(self) -> str:
@@ -80,7 +93,12 @@ class Unit:
 
     def mean(self, measure: str = "score") -> float:
         """The mean over all scored dialogues."""
-        return float(np.average(self.users[measure], weights=self.users["dialogues"]))
+        return self._means[measure]
+
+    @cached_property
+    def _means(self) -> dict[str, float]:
+        users, weights = self.users, self.users["dialogues"]
+        return {m: float(np.average(users[m], weights=weights)) for m in MEASURES if m in users}
 
 
 @cache
@@ -89,7 +107,7 @@ def versions(extra: str = "") -> dict[str, str]:
     return {"dialogym": __version__, "python": platform.python_version(), **libraries}
 
 
-def run_unit(setup: Setup, method: MethodSpec, meeting: Meeting, scored: str, command: str) -> Unit:
+def run_unit(setup: Setup, method: Loadable, meeting: Meeting, scored: str, command: str) -> Unit:
     """Play one replicate. A method that fails gives a unit with an error, and no figures."""
     start, replicate = time.perf_counter(), meeting.seeds.replicate
     try:
@@ -97,12 +115,14 @@ def run_unit(setup: Setup, method: MethodSpec, meeting: Meeting, scored: str, co
         with redirect_stdout(sys.stderr):
             with blame("when it was imported"):
                 factory = method.load()
-            with threadpool_limits(1):
+            with _one_thread():
                 entrant = Entrant(meeting, factory, method.settings, setup.role == "informed")
                 entrant.pretrain()
                 encounters = entrant.meet(forget=setup.forget)
     except MethodFailed as error:
-        return Unit(setup, replicate, command, error=f"seed {replicate}, {error}")
+        if _interrupted(error):
+            raise KeyboardInterrupt from None
+        return failure(setup, replicate, command, str(error))
     played = encounters.dialogues
     in_test = played["number"] >= meeting.learning[played["target"]]
     measures = MEASURES if meeting.game == "coffee" else MEASURES[:3]
@@ -111,6 +131,35 @@ def run_unit(setup: Setup, method: MethodSpec, meeting: Meeting, scored: str, co
     curves = _means(played, "number", "users", measures)
     seconds = round(time.perf_counter() - start, 2)
     return Unit(setup, replicate, command, seconds, users, curves, encounters.transcripts)
+
+
+def failure(setup: Setup, replicate: int, command: str, cause: str) -> Unit:
+    writable = cause.encode(errors="replace").decode()
+    return Unit(setup, replicate, command, error=f"seed {replicate}, {writable}")
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Hold the libraries that are loaded to one thread, and those that the method goes on to load."""
+    with ExitStack() as undo:
+        for name, one in ONE_THREAD.items():
+            if name in os.environ:
+                undo.callback(os.environ.update, {name: os.environ[name]})
+            else:
+                undo.callback(os.environ.pop, name, None)
+            os.environ[name] = one
+        if torch := sys.modules.get("torch"):  # It would set OpenMP's count back to its own.
+            undo.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        undo.enter_context(threadpool_limits(1))
+        yield
+
+
+def _interrupted(error: BaseException | None) -> bool:
+    """Compiled code turns Ctrl-C into a SystemError, which is no fault of the method."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def _means(played: Array, by: str, counted: str, measures: tuple[str, ...]) -> dict[str, list[Any]]:
