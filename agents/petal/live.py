@@ -1,0 +1,194 @@
+"""One turn of a live dialogue: choosing a reply, and SARSA's update of the reply before."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dialogym.agents.petal.phrasebook import Candidates
+from dialogym.agents.petal.qfunction import (
+    RUNAWAY,
+    Mind,
+    Person,
+    Rates,
+    Script,
+    Weights,
+    ascend,
+    attend,
+    dot,
+    liking,
+    steepness,
+    value,
+)
+from dialogym.jit import Array, Record, numeric, rule
+
+# The share of its error that a step of W, or of w_p, may remove. The gradient grows with the
+# length of a dialogue and of the menu's values, so no plain rate is safe on every menu.
+MOST_CORRECTED = 0.3
+
+
+class Counter(NamedTuple):
+    """Dialogues side by side, a lane each. Lanes may share a model or a user."""
+
+    models: Weights  # a stack
+    model_of: Array
+    preferences: Array  # by user
+    user_of: Array
+    talk: Array  # LINE, by lane; the customer's lines stand at even places
+    open: Array  # by lane, turn and slot
+    room: Array  # `Phrasebook.room`
+    spoken: Array  # the words that occur in a candidate
+    worth: Array  # room for each word's part in a general value
+
+
+class Move(NamedTuple):
+    """What happens next in the `active` lanes. All but `turn` have an entry for each lane."""
+
+    turn: int  # how many replies have been given
+    active: Array
+    reward: Array  # of the latest reply
+    heard: Array  # the line of the customer's answer; −1 if that ended the dialogue
+    actions: Array  # factored; filled in where the first entry is −1
+
+
+@rule
+def _quick_value(
+    worth: Array, weights: Weights, person: Person, script: Script, reply: Record
+) -> float:
+    """`value`, from the worth of each word."""
+    total: float = weights.personal[0] * liking(person, script, reply)
+    for word in script.tokens[reply.start : reply.split]:
+        total += worth[word]
+    return total
+
+
+@rule
+def _best(
+    worth: Array, weights: Weights, person: Person, script: Script, replies: Array
+) -> tuple[int, float]:
+    best, highest = 0, -np.inf
+    for index, reply in enumerate(replies):
+        found = _quick_value(worth, weights, person, script, reply)
+        if found > highest:
+            best, highest = index, found
+    return best, highest
+
+
+@rule
+def _add_words(tokens: Array, line: Record, piece: Record) -> None:
+    """A bag is binary, so a word that two values share is added once."""
+    for word in tokens[piece.start : piece.split]:
+        known = False
+        for other in tokens[line.start : line.split]:
+            known |= other == word
+        tokens[line.split] = word
+        line.split += not known
+
+
+@rule
+def _put_order(
+    line: Record, room: int, tokens: Array, candidates: Candidates, order: Array
+) -> None:
+    line.start, line.split, line.weight = room, room, 1
+    _add_words(tokens, line, candidates.frame[0])
+    for slot, place in enumerate(order):
+        _add_words(tokens, line, candidates.pieces[candidates.edges[slot] + place])
+    for slot, place in enumerate(order):
+        tokens[line.split + slot] = candidates.edges[slot] + place
+    line.stop = line.split + len(order)
+
+
+@rule
+def _say(
+    talk: Array, at: int, room: int, tokens: Array, candidates: Candidates, action: Array
+) -> None:
+    head, slots = action[0], len(action) - 1
+    if head <= slots:
+        talk[at] = candidates.plain[head]
+    elif head <= 2 * slots:
+        slot = head - slots - 1
+        talk[at] = candidates.plain[slots + 1 + candidates.edges[slot] + action[1 + slot]]
+    else:
+        _put_order(talk[at], room, tokens, candidates, action[1:])
+
+
+@rule
+def _choose(
+    worth: Array,
+    weights: Weights,
+    person: Person,
+    script: Script,
+    candidates: Candidates,
+    draft: Record,
+    room: int,
+    action: Array,
+) -> None:
+    """The reply of the highest Q. That is a sum, so the best whole order is found slot by slot."""
+    slots, edges = len(action) - 1, candidates.edges
+    for slot in range(slots):
+        pieces = candidates.pieces[edges[slot] : edges[slot + 1]]
+        action[1 + slot] = _best(worth, weights, person, script, pieces)[0]
+    _put_order(draft, room, script.tokens, candidates, action[1:])
+    flat, highest = _best(worth, weights, person, script, candidates.plain)
+    if _quick_value(worth, weights, person, script, draft) > highest:
+        action[0] = 2 * slots + 1
+    elif flat <= slots:
+        action[0] = flat
+    else:
+        choice = flat - slots - 1
+        slot = script.set_of[choice]
+        action[0], action[1 + slot] = slots + 1 + slot, choice - edges[slot]
+
+
+@rule
+def _shortened(rates: Rates, general_steepness: float, personal_steepness: float) -> Rates:
+    general = min(rates.general, MOST_CORRECTED / general_steepness)
+    personal = min(rates.personal, MOST_CORRECTED / personal_steepness)
+    return Rates(rates.projection, general, personal, rates.preference)
+
+
+@numeric
+def take_turns(
+    mind: Mind,
+    counter: Counter,
+    script: Script,
+    candidates: Candidates,
+    move: Move,
+    discount: float,
+    rates: Rates,
+    learning: bool,
+) -> bool:
+    """Carry out a move. False if the values have run away."""
+    models, at, error = counter.models, 2 * move.turn, np.zeros(1)
+    for lane in range(len(move.active)):
+        if not move.active[lane]:
+            continue
+        model, talk, target = counter.model_of[lane], counter.talk[lane], move.reward[lane]
+        weights = Weights(models.projection[model], models.general[model], models.personal[model])
+        preferences = counter.preferences[counter.user_of[lane]]
+
+        if move.heard[lane] >= 0:
+            person = Person(preferences, counter.open[lane, move.turn])
+            action, room = move.actions[lane], counter.room[lane, move.turn]
+            talk[at] = script.lines[move.heard[lane]]
+            attend(mind, weights, script, talk[: at + 1])
+            if action[0] < 0:
+                worth = counter.worth
+                for word in counter.spoken:
+                    worth[word] = dot(weights.projection[word], mind.wish)
+                _choose(worth, weights, person, script, candidates, talk[at + 1], room, action)
+            _say(talk, at + 1, room, script.tokens, candidates, action)
+            target += discount * value(mind, weights, person, script, talk[at + 1])
+            if not abs(target) < RUNAWAY:
+                return False
+
+        if learning and move.turn > 0:
+            person = Person(preferences, counter.open[lane, move.turn - 1])
+            history, reply = talk[: at - 1], talk[at - 1]
+            attend(mind, weights, script, history)
+            error[0] = target - value(mind, weights, person, script, reply)
+            if not abs(error[0]) < RUNAWAY:
+                return False
+            liked = liking(person, script, reply)
+            safe = _shortened(rates, steepness(mind, weights, script, reply), liked**2)
+            ascend(mind, weights, person, script, history, talk[at - 1 : at], error, safe)
+    return True

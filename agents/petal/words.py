@@ -1,0 +1,69 @@
+"""From text to bags of words, and the word vectors that the projection M starts from."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from dialogym.agents.petal.qfunction import SIZE
+from dialogym.jit import Array
+
+# Every bag holds this word, so that an empty or wholly unknown utterance still counts as a turn.
+TURN = "<turn>"
+
+# Thai, Lao, kana and Han are written without spaces, so each of their characters is a word.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
+_PUNCTUATION = "!-/:-@\\[-`{-~\u00a1-\u00bf\u060c\u061f\u0964\u2000-\u206f\u3000-\u303f"
+# Not \w, which would cut Indic and Arabic words at every vowel sign.
+_WORD = re.compile(rf"[^\s{_UNSPACED}{_PUNCTUATION}]+|\S")
+
+
+def split(text: str) -> list[str]:
+    """The words of a text, in lower case. A punctuation mark is a word."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+class Vocabulary:
+    """Numbers the words that a model knows. Others are not heard."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self.words = list(dict.fromkeys([TURN, *words]))
+        self._numbers = {word: number for number, word in enumerate(self.words)}
+
+    @classmethod
+    def of(cls, texts: Iterable[Sequence[str]], most: int, least: int = 1) -> "Vocabulary":
+        """The `most` commonest words of split texts, among those that occur `least` times."""
+        counts = Counter(word for text in texts for word in text)
+        return cls(word for word, count in counts.most_common(most) if count >= least)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def numbers(self, words: Iterable[str]) -> list[int]:
+        """The number of each known word, once."""
+        return sorted({self._numbers[word] for word in words if word in self._numbers})
+
+    def bag(self, words: Iterable[str]) -> list[int]:
+        return self.numbers([TURN, *words])
+
+
+def word_vectors(
+    vocabulary: Vocabulary, texts: Sequence[Sequence[str]], seed: int, passes: int = 5
+) -> Array:
+    """A word2vec vector for each word, centred and of unit length: the same for the same seed."""
+    from gensim.models import Word2Vec
+
+    known = set(vocabulary.words)
+    sentences = [[TURN, *(word for word in text if word in known)] for text in texts]
+    sentences.append(vocabulary.words)
+    # More than one worker would make the result depend on timing.
+    model = Word2Vec(
+        sentences, vector_size=SIZE, sg=1, min_count=1, epochs=passes, workers=1, seed=seed % 2**32
+    )
+    vectors: Array = model.wv[vocabulary.words]
+    if len(vectors) > 1:
+        vectors -= vectors.mean(axis=0)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors

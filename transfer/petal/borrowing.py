@@ -1,0 +1,147 @@
+"""Starting from one source's model, which is chosen while the target is being served."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from dialogym.agents.petal.baristas import Baristas
+from dialogym.agents.petal.live import Move
+from dialogym.agents.petal.model import Learning
+from dialogym.agents.protocol import Step
+from dialogym.jit import Array
+from dialogym.transfer.petal.training import Lenders
+
+# Until it has settled, an agent keeps its dialogues so as to learn them again from another start.
+MOST_KEPT = 60
+
+
+class Chooser(Protocol):
+    """Picks a lender for each lane, after each of the first `dialogues` dialogues."""
+
+    dialogues: int
+    chosen: Array
+    trying: bool  # Lenders are being tried as they are, without what the target has taught.
+
+    def update(self, lanes: Array, choices: Array, returns: Array) -> None: ...
+
+
+class OnlyOne:
+    dialogues, trying = 0, False
+
+    def __init__(self, lanes: int) -> None:
+        self.chosen = np.zeros(lanes, np.int64)
+
+    def update(self, lanes: Array, choices: Array, returns: Array) -> None:
+        """There is nothing to choose."""
+
+
+class MostSimilar:
+    """The source whose order frequencies have the highest cosine with the target's so far.
+
+    Before the first order, that is the source most like all of them together.
+    """
+
+    dialogues, trying = MOST_KEPT, False
+
+    def __init__(self, theirs: Array, lanes: int) -> None:
+        self._theirs = theirs / np.maximum(np.linalg.norm(theirs, axis=1, keepdims=True), 1)
+        self.chosen = np.full(lanes, self._nearest(self._theirs.sum(axis=0)))
+
+    def update(self, lanes: Array, choices: Array, returns: Array) -> None:
+        for lane in lanes[choices[lanes].any(axis=1)]:
+            self.chosen[lane] = self._nearest(choices[lane])
+
+    def _nearest(self, choices: Array) -> int:
+        made = np.flatnonzero(choices)
+        return int((self._theirs[:, made] @ choices[made]).argmax())
+
+
+class Ucb1:
+    """Tries sources by UCB1 (Auer et al., 2002), and then keeps the one of the best mean return."""
+
+    def __init__(self, arms: int, seeds: Sequence[int], dialogues: int) -> None:
+        self.dialogues, self.trying = min(dialogues, MOST_KEPT), True
+        # No more arms can be tried than there are dialogues, so each lane draws that many.
+        orders = [np.random.default_rng(seed).permutation(arms)[: self.dialogues] for seed in seeds]
+        self._arms = np.array(orders)
+        self._pulls, self._totals = np.zeros((2, *self._arms.shape))
+        self._pulled, self._rounds = np.zeros(len(seeds), np.int64), 0
+        self.chosen = self._arms[:, 0].copy()
+
+    def update(self, lanes: Array, choices: Array, returns: Array) -> None:
+        self._pulls[lanes, self._pulled[lanes]] += 1
+        self._totals[lanes, self._pulled[lanes]] += returns[lanes]
+        self._rounds += 1
+        self.trying = self._rounds < self.dialogues
+        pulls = np.maximum(self._pulls[lanes], 1)
+        bonus = np.sqrt(2 * np.log(self._rounds) / pulls) * self.trying
+        index = np.where(self._pulls[lanes] > 0, self._totals[lanes] / pulls + bonus, np.inf)
+        self._pulled[lanes] = index.argmax(axis=1)
+        self.chosen[lanes] = self._arms[lanes, self._pulled[lanes]]
+
+
+class Borrowers(Baristas):
+    """Each lane has its lender's model, trained further on all of the target's dialogues.
+
+    After each dialogue the model goes `pull` of the way back to the lender's.
+    """
+
+    def __init__(
+        self,
+        lenders: Lenders,
+        seeds: Sequence[int],
+        learning: Learning,
+        chooser: Chooser,
+        pull: float = 0,
+    ) -> None:
+        super().__init__(replace(lenders.model, learning=learning), seeds)
+        self._lenders, self._chooser, self._pull = lenders, chooser, pull
+        self._kept: list[list[Move]] = []
+        self._moves: list[Move] = []
+        self._returns, self._dialogues = np.zeros(len(seeds)), 0
+        self._borrow(np.ones(len(seeds), bool))
+
+    def play(self, move: Move, learning: bool = True) -> None:
+        super().play(move, learning)
+        if learning:
+            self._moves.append(move._replace(actions=move.actions.copy()))
+
+    def observe(self, step: Step) -> None:
+        super().observe(step)
+        self._returns += step.reward * step.active
+        if not (step.active & ~step.terminated & ~step.truncated).any():
+            self._end_dialogues()
+
+    def _end_dialogues(self) -> None:
+        chooser, served = self._chooser, self._moves[0].active
+        self._pull_back(served)
+        self._dialogues += 1
+        if self._dialogues <= chooser.dialogues:
+            self._kept.append(self._moves)
+            before, tried = chooser.chosen.copy(), chooser.trying
+            chooser.update(np.flatnonzero(served), self.choices, self._returns)
+            changed = served & ((chooser.chosen != before) | tried)
+            self._borrow(changed)
+            if changed.any() and not chooser.trying:
+                self._learn_again(changed)
+        self._moves, self._returns[:] = [], 0
+
+    def _borrow(self, lanes: Array) -> None:
+        chosen = self._chooser.chosen
+        for lane in np.flatnonzero(lanes):
+            for own, theirs in zip(self.weights, self._lenders.weights, strict=True):
+                own[lane] = theirs[chosen[lane]]
+        self.seen[lanes] = self._lenders.seen[chosen[lanes]] + self._dialogues
+
+    def _learn_again(self, lanes: Array) -> None:
+        for moves in self._kept:
+            for move in moves:
+                super().play(move._replace(active=move.active & lanes))
+            self._pull_back(moves[0].active & lanes)
+
+    def _pull_back(self, lanes: Array) -> None:
+        for lane in np.flatnonzero(lanes) if self._pull else ():
+            prior = self._lenders.weights.at(self._chooser.chosen[lane])
+            self.weights.at(lane).pull(prior, self._pull)

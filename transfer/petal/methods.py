@@ -1,0 +1,156 @@
+"""PETAL (Mo et al., AAAI 2018), and the paper's six baselines on its general Q-function."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+from dialogym import checks
+from dialogym.agents.petal.baristas import Baristas
+from dialogym.agents.petal.model import Learning, Model
+from dialogym.agents.protocol import Task
+from dialogym.errors import InputError
+from dialogym.transfer.petal import training
+from dialogym.transfer.petal.borrowing import Borrowers, Chooser, MostSimilar, OnlyOne, Ucb1
+from dialogym.transfer.petal.training import Lenders
+from dialogym.transfer.sources import Sources
+
+BANDIT_SHARE = 3 / 5
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What may follow a method's name, as in `petal,rate=0.0003`.
+
+    Attributes:
+        rate: With the sources. By default 0.0001 for 176,000 dialogues, and higher for fewer.
+        target_rate: With a target. By default the same as `rate`.
+        preference_rate: Of p_u, in `petal-sgd`.
+        exploration: The probability of a random reply in a model's first dialogue.
+        target_exploration: Takes the place of `exploration` with a target.
+        pull: How far a model goes back to its prior after each dialogue with a target.
+    """
+
+    rate: float | None = None
+    target_rate: float | None = None
+    preference_rate: float = 0.0
+    exploration: float = 0.2
+    target_exploration: float = 0.2
+    discount: float = 0.9
+    pull: float = 0.0
+
+    def __post_init__(self) -> None:
+        for name in ("rate", "target_rate"):
+            if getattr(self, name) is not None:
+                checks.number(name, getattr(self, name), 0)
+        checks.probability("target_exploration", self.target_exploration)
+        checks.probability("pull", self.pull)
+
+
+class _Method:
+    action_mode = "factored"
+    personal: ClassVar[bool] = False
+    defaults: ClassVar[Settings] = Settings()
+    unused: ClassVar[tuple[str, ...]] = ("preference_rate", "pull")
+
+    def __init__(self, task: Task, seed: int, **settings: Any) -> None:
+        if task.menu is None:
+            raise InputError("PETAL and its baselines play only the coffee game")
+        allowed = [field.name for field in fields(Settings) if field.name not in self.unused]
+        checks.known_keys("this method", settings, allowed)
+        self.task, self.seed, self.menu = task, seed, task.menu
+        self.settings = own = replace(self.defaults, **settings)
+        self._learning = Learning(
+            training.PAPER_RATE, own.preference_rate, own.exploration, own.discount, self.personal
+        )
+        self._lesson = tuple(self.menu.items()), self._learning
+
+    @cached_property
+    def model(self) -> Model:
+        """What each target starts from. Without `pretrain`, it knows only the barista's words."""
+        return self._for_targets(training.untrained(self.menu, [], self.seed, self._learning))
+
+    def new_agents(self, seeds: Sequence[int]) -> Baristas:
+        return Baristas(self.model, seeds)
+
+    def _for_targets(self, model: Model) -> Model:
+        own = self.settings
+        rate = model.learning.rate if own.target_rate is None else own.target_rate
+        learning = replace(model.learning, rate=rate, exploration=own.target_exploration)
+        return replace(model, learning=learning)
+
+
+class NoneTl(_Method):
+    """Learns from the target alone. The sources give it only its word vectors."""
+
+    defaults = Settings(target_rate=0.01)
+    unused = (*_Method.unused, "rate", "exploration")
+
+    def pretrain(self, sources: Sources) -> None:
+        self.model = self._for_targets(sources.shared(training.listen, *self._lesson))
+
+
+class All(_Method):
+    """Learns from all sources, and then from the target."""
+
+    def pretrain(self, sources: Sources) -> None:
+        trained = sources.shared(training.train_on_all, *self._lesson, self.settings.rate)
+        self.model = self._for_targets(trained)
+
+
+class Petal(All):
+    """`All` with the personal part, whose p_u is the share of the user's past choices."""
+
+    personal = True
+
+
+class PetalSgd(Petal):
+    """The paper's Algorithm 1, in which p_u too follows the gradient."""
+
+    defaults = Settings(preference_rate=0.1)
+    unused = ("pull",)
+
+
+class PriorAll(All):
+    """Learns from the target, held to the model of all sources."""
+
+    defaults = Settings(pull=0.1)
+    unused = ("preference_rate",)
+
+    def new_agents(self, seeds: Sequence[int]) -> Baristas:
+        model, only = self.model, OnlyOne(len(seeds))
+        return Borrowers(Lenders.only(model), seeds, model.learning, only, self.settings.pull)
+
+
+class Sim(_Method):
+    """Learns from the source whose orders are most like the target's, and then from the target."""
+
+    @cached_property
+    def lenders(self) -> Lenders:
+        return Lenders.only(self.model)
+
+    def pretrain(self, sources: Sources) -> None:
+        self.lenders = sources.shared(training.train_on_each, *self._lesson, self.settings.rate)
+        self.model = self._for_targets(self.lenders.model)
+
+    def new_agents(self, seeds: Sequence[int]) -> Baristas:
+        chooser, learning = self._chooser(seeds), self.model.learning
+        return Borrowers(self.lenders, seeds, learning, chooser, self.settings.pull)
+
+    def _chooser(self, seeds: Sequence[int]) -> Chooser:
+        return MostSimilar(self.lenders.choices, len(seeds))
+
+
+class PriorSim(Sim):
+    """Learns from the target, held to the model of the most similar source."""
+
+    defaults = Settings(pull=0.1)
+    unused = ("preference_rate",)
+
+
+class Bandit(Sim):
+    """Spends three fifths of the target's dialogues finding the source whose policy does best."""
+
+    def _chooser(self, seeds: Sequence[int]) -> Chooser:
+        dialogues = max(round(BANDIT_SHARE * self.task.budgets.learning), 1)
+        return Ucb1(len(self.lenders.seen), seeds, dialogues)
