@@ -140,7 +140,7 @@ def failure(setup: Setup, replicate: int, command: str, cause: str) -> Unit:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Hold the libraries that are loaded to one thread, and those that the method goes on to load."""
+    """Hold to one thread the libraries that are loaded, and any that the method loads later."""
     with ExitStack() as undo:
         for name, one in ONE_THREAD.items():
             if name in os.environ:

@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from contextlib import redirect_stdout
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +10,12 @@ import typer
 
 from dialogym.cli import console
 from dialogym.cli.console import Jobs, Json, Seed
+
+Against = Annotated[
+    str | None, typer.Option(metavar="METHOD", help="Give paired differences from this method.")
+]
+INTERRUPTED = 130
+_LEFT_OUT = "its method is left out of the report"
 
 
 def command(
@@ -37,47 +42,65 @@ def command(
     forget: Annotated[
         bool, typer.Option("--forget", help="Give every dialogue a fresh agent.")
     ] = False,
-    against: Annotated[
-        str | None, typer.Option(help="Also give paired differences from this method.")
-    ] = None,
+    against: Against = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
     ] = None,
+    report: Annotated[bool, typer.Option(help="Write the report into --out.")] = True,
     json: Json = False,
 ) -> None:
-    """Run methods on tracks, and print the leaderboard."""
-    from dialogym import checks
+    """Run methods on tracks, print the leaderboard, and write the report."""
     from dialogym.benchmarks.leaderboard import bench
     from dialogym.benchmarks.tracks.loading import names_a_track
 
     # `--method` takes several words, so it may have swallowed tracks that follow it.
     swallowed = [word for word in method or [] if "=" not in word and names_a_track(word)]
-    with console.progress("bench") as progress, redirect_stdout(sys.stderr):
-        board = bench(
-            [*(tracks or []), *swallowed],
-            [word for word in method or [] if word not in swallowed],
-            seeds=seeds,
-            seed=seed,
-            jobs=jobs,
-            out=out,
-            targets=targets,
-            forget=forget,
-            scheduler=scheduler,
-            command=shlex.join(["dialogym", *sys.argv[1:]]),
-            progress=progress,
-        )
-    if against is not None:
-        checks.choice("--against", against, sorted({u.setup.method_label for u in board.units}))
-    rows = board.rows(against)
+    try:
+        with console.progress("bench") as progress, console.stdout_diverted():
+            board = bench(
+                [*(tracks or []), *swallowed],
+                [word for word in method or [] if word not in swallowed],
+                seeds=seeds,
+                seed=seed,
+                jobs=jobs,
+                out=out,
+                targets=targets,
+                forget=forget,
+                against=against,
+                scheduler=scheduler,
+                command=shlex.join(["dialogym", *sys.argv[1:]]),
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        console.err.print(f"Stopped. What was finished is in {out}; the same command goes on.")
+        raise typer.Exit(INTERRUPTED) from None
+    rows = board.rows()
+    print_rows(rows, json)
+    if report:
+        _report(out, board.against)
+    if any("error" in row for row in rows):
+        raise typer.Exit(1)
+
+
+def _report(folder: Path, against: str | None) -> None:
+    """Of all that the folder holds, so that a new method is seen beside earlier ones."""
+    from dialogym.benchmarks.report import write_report
+    from dialogym.benchmarks.store import Store
+
+    units = Store(folder).latest(lambda error: console.err.print(f"{error}; {_LEFT_OUT}"))
+    with console.progress("plots", logged=False) as progress:
+        page = write_report(units, folder, against, progress)
+    console.err.print(f"Report: {page}")
+
+
+def print_rows(rows: list[dict[str, Any]], json: bool) -> None:
     if json:
         console.print_json(rows)
     else:
-        for _, own in groupby(rows, key=lambda row: row["track"]):
+        for _, own in groupby(rows, key=lambda row: (row["track"], row.get("targets"))):
             print_track(list(own))
-    if failed := [row for row in rows if "error" in row]:
-        for row in failed:
-            console.err.print(f"{row['method']} failed on {row['track']}: {row['error']}")
-        raise typer.Exit(1)
+    for row in (row for row in rows if "error" in row):
+        console.err.print(f"{row['method']} failed on {row['track']}: {row['error']}")
 
 
 def print_track(rows: list[dict[str, Any]]) -> None:
@@ -98,7 +121,7 @@ def print_track(rows: list[dict[str, Any]]) -> None:
             return [name, str(row["seeds"]), "failed"]
         line = [name, str(row["seeds"]), Estimate(row["score"], row["low"], row["high"]).text()]
         line += ["" if row[key] is None else f"{row[key]:.2f}" for key in figures]
-        if "against" in row:
+        if "against" in row and row["against"] != name.removesuffix(" *"):
             gap = Estimate(row["difference"], row["difference_low"], row["difference_high"])
             line.append(gap.text("+"))
         return line

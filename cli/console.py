@@ -1,8 +1,10 @@
 """What every command shares: figures on standard output, all else on standard error."""
 
 import json
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Annotated, Any
 
 import typer
@@ -43,7 +45,22 @@ def print_table(
 
 
 @contextmanager
-def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+def stdout_diverted() -> Iterator[None]:
+    """Send to standard error whatever others print: Python, compiled code or child processes."""
+    sys.stdout.flush()
+    original = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(original, 1)
+        os.close(original)
+
+
+@contextmanager
+def progress(description: str, logged: bool = True) -> Iterator[Callable[[int, int], None]]:
     """A progress bar, moved by calling with (done, total). A log file gets a line each tenth."""
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -57,7 +74,7 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
         def update(done: int, total: int) -> None:
             nonlocal tenths
             bar.update(task, completed=done, total=total)
-            if not err.is_terminal and total and 10 * done // total > tenths:
+            if logged and not err.is_terminal and total and 10 * done // total > tenths:
                 tenths = 10 * done // total
                 err.print(f"{description}: {done}/{total}")
 

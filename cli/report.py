@@ -5,16 +5,28 @@ from typing import Annotated
 
 import typer
 
+from dialogym.cli import console
+from dialogym.cli.bench import Against, print_rows
 from dialogym.cli.console import Json
 
 
 def command(
     folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders of results.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The report's folder.", show_default="DIR, or for several, report"),
+    ] = None,
+    against: Against = None,
     json: Json = False,
 ) -> None:
-    """Print the leaderboard again, from stored results."""
+    """Join stored results, print the leaderboard, and write the report."""
     from dialogym.benchmarks import scoring
-    from dialogym.benchmarks.store import Store
-    from dialogym.cli import console
+    from dialogym.benchmarks.report import load_results, write_report
 
-    console.print_json(scoring.rows(u for folder in folders for u in Store(folder).latest()))
+    units = load_results(*folders)
+    against = scoring.method_label(against, [unit.setup for unit in units])
+    print_rows(scoring.rows(units, against), json)
+    with console.progress("plots", logged=False) as progress:
+        folder = out or (Path("report") if folders[1:] else folders[0])
+        page = write_report(units, folder, against, progress)
+    console.err.print(f"Report: {page}")

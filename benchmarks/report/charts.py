@@ -1,0 +1,90 @@
+"""What each plot of a track shows."""
+
+import math
+
+from dialogym.benchmarks.report.document import Plot, Series, slug
+from dialogym.benchmarks.report.standings import Stages, Standings, runs
+
+FLOOR = "random"  # So far below the others that it would flatten every plot.
+MOST_LINES = 6
+MOST_POINTS = 400
+PHASE = 25  # Dialogues, as in the negotiation paper.
+_OVER_TIME = {
+    "negotiation": ("score", "success", "length"),
+    "coffee": ("score", "effort", "first_guess"),
+}
+
+
+def phases(track: Standings) -> Stages:
+    """Runs of 25 learning dialogues (or of more, to keep to a dozen), and then the test."""
+    size = PHASE * max(1, math.ceil(track.learning / PHASE / 12))
+    return runs([*range(0, track.learning, size), track.learning]) | _test(track)
+
+
+def overall(track: Standings) -> Plot:
+    def dot(name: str, measure: str) -> Series:
+        mean, _, high = track.estimate(name, measure)
+        return Series(name, track.role(name), [mean], [0 if high is None else high - mean])
+
+    panels = {
+        heading: [dot(name, measure) for name in _plotted(track)]
+        for measure, heading in track.headings.items()
+        if measure != "first_guess"
+    }
+    caption = "Means over the scored dialogues, with 95% intervals." + _left_out(track)
+    return Plot(f"{slug(track.label)}-overall", _title(track), caption, panels)
+
+
+def curves(track: Standings) -> Plot:
+    step = math.ceil(track.learning / MOST_POINTS)
+    stages = runs([*range(0, track.learning, step), track.learning]) | _test(track)
+    caption = "Adaptation curves: the mean over target users in each dialogue"
+    caption += ", and the mean of the test dialogues at the right" * bool(_test(track))
+    ticks = list(stages) if step > 1 else []
+    return over_time(track, "curves", "dialogue with the user", stages, ticks, caption)
+
+
+def over_time(
+    track: Standings, name: str, axis: str, stages: Stages, ticks: list[str], caption: str
+) -> Plot:
+    panels = {
+        track.headings[measure]: [track.series(one, measure, stages) for one in _plotted(track)]
+        for measure in _OVER_TIME[track.game]
+    }
+    banded = any(any(series.margins) for series in panels["score"])
+    caption += "." + " Bands are 95% intervals." * banded + _left_out(track)
+    file = f"{slug(track.label)}-{name}"
+    return Plot(file, _title(track), caption, panels, axis, ticks, "test" in stages, _groups(track))
+
+
+def _test(track: Standings) -> Stages:
+    test = range(track.learning, track.dialogues)
+    return {"test": test} if test else {}
+
+
+def _title(track: Standings) -> str:
+    return track.label + ", synthetic users" * track.setup.synthetic
+
+
+def _plotted(track: Standings) -> list[str]:
+    return [name for name in track.ranked if name != FLOOR] or track.ranked
+
+
+def _left_out(track: Standings) -> str:
+    return f" {FLOOR} is left out." * (_plotted(track) != track.ranked)
+
+
+def _groups(track: Standings) -> list[list[str]]:
+    """A few methods at a time, in order of score, each group between the two references."""
+    references = [name for name in (track.informed, track.generic) if name]
+    names = [name for name in _plotted(track) if name not in references]
+    lowest = -math.inf
+    if len(references) == 2:  # Methods far below get a scale of their own.
+        top, bottom = map(track.mean, references)
+        lowest = bottom - 2 * max(top - bottom, 0.25)
+    groups: list[list[str]] = []
+    for far in (False, True):
+        if own := [name for name in names if (track.mean(name) < lowest) == far]:
+            size = math.ceil(len(own) / math.ceil(len(own) / MOST_LINES))
+            groups += [own[start : start + size] for start in range(0, len(own), size)]
+    return [[name for name in track.ranked if name in (*g, *references)] for g in groups or [[]]]

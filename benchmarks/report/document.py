@@ -1,0 +1,124 @@
+"""What a report is made of, before it becomes HTML, Markdown, CSV or PNG. All text is plain."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from dialogym.benchmarks.scoring import Estimate
+from dialogym.fingerprint import digest
+
+Record = dict[str, Any]
+
+
+class Cell(NamedTuple):
+    """`style` is "name", "reference" (a name too), "prose", "code", "better", "worse" or none."""
+
+    text: str
+    style: str = ""
+    margin: str = ""  # Half of its interval.
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A `folded` table opens on a click in the page, and is left out of the Markdown."""
+
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    caption: str = ""
+    folded: bool = False
+
+
+class Series(NamedTuple):
+    """A method's means in one panel, with half of the interval of each."""
+
+    name: str
+    role: str
+    means: list[float]
+    margins: list[float]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Panels side by side, one for each measure, with the same methods in each.
+
+    Attributes:
+        name: Of its file.
+        axis: What the series run over. With none, each is one figure, drawn as a dot.
+        ticks: The name of each place on that axis. With none, they count from 1.
+        apart: The series' last entry is of the test dialogues, and is not joined to the others.
+        groups: Names of methods. Each group gets a row of panels.
+    """
+
+    name: str
+    title: str
+    caption: str
+    panels: dict[str, list[Series]]
+    axis: str = ""
+    ticks: list[str] = field(default_factory=list)
+    apart: bool = False
+    groups: list[list[str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Dialogues:
+    """A method's sample transcripts, each with a title."""
+
+    method: str
+    samples: list[tuple[str, list[str]]]
+    folded: bool = True
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Unrounded figures for the CSV file of this name."""
+
+    name: str
+    records: list[Record]
+
+
+Block = str | Table | Plot | Dialogues | Sheet
+
+
+@dataclass(frozen=True)
+class Section:
+    """The Markdown gives every section's `summary` first, and all `details` after them."""
+
+    title: str
+    summary: list[Block]
+    details: list[Block] = field(default_factory=list)
+    marks: list[str] = field(default_factory=list)
+
+
+def figure(value: float | None, digits: int = 2) -> Cell:
+    return Cell("" if value is None else _number(value, digits))
+
+
+def share(value: float | None) -> Cell:
+    return Cell("" if value is None else f"{_number(100 * value, 0)}%")
+
+
+def interval(value: Estimate, sign: str = "") -> Cell:
+    margin = "" if value.high is None else f"{value.high - value.mean:.3f}"
+    return Cell(_number(value.mean, 3, sign), margin=margin, hint=value.text(sign))
+
+
+def difference(gap: Estimate | None) -> Cell:
+    if gap is None:
+        return Cell("")
+    return interval(gap, "+")._replace(style=("better" if gap.mean > 0 else "worse") * gap.clear)
+
+
+def spelled_out(name: str, value: Estimate | None) -> Record:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), value or [None] * 3, strict=True))
+
+
+def slug(label: str) -> str:
+    """A name for a file or a link. No two labels share one, even where case is ignored."""
+    plain = re.sub(r"[^a-z0-9]+", "-", label.lower()).strip("-")[:60]
+    return plain if plain == label else f"{plain}-{digest(label)[:6]}".lstrip("-")
+
+
+def _number(value: float, digits: int, sign: str = "") -> str:
+    return f"{value:{sign}z.{digits}f}".replace("-", "−")

@@ -1,0 +1,169 @@
+"""Plots as PNG. The layout is worked out here, since matplotlib's own doubles the time."""
+
+import io
+import warnings
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from dialogym.benchmarks.report.document import Plot, Series
+
+WIDTH, DPI = 10.0, 160  # All lengths are in inches.
+_TITLE, _ROW, _LINE = 0.62, 2.75, 0.235
+_LONGEST_NAME = 30
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+_MARKERS = "osD^vP"
+_REFERENCES = {"informed": ("#222222", (0, (4, 2))), "generic": ("#858585", (0, (1, 1.2)))}
+_STYLE = {
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#999999",
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#E8E8E8",
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "legend.frameon": False,
+}
+
+
+def draw(plot: Plot, key: str) -> bytes:
+    """`key` is written into the file, to tell later what it shows."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = _lines(plot) if plot.axis else _dots(plot)
+        height = figure.get_figheight()
+        figure.text(0.012, 1 - 0.1 / height, plot.title, va="top", size=11, weight="bold")
+        canvas: Any = FigureCanvasAgg(figure)
+        canvas.draw()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    notes, file = PngInfo(), io.BytesIO()
+    notes.add_text("dialogym-plot", key)
+    picture.save(file, "png", pnginfo=notes, dpi=(DPI, DPI), compress_level=4)
+    return file.getvalue()
+
+
+def _dots(plot: Plot) -> Figure:
+    names = [_short(series.name) for series in next(iter(plot.panels.values()))]
+    height = _LINE * len(names) + 0.1
+    figure = Figure((WIDTH, _TITLE + height + 0.35), DPI)
+    left = _room_for(names) + 0.2
+    each = (WIDTH - left) / len(plot.panels)
+    for column, (heading, methods) in enumerate(plot.panels.items()):
+        panel = _panel(figure, left + column * each, _TITLE, each - 0.75, height)
+        places = np.arange(len(methods))
+        means, margins = np.array([(*s.means, *s.margins) for s in methods]).T
+        colours = [_REFERENCES[s.role][0] if s.role else _COLOURS[0] for s in methods]
+        panel.hlines(places, 0, 1, "#F0F0F0", lw=0.8, transform=panel.get_yaxis_transform())
+        panel.hlines(places, means - margins, means + margins, colours, lw=1.4)
+        panel.scatter(means, places, 20, colours, zorder=3)
+        beside = panel.get_yaxis_transform()
+        for place, mean, name in zip(places, means, names, strict=True):
+            text = f"{mean:z.{2 if column else 3}f}".replace("-", "−")
+            panel.text(1.03, place, text, transform=beside, va="center", size=8, color="#444444")
+            if not column:
+                panel.text(-0.04, place, name, transform=beside, va="center", ha="right")
+        panel.set(title=heading, ylim=(len(methods) - 0.4, -0.6), yticks=[])
+        panel.set_xlim(_limits((means - margins).min(), (means + margins).max(), 0.08))
+        panel.xaxis.set_major_locator(MaxNLocator(3))
+        panel.spines["left"].set_visible(False)
+        panel.grid(axis="x")
+    return figure
+
+
+def _lines(plot: Plot) -> Figure:
+    figure = Figure((WIDTH, _TITLE - 0.25 + _ROW * len(plot.groups)), DPI)
+    legend = _room_for([_short(name) for group in plot.groups for name in group]) + 0.65
+    each = (WIDTH - legend) / len(plot.panels)
+    for row, group in enumerate(plot.groups):
+        for column, (heading, methods) in enumerate(plot.panels.items()):
+            left, top = column * each + 0.5, _TITLE + row * _ROW
+            panel = _panel(figure, left, top, each - 0.6, _ROW - 0.8)
+            handles = _draw_lines(panel, plot, [s for s in methods if s.name in group])
+            panel.set(title=heading, xlabel=plot.axis)
+        panel.legend(handles, map(_short, group), loc="upper left", bbox_to_anchor=(1.03, 1.04))
+    return figure
+
+
+def _draw_lines(panel: Axes, plot: Plot, methods: list[Series]) -> list[Any]:
+    joined = len(methods[0].means) - plot.apart
+    places = np.arange(1.0, joined + 1)
+    beyond = joined + max(1, 0.16 * joined)
+    handles, styles = [], zip(_COLOURS, _MARKERS, strict=True)
+    for order, series in enumerate(methods):
+        means, margins = np.array(series.means), np.array(series.margins)
+        if (
+            series.role == "informed"
+            or (series.role == "generic"
+            and _first_of_role(series, methods))
+        ):
+            (colour, dashes), marker = _REFERENCES[series.role], "_" if joined > 1 else "x"
+            line: dict[str, Any] = {"ls": dashes, "marker": "" if joined > 1 else marker}
+        else:
+            colour, marker = next(styles)
+            line = {"marker": marker, "markevery": (order % 3 * (joined // 18), 1 + joined // 6)}
+            line |= {"markevery": 1} if joined <= 12 else {}
+        look: dict[str, Any] = {"color": colour, "ms": 3.5, "zorder": 50 - order}
+        handles += panel.plot(places, means[:joined], lw=1.3, **look, **line)
+        if margins.any():
+            low, high = (means - margins)[:joined], (means + margins)[:joined]
+            panel.fill_between(places, low, high, color=colour, alpha=0.13, lw=0)
+        if plot.apart:
+            panel.plot(
+                [beyond], means[-1:], marker=marker, **look | {"ms": 8 if marker == "_" else 4}
+            )
+    everything = np.array([series.means for series in methods])
+    panel.set_ylim(_limits(everything.min(), everything.max(), 0.07))
+    panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    _name_places(panel, plot, joined, beyond)
+    panel.grid(axis="y")
+    return handles
+
+
+def _first_of_role(series: Series, methods: list[Series]) -> bool:
+    return next(one for one in methods if one.role == series.role) is series
+
+
+def _name_places(panel: Axes, plot: Plot, joined: int, beyond: float) -> None:
+    if plot.ticks:
+        crowded = sum(len(tick) + 2 for tick in plot.ticks) > 34
+        step = 1 + (joined - 1) // 3 if crowded else 1
+        ticks = {float(place + 1): plot.ticks[place] for place in range(0, joined, step)}
+    else:
+        found = MaxNLocator(4, steps=[1, 2, 5, 10], integer=True).tick_values(0, joined)
+        ticks = {place: f"{place:.0f}" for place in [1, *found] if 1 <= place <= joined}
+    ticks |= {beyond: "test"} if plot.apart else {}
+    panel.set_xticks(list(ticks), list(ticks.values()))
+
+
+def _panel(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
+    tall = figure.get_figheight()
+    return figure.add_axes((left / WIDTH, 1 - (top + height) / tall, width / WIDTH, height / tall))
+
+
+def _limits(low: float, high: float, padding: float) -> tuple[float, float]:
+    room = max(padding * (high - low), 0.005 if high - low > 1e-3 else 0.05)
+    return low - room, high + room
+
+
+def _room_for(names: list[str]) -> float:
+    return 0.078 * max(map(len, names))
+
+
+def _short(name: str) -> str:
+    """A long name loses its middle, since settings and class names stand at its end."""
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 3]}…{name[-half - 2 :]}"

@@ -1,0 +1,114 @@
+"""The report from top to bottom."""
+
+import json
+from collections.abc import Iterator
+
+from dialogym.benchmarks import scoring
+from dialogym.benchmarks.report import charts, shop, tables
+from dialogym.benchmarks.report.document import Block, Cell, Section, Table
+from dialogym.benchmarks.report.ranking import rankings
+from dialogym.benchmarks.report.standings import Standings, runs
+from dialogym.benchmarks.units import Unit
+
+READING = (
+    "Every method meets the same users in the same dialogues. Score is the mean return of the "
+    "scored dialogues, length counts the agent's turns, and effort the values that a customer had "
+    "to state or correct. ± is half of a 95% t-interval over seeds. A paired difference is in bold "
+    "where its interval excludes 0. References are in italics."
+)
+
+
+def sections(units: list[Unit], against: str | None) -> list[Section]:
+    tracks = [Standings(results) for results in scoring.by_track(units).values()]
+    tracks.sort(key=lambda track: (track.setup.targets is not None, track.game, track.label))
+    return [
+        Section("Ranking", list(rankings(tracks))),
+        *[_track(track, against) for track in tracks],
+        Section("How it was made", [], list(_provenance(tracks))),
+    ]
+
+
+def _track(track: Standings, against: str | None) -> Section:
+    setup = track.setup
+    marks = ["synthetic users"] * setup.synthetic
+    marks += ["shrunk: not comparable with full results"] * (setup.targets is not None)
+    summary: list[Block] = [_facts(track), tables.scores(track, against)]
+    summary += [f"{name} failed: {error}" for name, error in track.errors.items()]
+    summary += tables.adaptation(track)
+    return Section(track.label, summary, list(_details(track)) if track.ranked else [], marks)
+
+
+def _details(track: Standings) -> Iterator[Block]:
+    if track.replayed:
+        stages = shop.visits(track)
+        yield from shop.answer(track)
+        caption = "Means by the customer's visit number"
+        yield charts.over_time(track, "visits", "visit", stages, list(stages), caption)
+    elif track.learning:
+        yield charts.curves(track)
+    yield tables.staged(track, "curves", runs(range(track.dialogues + 1)))
+    yield charts.overall(track)
+    if track.game == "negotiation" and track.learning > charts.PHASE:
+        stages = charts.phases(track)
+        caption = "Means in each phase"
+        yield charts.over_time(track, "phases", "dialogues", stages, list(stages), caption)
+        yield from tables.phases(track, stages)
+        yield tables.staged(track, "phases", stages)
+    yield from tables.kinds(track)
+    yield from tables.pairs(track)
+    yield from tables.transcripts(track)
+
+
+def _facts(track: Standings) -> str:
+    setup = track.setup
+    if budgets := setup.track["budgets"]:
+        kinds = [
+            f"{budgets[kind]:,} {kind}" + " (scored)" * (budgets["scored"] == kind)
+            for kind in ("learning", "test")
+            if budgets[kind]
+        ]
+        facts = (
+            f"{budgets['sources']:,} sources × {budgets['source_dialogues']:,} dialogues; "
+            f"{setup.targets or budgets['targets']:,} targets × {' and '.join(kinds)}"
+        )
+    else:
+        counts = setup.track["population"]
+        facts = (
+            f"{counts['sources']:,} earlier customers are the sources; the orders of "
+            f"{setup.targets or counts['targets']:,} later ones are replayed"
+        )
+    seeds = max(len(track.results[name]) for name in track.ranked or track.errors)
+    facts += f"; {seeds} seed{'s' * (seeds > 1)} from --seed {setup.seed}."
+    return f"{setup.description.rstrip('.')}. {facts}" if setup.description else facts
+
+
+def _provenance(tracks: list[Standings]) -> Iterator[Block]:
+    units = [unit for track in tracks for own in track.results.values() for unit in own]
+    commands = dict.fromkeys(unit.command or "(from Python)" for unit in units)
+    yield Table("Commands", ["command"], [[Cell(command, "code")] for command in commands])
+    versions: dict[str, dict[str, None]] = {}
+    for unit in units:
+        for name, version in unit.setup.versions.items():
+            versions.setdefault(name, {})[version] = None
+    listed = [f"{name} {' and '.join(found)}" for name, found in versions.items()]
+    yield f"Versions: {', '.join(listed)}."
+    rows = [[Cell(t.label, "name"), Cell(_as_json(t.setup.track), "code")] for t in tracks]
+    yield Table("Settings of the tracks", ["track", "settings"], rows, folded=True)
+    rows = [
+        [
+            Cell(track.label, "name"),
+            track.named(name),
+            Cell(_as_json(own[0].setup.settings), "code"),
+            Cell(" ".join(dict.fromkeys(unit.setup.code for unit in own)), "code"),
+            Cell(f"{sum(unit.seconds for unit in own) / len(own):.1f}"),
+        ]
+        for track in tracks
+        for name, own in track.results.items()
+    ]
+    header = ["track", "method", "settings", "code digest", "seconds a seed"]
+    caption = "Times are wall times, and work that methods share falls on whichever ran first."
+    yield Table("Settings of the methods", header, rows, caption, folded=True)
+
+
+def _as_json(settings: object) -> str:
+    return json.dumps(settings, ensure_ascii=False) if settings else ""

@@ -1,0 +1,137 @@
+"""One track's results, as the report's tables and plots ask for them."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from dialogym.benchmarks import scoring
+from dialogym.benchmarks.report.document import Cell, Series
+from dialogym.benchmarks.scoring import Estimate, Results
+from dialogym.benchmarks.units import Unit
+from dialogym.jit import Array
+
+Stages = dict[str, range]  # By name, runs of dialogue numbers.
+HEADINGS = {
+    "negotiation": {"score": "score", "success": "completion", "length": "length"},
+    "coffee": {
+        "score": "score",
+        "success": "success",
+        "length": "length",
+        "effort": "effort",
+        "first_guess": "first suggestion right",
+    },
+}
+
+
+class Standings:
+    """A track's methods by label.
+
+    Attributes:
+        ranked: Those that finished, best first.
+        errors: Those that failed, with the first cause.
+        forgetting: For a method in `ranked`, its run with a fresh agent in every dialogue.
+        replayed: Every seed meets the same recorded orders, so seeds say nothing of sampling error.
+    """
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.setup = next(iter(results.values()))[0].setup
+        self.label: str = self.setup.track_label
+        self.game: str = self.setup.track["game"]
+        self.headings = HEADINGS[self.game]
+        self.replayed: bool = self.setup.track["population"]["type"] == "history"
+        failures = ((name, unit.error) for name, own in results.items() for unit in own[::-1])
+        self.errors = {name: error for name, error in failures if error}
+        finished = {name: own[0].setup for name, own in results.items() if name not in self.errors}
+        self.forgetting = {
+            setup.method: name
+            for name, setup in finished.items()
+            if setup.forget and setup.method in finished
+        }
+        listed = [name for name in finished if name not in self.forgetting.values()]
+        self.ranked = sorted(listed, key=lambda name: (-self.mean(name), name))
+        self.generic, self.informed = self._best("generic"), self._best("informed")
+        self.leader = next((name for name in self.ranked if self.role(name) != "informed"), None)
+
+    @property
+    def dialogues(self) -> int:
+        """The most that any target had, test dialogues included."""
+        return len(self.results[self.ranked[0]][0].curves["users"])
+
+    @property
+    def learning(self) -> int:
+        budgets = self.setup.track["budgets"]
+        return int(budgets["learning"]) if budgets else self.dialogues
+
+    def role(self, name: str) -> str:
+        return self.results[name][0].setup.role
+
+    def named(self, name: str) -> Cell:
+        role = self.role(name)
+        return Cell(name, "reference", hint=f"{role} reference") if role else Cell(name, "name")
+
+    def keys(self, name: str) -> dict[str, Any]:
+        """How a line of a CSV file says whose figures it holds."""
+        return {"track": self.label, "synthetic": self.setup.synthetic, "method": name}
+
+    def mean(self, name: str, measure: str = "score") -> float:
+        return float(np.mean([unit.mean(measure) for unit in self.results[name]]))
+
+    def normalized(self, name: str) -> float | None:
+        return scoring.normalized(self.results[name], self.results)
+
+    def estimate(self, name: str, measure: str = "score") -> Estimate:
+        if self.replayed:
+            return ratio(self.totals(name, measure), self._visits(name))
+        return scoring.estimate([unit.mean(measure) for unit in self.results[name]])
+
+    def gap(self, name: str, other: str | None) -> Estimate | None:
+        """The paired difference of scores."""
+        if other is None or other == name or other not in self.results or other in self.errors:
+            return None
+        if self.replayed:
+            gaps = self.totals(name, "score") - self.totals(other, "score")
+            return ratio(gaps, self._visits(name))
+        return scoring.paired(self.results[name], self.results[other])
+
+    def totals(self, name: str, measure: str) -> Array:
+        """On a replayed track, each customer's sum over their visits."""
+        means = np.mean([unit.users[measure] for unit in self.results[name]], axis=0)
+        return np.asarray(means * self._visits(name))
+
+    def series(self, name: str, measure: str, stages: Stages) -> Series:
+        """Means over runs of dialogues, with intervals over the seeds."""
+        means = np.array([_staged(unit, measure, stages) for unit in self.results[name]])
+        margins = np.zeros(len(stages))
+        if (count := len(means)) > 1 and not self.replayed:
+            margins = stdtrit(count - 1, 0.975) * means.std(axis=0, ddof=1) / math.sqrt(count)
+        return Series(name, self.role(name), means.mean(axis=0).tolist(), margins.tolist())
+
+    def _visits(self, name: str) -> Array:
+        return np.array(self.results[name][0].users["dialogues"])
+
+    def _best(self, role: str) -> str | None:
+        return next((name for name in self.ranked if self.role(name) == role), None)
+
+
+def ratio(totals: Array, weights: Array) -> Estimate:
+    """sum(totals) / sum(weights), with a t-interval over the entries by the delta method."""
+    mean = totals.sum() / weights.sum()
+    return scoring.estimate(mean + (totals - mean * weights) / weights.mean())
+
+
+def runs(edges: Sequence[int]) -> Stages:
+    """The dialogues between each edge and the next, named as people count them."""
+    spans = [range(start, stop) for start, stop in pairwise(edges)]
+    return {f"{s.start + 1}" + f"–{s.stop}" * (len(s) > 1): s for s in spans if s}
+
+
+def _staged(unit: Unit, measure: str, stages: Stages) -> Array:
+    users = np.array(unit.curves["users"])
+    starts, stops = np.array([(stage.start, stage.stop) for stage in stages.values()]).T
+    sums, counts = (np.r_[0, part.cumsum()] for part in (users * unit.curves[measure], users))
+    return np.asarray((sums[stops] - sums[starts]) / (counts[stops] - counts[starts]))

@@ -1,0 +1,157 @@
+"""The tables of one track."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from dialogym.benchmarks.report.document import (
+    Block,
+    Cell,
+    Dialogues,
+    Sheet,
+    Table,
+    difference,
+    figure,
+    interval,
+    spelled_out,
+)
+from dialogym.benchmarks.report.ranking import notes
+from dialogym.benchmarks.report.standings import Stages, Standings
+from dialogym.benchmarks.units import Unit
+
+MOST_KINDS = 12  # The CSV file has them all.
+
+
+def scores(track: Standings, against: str | None) -> Table:
+    chosen = against if against in track.results else track.leader
+    others = [name for name in dict.fromkeys([track.generic, chosen]) if name]
+    measures = [measure for measure in track.headings if measure not in ("score", "first_guess")]
+    seeds = {name: len(track.results[name]) for name in track.ranked}
+    uneven = len(set(seeds.values())) > 1
+    rows = [
+        [
+            track.named(name)._replace(text=name + " †" * bool(notes([track], [name]))),
+            interval(track.estimate(name)),
+            figure(track.normalized(name)),
+            *[difference(track.gap(name, other)) for other in others],
+            *[figure(track.mean(name, measure)) for measure in measures],
+            *[Cell(str(seeds[name]))] * uneven,
+        ]
+        for name in track.ranked
+    ]
+    header = ["method", "score", "normalised", *[f"minus {other}" for other in others]]
+    header += [*[track.headings[measure] for measure in measures], *["seeds"] * uneven]
+    for name in track.errors:
+        rows.append([track.named(name), Cell("failed", "worse"), *[Cell("")] * (len(header) - 2)])
+    caption = notes([track], track.ranked)
+    if track.replayed:
+        caption.append("Intervals are over customers, since every seed replays the same orders.")
+    return Table("", header, rows, " ".join(caption))
+
+
+def pairs(track: Standings) -> Iterator[Block]:
+    names = track.ranked
+    gaps = {name: [track.gap(name, other) for other in names] for name in names}
+    rows = [[track.named(name), *map(difference, gaps[name])] for name in names]
+    caption = "The row's score minus the column's."
+    yield Table("Every paired difference", ["method", *names], rows, caption, folded=True)
+    records = [
+        {**track.keys(name), "against": other, **spelled_out("difference", gap), "clear": gap.clear}
+        for name in names
+        for other, gap in zip(names, gaps[name], strict=True)
+        if gap
+    ]
+    yield Sheet("differences", records)
+
+
+def adaptation(track: Standings) -> Iterator[Block]:
+    rows, records = [], []
+    for name in (name for name in track.ranked if name in track.forgetting):
+        fresh = track.forgetting[name]
+        gain, policy = track.gap(name, fresh), track.gap(fresh, track.generic)
+        both = [interval(track.estimate(one)) for one in (name, fresh)]
+        rows.append([track.named(name), *both, difference(gain), difference(policy)])
+        record = {**track.keys(name), "score": track.mean(name), "forgetting": track.mean(fresh)}
+        records.append(record | spelled_out("adaptation", gain) | spelled_out("policy", policy))
+    if rows:
+        header = ["method", "score", "forgetting", "from adaptation", "from its generic policy"]
+        caption = (
+            "A forgetting method gets a fresh agent in every dialogue. Adaptation is the score "
+            f"minus that one; the generic policy's part is that one minus {track.generic}."
+        )
+        yield Table("How much is adaptation?", header, rows, caption)
+        yield Sheet("adaptation", records)
+
+
+def phases(track: Standings, stages: Stages) -> Iterator[Block]:
+    for measure, heading in track.headings.items():
+        digits = 3 if measure == "score" else 2
+        means = {name: track.series(name, measure, stages).means for name in track.ranked}
+        rows = [[track.named(n), *[figure(mean, digits) for mean in means[n]]] for n in means]
+        title = f"{heading.capitalize()}, phase by phase"
+        yield Table(title, ["dialogues", *stages], rows, folded=measure != "score")
+
+
+def staged(track: Standings, sheet: str, stages: Stages) -> Sheet:
+    """Every measure in every stage."""
+    records = []
+    for name in [*track.ranked, *track.forgetting.values()]:
+        means = {m: track.series(name, m, stages).means for m in track.headings}
+        users = track.results[name][0].curves["users"]
+        for place, stage in enumerate(stages.values()):
+            where = {"first": stage.start + 1, "last": stage.stop}
+            where |= {"test": stage.start >= track.learning}
+            where |= {"dialogues": sum(users[stage.start : stage.stop])}
+            records.append(track.keys(name) | where | {m: means[m][place] for m in means})
+    return Sheet(sheet, records)
+
+
+def kinds(track: Standings) -> Iterator[Block]:
+    fullest = max((track.results[name] for name in track.ranked), key=len)
+    counts = Counter(kind for unit in fullest for kind in unit.users["kind"])
+    means = {name: _by_kind(track.results[name]) for name in track.ranked}
+    records = [
+        {**track.keys(name), "kind": kind, "share": counts[kind] / counts.total(), "score": score}
+        for name in means
+        for kind, score in means[name].items()
+    ]
+    yield Sheet("kinds", records)
+    if len(counts) > 1:
+        shown = sorted((kind for kind, _ in counts.most_common(MOST_KINDS)), key=_shortest_first)
+        header = [f"{kind} ({counts[kind] / counts.total():.0%})" for kind in shown]
+        rows = [[track.named(n), *[figure(means[n].get(kind), 3) for kind in shown]] for n in means]
+        caption = "In brackets, each kind's share of the target users."
+        caption += f" These are the commonest of {len(counts)} kinds." * (len(counts) > len(shown))
+        yield Table("Score by kind of user", ["method", *header], rows, caption)
+
+
+def transcripts(track: Standings) -> Iterator[Block]:
+    records = []
+    for name in track.ranked:
+        unit, samples = track.results[name][0], []
+        for sample in unit.transcripts:
+            target, number = sample["target"], sample["number"] + 1
+            title = f"User {target} ({unit.users['kind'][target]}), dialogue {number}"
+            samples.append((f"{title}: score {figure(sample['score']).text}", sample["lines"]))
+            for speaker, _, words in (line.partition(": ") for line in sample["lines"]):
+                said = {"user": target, "dialogue": number, "speaker": speaker, "words": words}
+                records.append(track.keys(name) | said)
+        yield Dialogues(name, samples, folded=name != track.leader)
+    yield Sheet("transcripts", records)
+
+
+def _by_kind(units: list[Unit]) -> dict[str, float]:
+    kind, score, dialogues = (
+        np.concatenate([unit.users[key] for unit in units])
+        for key in ("kind", "score", "dialogues")
+    )
+    names, places = np.unique(kind, return_inverse=True)
+    means = np.bincount(places, score * dialogues) / np.bincount(places, dialogues)
+    return dict(zip(names.tolist(), means.tolist(), strict=True))
+
+
+def _shortest_first(kind: str) -> tuple[int, str]:
+    """So that "2 to 9 visits" stands before "10 or more visits"."""
+    first = kind.partition(" ")[0]
+    return len(first) if first.isdecimal() else 0, kind
