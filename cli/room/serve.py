@@ -1,11 +1,13 @@
 """`dialogym room`."""
 
+import socket
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 LOOPBACK = "127.0.0.1"
+EVERYWHERE = ("0.0.0.0", "::", "")
 
 
 def command(
@@ -31,14 +33,17 @@ def command(
         from dialogym.cli.room.app import listen, make_app, serve
     from dialogym.benchmarks.opponents import track_of
     from dialogym.cli import console
+    from dialogym.cli.match import check_log
     from dialogym.cli.room.tables import Room
     from dialogym.cli.terminal import pretrained
 
     rules = track_of("negotiation", track)
+    check_log(log)  # Now, rather than after the wait for a method.
     with listen(host, port) as listener:
         room = Room(log, pretrained(agent, rules) if agent else None, **rules.rules)
-        app = make_app(room, [LOOPBACK, "localhost"] if host == LOOPBACK else ["*"])
-        shown = f"[{host}]" if ":" in host else host
+        # Another name for a loopback address would be a web site's, pointed at this machine.
+        app = make_app(room, [LOOPBACK, "localhost"] if host in (LOOPBACK, "localhost") else ["*"])
+        shown = socket.gethostname() if host in EVERYWHERE else f"[{host}]" if ":" in host else host
         print(f"The room is at http://{shown}:{listener.getsockname()[1]}/", flush=True)
         console.err.print(f"Finished games go to {log}. Ctrl-C closes the room.")
         serve(app, listener)
