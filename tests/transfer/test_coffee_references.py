@@ -1,0 +1,193 @@
+import itertools
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pytest
+
+from dialogym.benchmarks.tracks import load_track
+from dialogym.envs.coffee.customers import Customer
+from dialogym.envs.coffee.menu import Menu
+from dialogym.transfer.coffee_diaries import take_orders
+from dialogym.transfer.coffee_references import AskAll, LastOrder, MostFrequent, Oracle, Popular
+from dialogym.transfer.meeting import Meeting
+from dialogym.transfer.orchestrator import Entrant
+from dialogym.transfer.seeds import Seeds
+
+TRACKS = ["paper", "cold", "mixed", "drift", "context", "noisy", "terse", "large"]
+DEFAULT = (6, 2, 3, 8)
+
+
+def shop(sizes, sources, targets, times=None, **rules):
+    """A meeting with customers who replay these lists of orders."""
+    menu = {f"slot {at}": [f"v{value}" for value in range(size)] for at, size in enumerate(sizes)}
+    sides = [
+        [Customer.recorded(Menu(menu), np.array(orders), times) for orders in side]
+        for side in (sources, targets)
+    ]
+    counts = [np.array([len(one.orders) for one in side]) for side in sides]
+    rules = {"menu": menu, **rules}
+    return Meeting("coffee", rules, Seeds(0, 0), sides[0], counts[0], sides[1], counts[1])
+
+
+def play(meeting, method):
+    entrant = Entrant(meeting, method, informed=method is Oracle)
+    entrant.pretrain()
+    return entrant.meet().dialogues
+
+
+def score(meeting, method):
+    return play(meeting, method)["score"].mean()
+
+
+def every_order(sizes):
+    return list(itertools.product(*map(range, sizes)))
+
+
+def optimum(sizes, orders, terse):
+    """The best mean return of any policy, from the rules alone, by trying every action."""
+    counts, slots = Counter(map(tuple, orders)), range(len(sizes))
+
+    @cache
+    def best(possible, still_open):
+        if not still_open:
+            return 0.95 * sum(counts[order] for order in possible)
+        acts = [{slot: value} for slot in still_open for value in [None, *range(sizes[slot])]]
+        if len(still_open) == len(sizes):
+            acts += [dict(enumerate(order)) for order in every_order(sizes)]
+        return max(worth(possible, still_open, act) for act in acts)
+
+    def worth(possible, still_open, act):
+        total, replies = 0.0, {}
+        for order in possible:
+            asked = None in act.values()
+            wrong = 0 if asked else sum(order[slot] != value for slot, value in act.items())
+            reply = tuple(order[slot] for slot in act)
+            reward = 0.1 if asked else 0.3 * (len(act) - wrong) - 0.2 * wrong
+            if terse and wrong:
+                reply, reward = "no", -0.2
+            total += counts[order] * (reward - 0.05)
+            replies.setdefault(reply, []).append(order)
+        if list(replies) == ["no"]:
+            return -np.inf
+        return total + sum(
+            best(tuple(left), still_open if reply == "no" else still_open.difference(act))
+            for reply, left in replies.items()
+        )
+
+    return best(tuple(counts), frozenset(slots)) / len(orders)
+
+
+def skewed(sizes, seed, count=40):
+    orders, rng = np.array(every_order(sizes)), np.random.default_rng(seed)
+    return rng.choice(orders, count, p=rng.dirichlet([0.4] * len(orders))).tolist()
+
+
+def regular(sizes):
+    """Four times the usual for each draw of any order, with nothing left to chance."""
+    return every_order(sizes) + [(0,) * len(sizes)] * 4 * len(every_order(sizes))
+
+
+@pytest.mark.parametrize("method", [AskAll, Popular, Oracle])
+def test_a_customer_without_habits_is_worth_1_15(method):
+    orders = every_order(DEFAULT)
+    assert score(shop(DEFAULT, [orders], [orders]), method) == pytest.approx(1.15)
+
+
+@pytest.mark.parametrize("method", [Popular, Oracle])
+def test_a_known_regular_is_worth_1_8125(method):
+    parts = np.array_split(np.array(regular(DEFAULT)), 8 if method is Popular else 1)
+    assert score(shop(DEFAULT, parts, parts), method) == pytest.approx(1.8125)
+
+
+@pytest.mark.parametrize("sizes", [(5,), (3, 4), (2, 3, 2), (3, 2, 2, 3), (1, 4, 2)])
+@pytest.mark.parametrize("seed", range(4))
+def test_both_planners_reach_the_optimum(sizes, seed):
+    orders = skewed(sizes, seed)
+    meeting = shop(sizes, [orders[:15], orders[15:]], [orders])
+    assert score(meeting, Oracle) == pytest.approx(optimum(sizes, orders, terse=False))
+    assert score(meeting, Popular) == pytest.approx(score(meeting, Oracle))
+
+
+@pytest.mark.parametrize("sizes", [(4,), (2, 3), (3, 3), (3, 4)])
+def test_with_a_terse_regular_the_oracle_is_the_optimum(sizes):
+    orders = regular(sizes)
+    found = score(shop(sizes, [orders], [orders], terse=True), Oracle)
+    assert found == pytest.approx(optimum(sizes, orders, terse=True))
+
+
+@pytest.mark.parametrize("sizes", [(5,), (2, 4), (2, 2, 2)])
+@pytest.mark.parametrize("seed", range(4))
+def test_with_any_terse_customer_the_oracle_is_near_the_optimum(sizes, seed):
+    # The planner does not foresee leaving a slot after a no, which can pay on tiny menus.
+    orders = skewed(sizes, seed)
+    found = score(shop(sizes, [orders], [orders], terse=True), Oracle)
+    assert -1e-9 <= optimum(sizes, orders, terse=True) - found <= 0.02
+
+
+def test_on_seven_slots_offering_the_usual_is_the_optimum_and_the_oracle_does_it():
+    meeting = load_track("coffee-large").meeting(targets=20)
+    sizes = Menu(meeting.rules["menu"]).sizes
+
+    @cache
+    def singly(still_open, loyal):
+        """The best reward, while every answer so far has been the usual's."""
+        rewards = [0.0]
+        for slot in still_open:
+            same, rest = loyal + (1 - loyal) / sizes[slot], still_open - {slot}
+            later = same * singly(rest, round(loyal / same, 12)) + (1 - same) * 0.05 * len(rest)
+            rewards.append(max(0.05, 0.5 * same - 0.25) + later)
+        return max(rewards)
+
+    offer = sum(0.5 * (0.8 + 0.2 / size) - 0.2 for size in sizes) - 0.05
+    assert offer > singly(frozenset(range(7)), 0.8)
+    assert (play(meeting, Oracle)["length"] == 2).all()
+
+
+@pytest.mark.parametrize(
+    ("track", "exact"), [("cold", 1.8125), ("drift", 1.8125), ("context", 1.8125), ("terse", 1.875)]
+)
+def test_the_oracle_knows_the_usual_of_the_day_but_not_the_order(track, exact):
+    assert score(load_track(f"coffee-{track}").meeting(), Oracle) == pytest.approx(exact, abs=0.02)
+
+
+@pytest.mark.parametrize("track", TRACKS)
+def test_every_reference_gets_paid_and_none_beats_the_oracle(track):
+    meeting = load_track(f"coffee-{track}").meeting(targets=2 if track == "paper" else 40)
+    ceiling = score(meeting, Oracle)
+    for method in (AskAll, LastOrder, MostFrequent, Popular):
+        dialogues = play(meeting, method)
+        assert dialogues["success"].mean() >= (0.94 if track == "noisy" else 1)
+        assert 0.8 < dialogues["score"].mean() < ceiling
+
+
+def test_asking_again_pays_when_values_are_misheard():
+    dialogues = play(load_track("coffee-noisy").meeting(targets=50), AskAll)
+    never_again = 0.15 + 2 * 0.8**4 - 1
+    assert dialogues["score"].mean() > never_again + 0.8
+    assert 6 < dialogues["length"].mean() < 10
+
+
+def test_last_order_and_most_frequent_offer_what_they_are_named_after():
+    usual, other = (0, 0), (1, 1)
+    meeting = shop((2, 2), [[usual]], [[usual, usual, other, usual], [other] * 2])
+    assert play(meeting, LastOrder)["effort"].tolist() == [2, 0, 2, 2, 2, 0]
+    assert play(meeting, MostFrequent)["effort"].tolist() == [2, 0, 2, 0, 2, 0]
+
+
+@pytest.mark.parametrize("method", [Popular, Oracle])
+def test_recorded_orders_are_told_apart_by_a_shown_time_of_day(method):
+    times = np.array(["2026-01-05T11:59", "2026-01-05T12:00", "2026-01-05T17:00"] * 3, "M8[m]")
+    orders = [[(0, 0), (1, 1), (2, 2)] * 3]
+    assert not play(shop((3, 3), orders, orders, times, context=True), method)["effort"].any()
+    assert play(shop((3, 3), orders, orders, times), method)["effort"].any()
+
+
+def test_diaries_hold_every_order_in_turn_however_many_a_source_has():
+    rng = np.random.default_rng(0)
+    histories = [rng.integers(5, size=(count, 2)) for count in [777, 1, 51, *[3] * 1100]]
+    meeting = shop((5, 5), histories, histories[:1])
+    sources = meeting.open_sources("factored")
+    diaries = take_orders(meeting.task("factored"), sources, sources.remaining)
+    assert np.array_equal(diaries.orders, np.concatenate(histories))
+    assert np.array_equal(np.bincount(diaries.customers), meeting.source_dialogues)
