@@ -22,6 +22,10 @@ from dialogym.transfer.seeds import Seeds
 
 MOST_ORDERS = 5_000_000
 _LONG = Field(min_length=1, max_length=MOST_ORDERS, fail_fast=True)
+# Checked by pydantic's compiled core, since there are millions. Lax, so that 3.0 is 3.
+_Visits = Annotated[int, Field(ge=1, le=MOST_ORDERS, strict=False)]
+_Place = Annotated[int, Field(strict=False)]
+_Time = Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9-]{5}([T ][0-9:.]{5,})?$")]
 
 
 class History(Population):
@@ -40,9 +44,9 @@ class History(Population):
     invented: bool = Field(False, alias="synthetic")
     sources: Annotated[int, checked(whole, 1, MOST_ORDERS)]
     customers: Annotated[list[str], _LONG] = Field(repr=False)
-    visits: Annotated[list[Annotated[int, Field(ge=1, le=MOST_ORDERS)]], _LONG] = Field(repr=False)
-    times: Annotated[list[str], _LONG] = Field(repr=False)
-    orders: dict[str, Annotated[list[int], _LONG]] = Field(repr=False)
+    visits: Annotated[list[_Visits], _LONG] = Field(repr=False)
+    times: Annotated[list[_Time], _LONG] = Field(repr=False)
+    orders: dict[str, Annotated[list[_Place], _LONG]] = Field(repr=False)
     _orders: Array = PrivateAttr()
     _times: Array = PrivateAttr()
     _bounds: Array = PrivateAttr()
@@ -98,13 +102,9 @@ class History(Population):
     def _checked_times(self) -> Array:
         _check_length("times", self.times, self._bounds[-1], "visits")
         try:
-            times = np.array(self.times, "M8[s]")
+            return np.array(self.times, "M8[s]")
         except ValueError as error:
             raise InputError(f"population.times must be ISO dates and times: {error}") from error
-        if np.isnat(times).any():
-            at = int(np.isnat(times).argmax())
-            raise checks.refusal(f"population.times[{at}]", "an ISO date and time", self.times[at])
-        return times
 
     def _checked_orders(self, menu: Menu) -> Array:
         if set(self.orders) != set(menu):

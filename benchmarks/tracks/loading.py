@@ -1,7 +1,9 @@
 """Finding and reading tracks. The built-in ones are the TOML files beside this module."""
 
 import json
+import re
 import tomllib
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -31,10 +33,11 @@ def load_track(track: Track | files.PathLike) -> Track:
         allowed = f"one of {checks.listed(BUILT_IN)}, or a .toml or .json file"
         raise checks.refusal("track", allowed, str(track))
     path = BUILT_IN.get(str(track), Path(track))
-    content = _parse(path)
-    if not isinstance(content, dict):
-        raise InputError(f"{path}: a track must be a table of keys, such as game and budgets")
+    suffix = path.suffix.lower()
+    text = files.read_text(path, MOST_BYTES[suffix])
     try:
+        if not isinstance(content := _parse(text, suffix), dict):
+            raise InputError("a track must be a table of keys, such as game and budgets")
         return make_track({"name": path.stem, **content}, path.parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -61,20 +64,36 @@ def make_track(content: dict[str, Any], folder: files.PathLike = "") -> Track:
     return track
 
 
-def _parse(path: Path) -> Any:
-    suffix = path.suffix.lower()
-    text = files.read_text(path, MOST_BYTES[suffix])
-    if suffix == ".toml":
-        try:
+def _parse(text: str, suffix: str) -> Any:
+    # Values that look the same must be the same, however an editor stores accents.
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+    if not text.strip():
+        raise InputError('it is empty; a track needs at least a game, "coffee" or "negotiation"')
+    try:
+        if suffix == ".toml":
             return tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}: not valid TOML: {error}") from error
+        return json.loads(text, object_pairs_hook=_table)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"not valid {suffix[1:].upper()}: {error}{_quoted(text, error)}"
+        ) from error
 
-    def table(pairs: list[tuple[str, Any]]) -> None:
-        for key, times in Counter(key for key, _ in pairs).items():
-            if times > 1:
-                raise InputError(f"{path}: the key {checks.shown(key)} stands twice in one table")
 
-    content = files.parse_json(text, path)
-    json.loads(text, object_pairs_hook=table)  # JSON itself lets a repeated key win in silence.
-    return content
+def _table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON itself lets a repeated key win in silence."""
+    for key, times in Counter(key for key, _ in pairs).items():
+        if times > 1:
+            raise InputError(f"the key {checks.shown(key)} stands twice in one table")
+    return dict(pairs)
+
+
+def _quoted(text: str, error: Exception) -> str:
+    """The text where a parser stopped, with any invisible characters spelled out."""
+    if not (place := re.search(r"line (\d+),? column (\d+)", str(error))):
+        return ""
+    line, column = text.split("\n")[int(place[1]) - 1], int(place[2])
+    near = line[max(0, column - 40) : column + 40].strip(" ")
+    hint = ", which may follow a comma too many" if near.lstrip()[:1] in ("}", "]") else ""
+    return f", at {near!r}{hint}"

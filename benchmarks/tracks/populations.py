@@ -5,6 +5,8 @@ Each user comes from a stream of its own, so fewer targets are the first few of 
 
 import dataclasses
 import math
+import os
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -63,7 +65,11 @@ def _entry(key: str, place: int) -> Iterator[None]:
 
 def _beside(folder: Path, name: Any) -> Any:
     """A stand-in's name as it is, and a file as seen from the track's own folder."""
-    return folder / name if isinstance(name, str) and name not in STAND_INS else name
+    if not isinstance(name, str) or name in STAND_INS:
+        return name
+    # The track's accents were composed on loading, but macOS writes file names decomposed.
+    paths = [folder / name, folder / unicodedata.normalize("NFD", name)]
+    return next(filter(os.path.exists, paths), paths[0])
 
 
 def _varied(user: User, rng: np.random.Generator) -> User:
