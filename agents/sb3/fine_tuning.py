@@ -1,0 +1,74 @@
+"""A trained DQN that goes on learning with one user."""
+
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from dialogym.agents.protocol import Step, Turn
+from dialogym.errors import InputError
+from dialogym.jit import Array
+
+REPLAYED = 32
+
+
+class QNetwork:
+    """A DQN's network in NumPy, which for one observation is ten times as fast as torch."""
+
+    def __init__(self, policy: Any) -> None:
+        modules = list(policy.q_net.q_net)
+        if not all(isinstance(module, nn.ReLU) for module in modules[1::2]):
+            raise InputError("dqn can only go on learning with ReLU as its activation_fn")
+        *self._hidden, (weights, biases) = [
+            (layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in modules[::2]
+        ]
+        self.head = np.column_stack([weights, biases])
+
+    def features(self, observation: Array) -> Array:
+        """The last hidden layer and a 1, so that Q is `head @ features`."""
+        for weights, biases in self._hidden:
+            observation = np.maximum(weights @ observation + biases, 0)
+        return np.append(observation, np.float32(1))
+
+
+class FineTuner:
+    """Q-learning on its own copy of the last layer, from its own replay, after each dialogue.
+
+    Args:
+        rate: The share of a transition's error that replaying it removes.
+        epsilon: The probability of a random action, while learning.
+    """
+
+    def __init__(
+        self, network: QNetwork, seed: int, discount: float, rate: float, epsilon: float
+    ) -> None:
+        self._network, self._head = network, network.head.copy()
+        self._discount, self._rate, self._epsilon = discount, rate, epsilon
+        self._rng = np.random.default_rng(seed)
+        self._replay: list[tuple[Array, int, float, Array]] = []
+
+    def act(self, turn: Turn) -> int:
+        self._features = self._network.features(turn.observation)
+        if turn.learning and self._rng.random() < self._epsilon:
+            return int(self._rng.integers(len(self._head)))
+        return int((self._head @ self._features).argmax())
+
+    def observe(self, step: Step) -> None:
+        # Nothing follows a terminal state, and zeros are worth 0 under any head.
+        following = self._network.features(step.next_observation) * (not step.terminated)
+        self._replay.append((self._features, step.action, step.reward, following))
+        if step.terminated or step.truncated:
+            self._learn()
+
+    def _learn(self) -> None:
+        count = len(self._replay)
+        chosen = self._rng.choice(count, min(count, REPLAYED), replace=False).tolist()
+        batch = zip(*[self._replay[index] for index in chosen], strict=True)
+        features, actions, rewards, following = map(np.array, batch)
+        targets = rewards + self._discount * (following @ self._head.T).max(axis=1)
+        errors = targets - (self._head[actions] * features).sum(axis=1)
+        # Transitions with one action overlap, so their steps are shrunk if they could overshoot.
+        rates = np.minimum(self._rate, 1 / np.bincount(actions)[actions])
+        steps = rates * errors / (features * features).sum(axis=1)
+        taken, rows = np.unique(actions, return_inverse=True)
+        self._head[taken] += (np.eye(len(taken))[:, rows] * steps) @ features
