@@ -1,0 +1,71 @@
+"""What the system can tell of one exchange: its own action, and what came back."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from dialogym.agents.protocol import Step, Turn
+from dialogym.envs.negotiation.kernels import Action
+from dialogym.envs.negotiation.observation import Block, Entry, Layout
+from dialogym.envs.negotiation.rules import Outcome
+from dialogym.jit import Array
+
+
+class News(IntEnum):
+    NOTHING = 0
+    OFFER = 1
+    ASKED = 2
+    HUNG_UP = 3
+    AGREED = 4
+    MISUNDERSTOOD = 5
+
+
+# Slots go by their rank among the system's own costs.
+EXCHANGE = np.dtype(
+    [
+        ("user", "i4"),
+        ("logit", "f4"),  # of the latest hearing's recognition score
+        ("reward", "f4"),
+        ("own_cost", "f4"),  # of the slot that the system means, at the end
+        ("heard", "i1"),
+        ("action", "i1"),
+        ("news", "i1"),
+        ("begins", "?"),
+    ],
+    align=True,
+)
+_SUREST = 1e-7  # A float32 score can be no nearer to 1.
+_NEWS_OF = np.full(len(Outcome), News.NOTHING)
+_NEWS_OF[[Outcome.USER_ENDED, Outcome.NOTHING_OFFERED]] = News.HUNG_UP
+_NEWS_OF[[Outcome.AGREED, Outcome.MISUNDERSTOOD]] = News.AGREED, News.MISUNDERSTOOD
+
+
+def before_turn(turn: Turn, last_actions: Array, layout: Layout) -> Array:
+    """The exchanges that led to this turn. An opening offer counts as one that was asked for."""
+    lanes = np.flatnonzero(turn.active)
+    seen, first = turn.observation[lanes], turn.first[lanes]
+    exchanges = np.zeros(len(lanes), EXCHANGE)
+    exchanges["user"], exchanges["begins"] = lanes, first
+    exchanges["action"] = np.where(first, Action.REPEAT, last_actions[lanes])
+    exchanges["news"] = np.where(seen[:, Entry.ASKED_TO_REPEAT], News.ASKED, News.OFFER)
+    exchanges["news"][first & (seen[:, Entry.OTHER_OPENED] == 0)] = News.NOTHING
+    exchanges["heard"] = seen[:, layout.block(Block.HEARD)].argmax(axis=1)
+    scores = seen[:, Entry.SRS].astype(float).clip(_SUREST, 1 - _SUREST)
+    exchanges["logit"] = np.log(scores / (1 - scores))
+    return exchanges
+
+
+def endings(step: Step, layout: Layout) -> Array:
+    """The exchanges with which dialogues ended at this step."""
+    lanes = np.flatnonzero(step.active & step.terminated)
+    seen, actions = step.next_observation[lanes], step.action[lanes]
+    exchanges = np.zeros(len(lanes), EXCHANGE)
+    exchanges["user"], exchanges["action"] = lanes, actions
+    exchanges["news"] = _NEWS_OF[step.info["outcome"][lanes]]
+    exchanges["reward"] = step.reward[lanes]
+    heard, offered, costs = (
+        seen[:, layout.block(block)] for block in (Block.HEARD, Block.OFFERED, Block.COSTS)
+    )
+    meant = np.where((actions == Action.ACCEPT)[:, None], heard, offered)
+    exchanges["own_cost"] = (meant * costs).sum(axis=1)
+    return exchanges
