@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from dialogym import checks, files
 from dialogym.benchmarks.shop.shop import Shop
-from dialogym.benchmarks.shop.spellings import Column, folded, tidy
+from dialogym.benchmarks.shop.spellings import Column, folded, is_blank, tidy
 from dialogym.benchmarks.shop.table import Progress, Table, read_table
 from dialogym.benchmarks.shop.times import Times, find_zone, read_times
 from dialogym.benchmarks.tracks import make_track
@@ -167,21 +168,26 @@ def _usable(
 ) -> tuple[Array, dict[str, int]]:
     """The rows that are whole orders, and how many others there are for each reason."""
     columns = table.columns
-    header = columns[customer].where(lambda text: folded(text) == folded(customer))
+    header = np.ones(len(table.lines), bool)
     for name, column in columns.items():
-        header[header] = column.take(header).where(lambda text: folded(text) == folded(name))  # noqa: B023
+        header[header] = column.take(header).where(partial(_same, name))
     reasons = {"repeating the header": header}
     reasons["without a customer"] = columns[customer].where(is_nobody)
     for name in list(columns)[1:]:
-        reasons[f"with an empty {name}"] = columns[name].where(lambda text: not tidy(text))
+        reasons[f"with an empty {name}"] = columns[name].where(is_blank)
     kept, counts = np.ones(len(table.lines), bool), {"empty": table.empty_rows}
     for reason, rows in reasons.items():
         counts[reason] = int((rows & kept).sum())
         kept &= ~rows
     left_out = {reason: count for reason, count in counts.items() if count}
     if not kept.any():
-        raise InputError(f"no order stands below its header. Left out: {_counted(left_out)}")
+        why = f". Left out: {_counted(left_out)}" if left_out else ""
+        raise InputError(f"no whole order stands below its header{why}")
     return np.flatnonzero(kept), left_out
+
+
+def _same(one: str, other: str) -> bool:
+    return folded(one) == folded(other)
 
 
 def _counted(left_out: dict[str, int]) -> str:
@@ -230,7 +236,7 @@ def _history(
         "sources": sources,
         "customers": [ids.texts[code] for code in arrivals.tolist()],
         "visits": np.bincount(ranks).tolist(),
-        "times": np.datetime_as_string(times.clock[rows]).tolist(),
+        "times": times.clock[rows].astype("U19").tolist(),
         "orders": {slot: column.codes[rows].tolist() for slot, column in slots.items()},
     }
     ties = np.count_nonzero((np.diff(ranks[rows]) == 0) & (np.diff(instants[rows]) == 0))

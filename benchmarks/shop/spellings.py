@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from dialogym.jit import Array
 
@@ -16,6 +17,10 @@ _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200
 def tidy(text: str) -> str:
     """The text as it looks: single spaces, composed accents, and nothing invisible."""
     return unicodedata.normalize("NFC", " ".join(_UNSEEN.sub("", text).split()))
+
+
+def is_blank(text: str) -> bool:
+    return not (text[:1].isalnum() or tidy(text))
 
 
 def folded(text: str) -> str:
@@ -34,7 +39,7 @@ class Column(NamedTuple):
         return np.fromiter(map(test, self.texts), bool, len(self.texts))[self.codes]
 
     def take(self, rows: Array) -> "Column":
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        codes, used = pd.factorize(self.codes[rows])
         return Column(codes, [self.texts[code] for code in used.tolist()])
 
     def merged(self, key: Callable[[str], str]) -> tuple["Column", dict[str, list[str]]]:

@@ -4,10 +4,11 @@ import csv
 import zipfile
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import datetime, timedelta
 from itertools import chain, count, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,10 +24,11 @@ from dialogym.jit import Array
 SEPARATORS = ",;\t|"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 HEADER_WITHIN = 100
-_ROWS_A_REPORT = 20_000
+_BATCH, _ROWS_A_REPORT = 200, 20_000  # A batch stays in the processor's cache.
 
 Progress = Callable[[int, int], None]
-Rows = Iterable[tuple[int, list[Any]]]
+Row = tuple[int, list[Any]]  # its line, and its cells
+Rows = Iterator[Row]
 
 
 class Table(NamedTuple):
@@ -166,29 +168,37 @@ def _collect(
     columns: list[tuple[int, dict[Any, int], array[int]]] = [
         (_place(name, header), defaultdict(count().__next__), array("i")) for name in names
     ]
-    lines, empty_rows, width, widest = array("i"), 0, len(header.cells), 0
-    for line, row in rows:
-        if not any(row):
-            empty_rows += 1
-            continue
-        # Some tills end each row with a separator, but not the header.
-        widest = widest or max(width, len(row))
-        if len(row) < width:
-            row += [""] * (width - len(row))
-        elif len(row) > widest or any(row[width:]):
+    lines, total, width, widest = array("i"), 0, len(header.cells), 0
+    while batch := list(islice(rows, _BATCH)):
+        total += len(batch)
+        if batch := [(line, row) for line, row in batch if any(row)]:
+            numbers, cells = zip(*batch, strict=True)
+            # Some tills end each row with a separator, but not the header.
+            widest = widest or max(width, len(cells[0]))
+            if set(map(len, cells)) != {width}:
+                _even_out(batch, width, widest)
+            for place, seen, codes in columns:
+                codes.extend(map(seen.__getitem__, map(itemgetter(place), cells)))
+            lines.extend(numbers)
+        if len(lines) > MOST_ORDERS:
+            raise InputError(f"it has more than the limit of {MOST_ORDERS:,} rows")
+        if total % _ROWS_A_REPORT == 0:
+            report(header.line + total)
+    read = [
+        Column(np.array(codes), [cell if type(cell) is str else _text(cell) for cell in seen])
+        for _, seen, codes in columns
+    ]
+    return Table(dict(zip(names, read, strict=True)), np.array(lines), total - len(lines))
+
+
+def _even_out(batch: list[Row], width: int, widest: int) -> None:
+    for line, row in batch:
+        if len(row) > widest or any(row[width:]):
             raise InputError(
                 f"line {line} has {len(row)} cells, but the header has {width}. A value that "
                 f"holds the separator must stand in quotes; got {checks.shown(row)}"
             )
-        for place, seen, codes in columns:
-            codes.append(seen[row[place]])
-        lines.append(line)
-        if len(lines) % _ROWS_A_REPORT == 0:
-            report(line)
-        if len(lines) > MOST_ORDERS:
-            raise InputError(f"it has more than the limit of {MOST_ORDERS:,} rows")
-    read = [Column(np.array(codes), list(map(_text, seen))) for _, seen, codes in columns]
-    return Table(dict(zip(names, read, strict=True)), np.array(lines), empty_rows)
+        row += [""] * (width - len(row))
 
 
 def _text(cell: Any) -> str:

@@ -25,7 +25,8 @@ DAY = 86_400
 _PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %d %y")
 _ORDERS = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y")}
 _CLOCK = re.compile(
-    r"(?<![\d:])(\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?(?![\d:])\s*(?:([ap])\.?\s?m\b\.?)?"
+    r"(?<![\d:])([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?(?![\d:])"
+    r"\s*(?:([ap])\.?\s?m\b\.?)?"
     r"\s*((?:z|utc|gmt)?\s?[+-]\d\d(?::?\d\d)?\b|(?:z|utc|gmt)\b)?",
     re.IGNORECASE,
 )
@@ -83,15 +84,11 @@ def find_zone(name: str) -> ZoneInfo:
 
 def _split(text: str) -> tuple[str, int, int]:
     """A time's date, still as text; its seconds since midnight; and its offset from UTC."""
-    if clock := _CLOCK.search(text):
-        hours, minutes, seconds, half, zone = clock.groups()
-        hour = int(hours)
-        if hour > (12 if half else 23):
-            return "", 0, _NO_OFFSET
-        if half:
-            hour = hour % 12 + 12 * (half in "pP")
-        date = f"{text[: clock.start()]} {text[clock.end() :]}"
-        return date, 3600 * hour + 60 * int(minutes) + int(seconds or 0), _offset(zone)
+    if clock := _CLOCK.search(text, max(text.find(":") - 2, 0)):
+        (start, end), (hour, minute, second, half, zone) = clock.span(), clock.groups()
+        hours = int(hour) % 12 + 12 * (half in "pP") if half and int(hour) <= 12 else int(hour)
+        seconds = 3600 * hours + 60 * int(minute) + int(second or 0)
+        return f"{text[:start]} {text[end:]}", seconds, _offset(zone) if zone else _NO_OFFSET
     if number := _NUMBER.fullmatch(text):
         value, digits = float(text.replace(",", ".")), len(number[1])
         if digits == 5 and _SPREADSHEET_1970 < value < 3 * _SPREADSHEET_1970:
@@ -124,9 +121,7 @@ def _since_1970(seconds: int) -> tuple[str, int]:
 
 
 @lru_cache
-def _offset(zone: str | None) -> int:
-    if zone is None:
-        return _NO_OFFSET
+def _offset(zone: str) -> int:
     digits = re.sub(r"\D", "", zone).ljust(4, "0")
     return (3600 * int(digits[:2]) + 60 * int(digits[2:])) * (-1 if "-" in zone else 1)
 

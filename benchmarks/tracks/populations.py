@@ -4,7 +4,6 @@ Each user comes from a stream of its own, so fewer targets are the first few of 
 """
 
 import dataclasses
-import math
 import os
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -16,9 +15,7 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 from dialogym import checks
-from dialogym.benchmarks.tracks.sections import Budgets, Count, CountOrZero, Section, checked, whole
-from dialogym.envs.coffee.customers import LOYALTY, Customer
-from dialogym.envs.coffee.habits import TIMES, Kind
+from dialogym.benchmarks.tracks.sections import Budgets, Count, Section
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.lanes import Lanes
 from dialogym.envs.negotiation.model import HumanModel
@@ -80,7 +77,7 @@ def _varied(user: User, rng: np.random.Generator) -> User:
     )
 
 
-def _streams(seeds: Seeds, sources: int, targets: int) -> list[list[np.random.Generator]]:
+def streams(seeds: Seeds, sources: int, targets: int) -> list[list[np.random.Generator]]:
     counts = {Role.SOURCE_TRAITS: sources, Role.TARGET_TRAITS: targets}
     return [[seeds.rng(role, user) for user in range(count)] for role, count in counts.items()]
 
@@ -90,11 +87,11 @@ class Handcrafted(Population):
 
     games = ("negotiation",)
     type: Literal["handcrafted"] = "handcrafted"
-    kinds: Kinds = list(HANDCRAFTED)
+    kinds: Kinds = Field(list(HANDCRAFTED))
     target_kinds: Kinds | None = None
 
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
-        of_sources, of_targets = _streams(seeds, sources, targets)
+        of_sources, of_targets = streams(seeds, sources, targets)
         return (
             [self._user(self.kinds, rng) for rng in of_sources],
             [self._user(self.target_kinds or self.kinds, rng) for rng in of_targets],
@@ -151,7 +148,7 @@ class Models(Population):
         if self.players:
             shuffled = seeds.rng(Role.POPULATION).permutation(self.players).tolist()
             known, unknown = shuffled[self.held_out :], shuffled[: self.held_out]
-        of_sources, of_targets = _streams(seeds, sources, targets)
+        of_sources, of_targets = streams(seeds, sources, targets)
         return (
             [self._user(known, rng) for rng in of_sources],
             [self._user(unknown, rng) for rng in of_targets],
@@ -219,87 +216,3 @@ class Listed(Population):
 
     def _models(self) -> list[HumanModel | None]:
         return [getattr(user, "model", None) for side in self._users.values() for user in side]
-
-
-def _loyalty(name: str, value: Any) -> float | list[float]:
-    try:
-        if isinstance(value, list) and len(value) == 2:
-            return [checks.probability(name, end) for end in value]
-        return checks.probability(name, value)
-    except InputError:
-        raise checks.refusal(name, "a number from 0 to 1, or a list of two", value) from None
-
-
-class Habits(Population):
-    """Coffee customers with a usual order.
-
-    Attributes:
-        loyalty: One for all, or the two ends of an even draw.
-        undecided_sources: This many of the sources have no habits.
-        new_usuals: No target has the usual of a source.
-        groups: Taste groups, each with its own odds for every slot. With none, odds are even.
-        concentration: Of the Dirichlet that a group's odds are drawn from.
-        by_time: The slots that have a usual for each time of day.
-    """
-
-    games = ("coffee",)
-    type: Literal["habits"] = "habits"
-    loyalty: Annotated[float | list[float], checked(_loyalty)] = LOYALTY
-    undecided_sources: CountOrZero = 0
-    new_usuals: bool = False
-    groups: Annotated[int, checked(whole, 0, 1000)] = 0
-    concentration: Annotated[float, checked(checks.number, 0.001, 1000)] = 0.3
-    by_time: list[str] = []
-
-    def prepare(self, lanes: Lanes, budgets: Budgets | None, folder: Path) -> None:
-        assert budgets is not None
-        menu = lanes.layout.menu
-        for place, slot in enumerate(self.by_time):
-            checks.choice(f"population.by_time[{place}]", slot, menu.slots)
-        if self.by_time and not lanes.layout.context:
-            raise InputError("population.by_time needs a time of day: set rules.context to true")
-        if "concentration" in self.model_fields_set and not self.groups:
-            raise InputError("population.concentration shapes taste groups: set population.groups")
-        checks.integer("population.undecided_sources", self.undecided_sources, 0, budgets.sources)
-        regulars, orders = budgets.sources - self.undecided_sources, math.prod(menu.sizes)
-        if self.new_usuals and self.groups:
-            raise InputError(
-                "population.new_usuals cannot go with population.groups, since the sources may "
-                "take every order that a group likes"
-            )
-        if self.new_usuals and regulars >= orders:
-            raise InputError(
-                f"population.new_usuals needs fewer sources with a usual than the menu's {orders} "
-                f"orders; budgets.sources gives {regulars}"
-            )
-
-    def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
-        world = seeds.rng(Role.POPULATION)
-        tastes = [
-            [world.dirichlet([self.concentration] * size).cumsum() for size in menu.sizes]
-            for _ in range(self.groups)
-        ] or [[np.arange(1, size + 1) / size for size in menu.sizes]]
-        of_sources, of_targets = _streams(seeds, sources - self.undecided_sources, targets)
-        regulars = [self._customer(menu, tastes, rng, set()) for rng in of_sources]
-        undecided = [Customer(Kind.HABITUAL, menu.sizes, label="undecided")]
-        taken = {np.asarray(one.usual).tobytes() for one in regulars if self.new_usuals}
-        return (
-            regulars + undecided * self.undecided_sources,
-            [self._customer(menu, tastes, rng, taken) for rng in of_targets],
-        )
-
-    def _customer(
-        self, menu: Menu, tastes: Sequence[Any], rng: np.random.Generator, taken: set[bytes]
-    ) -> Customer:
-        low, high = sorted(self.loyalty) if isinstance(self.loyalty, list) else [self.loyalty] * 2
-        loyalty, taste = rng.uniform(low, high), tastes[rng.integers(len(tastes))]
-        by_time = np.array([slot in self.by_time for slot in menu])
-        label = "regular"
-        if low < high:
-            label = ("fickle", "wavering", "loyal")[min(int(3 * loyalty), 2)]
-        while True:
-            draws = rng.random((len(menu), len(TIMES)))
-            drawn = [odds[:-1].searchsorted(own) for odds, own in zip(taste, draws, strict=True)]
-            usual = np.where(by_time, np.transpose(drawn), np.transpose(drawn)[0])
-            if usual.tobytes() not in taken:
-                return Customer(Kind.HABITUAL, menu.sizes, loyalty, usual, by_time, label=label)

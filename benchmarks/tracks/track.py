@@ -15,8 +15,9 @@ from pydantic import (
 )
 
 from dialogym import checks
+from dialogym.benchmarks.tracks.habits import Habits
 from dialogym.benchmarks.tracks.history import History
-from dialogym.benchmarks.tracks.populations import Habits, Handcrafted, Listed, Models, Population
+from dialogym.benchmarks.tracks.populations import Handcrafted, Listed, Models, Population
 from dialogym.benchmarks.tracks.sections import KEY, Budgets, Section, checked, whole
 from dialogym.envs.coffee.menu import MOST_FLAT_ACTIONS, Menu
 from dialogym.envs.games import make_lanes
@@ -52,10 +53,10 @@ class Track(Section):
     game: Literal["coffee", "negotiation"]
     seeds: Annotated[int, checked(whole, 1, 1000)] = 5
     menu: dict[str, list[str]] | None = None
-    rules: dict[str, Any] = {}
+    rules: dict[str, Any] = Field(default_factory=dict)
     population: SerializeAsAny[Population] = _FILLED_IN
     budgets: Budgets | None = _FILLED_IN
-    methods: dict[str, dict[str, JsonValue]] = {}
+    methods: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
 
     @field_validator("population", mode="plain")
     @classmethod
