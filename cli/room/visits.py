@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from fastapi import WebSocket, WebSocketDisconnect
+from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketDisconnected
 
 from dialogym import checks
 from dialogym.cli.room.tables import Room, Table
@@ -19,6 +19,7 @@ MOST_PAGES = 4  # for one seat
 MESSAGES_A_SECOND, BURST = 20, 100
 # The page does not come back by itself after these.
 UNKNOWN_LINK, REPLACED, TOO_FAST = 4404, 4409, 4429
+_GONE = WebSocketDisconnect, WebSocketDisconnected
 # Each table is only ever touched by one of these, and a slow agent holds up no pair of people.
 _WORKERS = {with_agent: ThreadPoolExecutor(1) for with_agent in (False, True)}
 
@@ -45,14 +46,14 @@ class Visit:
     async def run(self) -> None:
         showing = asyncio.create_task(self._show())
         try:
-            with suppress(WebSocketDisconnect):
+            with suppress(*_GONE):
                 await self._listen()
         finally:
             showing.cancel()
 
     async def _show(self) -> None:
         """Send only the newest view, so that nothing piles up behind a slow page."""
-        with suppress(WebSocketDisconnect):
+        with suppress(*_GONE):
             while True:
                 self.changed.clear()
                 await self.socket.send_json(self.view())
@@ -115,7 +116,7 @@ class Seated(Visit):
         _announce(self.table)
         try:
             if len(pages) > MOST_PAGES:  # The oldest is likeliest to be a connection that died.
-                with suppress(WebSocketDisconnect):
+                with suppress(*_GONE):
                     await pages.pop(0).socket.close(REPLACED)
             await super().run()
         finally:
