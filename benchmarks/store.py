@@ -17,7 +17,7 @@ from dialogym.benchmarks.units import Setup, Unit
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest
 
-UNIT, INDEX = ("result", 2), ("result-index", 2)
+UNIT, INDEX = ("result", 3), ("result-index", 3)
 
 
 class Store:

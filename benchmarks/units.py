@@ -19,7 +19,7 @@ from dialogym.jit import Array
 from dialogym.transfer.meeting import Meeting
 from dialogym.transfer.orchestrator import Entrant, MethodFailed, blame
 
-MEASURES = ("score", "success", "length", "effort", "first_guess")
+MEASURES = ("score", "success", "length", "effort", "first_guess", "effortless")
 _LIBRARIES = {
     "": ("numpy", "numba", "scipy", "scikit-learn", "kmedoids", "gensim", "gymnasium"),
     "sb3": ("stable-baselines3", "sb3-contrib", "torch"),
@@ -164,5 +164,7 @@ def _interrupted(error: BaseException | None) -> bool:
 
 def _means(played: Array, by: str, counted: str, measures: tuple[str, ...]) -> dict[str, list[Any]]:
     counts = np.bincount(played[by])
-    means = {name: (np.bincount(played[by], played[name]) / counts).tolist() for name in measures}
+    each = {name: played[name] for name in MEASURES[:-1]}
+    each["effortless"] = played["success"] & (played["effort"] == 0)
+    means = {name: (np.bincount(played[by], each[name]) / counts).tolist() for name in measures}
     return {counted: counts.tolist(), **means}

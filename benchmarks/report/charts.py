@@ -1,13 +1,14 @@
 """What each plot of a track shows."""
 
 import math
+from dataclasses import replace
 
 from dialogym.benchmarks.report.document import Plot, Series, slug
-from dialogym.benchmarks.report.standings import Stages, Standings, runs
+from dialogym.benchmarks.report.standings import OVERALL, Stages, Standings, runs
 
 FLOOR = "random"  # So far below the others that it would flatten every plot.
 MOST_LINES = 6
-MOST_POINTS = 400
+MOST_POINTS = 60
 PHASE = 25  # Dialogues, as in the negotiation paper.
 _OVER_TIME = {
     "negotiation": ("score", "success", "length"),
@@ -29,32 +30,46 @@ def overall(track: Standings) -> Plot:
     panels = {
         heading: [dot(name, measure) for name in _plotted(track)]
         for measure, heading in track.headings.items()
-        if measure != "first_guess"
+        if measure in OVERALL
     }
     caption = "Means over the scored dialogues, with 95% intervals." + _left_out(track)
     return Plot(f"{slug(track.label)}-overall", _title(track), caption, panels)
 
 
 def curves(track: Standings) -> Plot:
-    step = math.ceil(track.learning / MOST_POINTS)
-    stages = runs([*range(0, track.learning, step), track.learning]) | _test(track)
-    caption = "Adaptation curves: the mean over target users in each dialogue"
-    caption += ", and the mean of the test dialogues at the right" * bool(_test(track))
-    ticks = list(stages) if step > 1 else []
-    return over_time(track, "curves", "dialogue with the user", stages, ticks, caption)
+    step = 1
+    while track.learning > step * MOST_POINTS:
+        step *= 5
+    stages = runs([*range(0, track.learning, step), track.learning])
+    places = [(stage.start + 1 + stage.stop) / 2 for stage in stages.values()]
+    caption = "Adaptation curves: the mean over target users in each "
+    caption += "dialogue" if step == 1 else f"run of {step} dialogues"
+    plot = _over_time(track, "curves", "dialogue with the user", stages | _test(track), caption)
+    return replace(plot, places=places)
 
 
-def over_time(
-    track: Standings, name: str, axis: str, stages: Stages, ticks: list[str], caption: str
-) -> Plot:
+def by_phase(track: Standings) -> Plot:
+    stages = phases(track)
+    axis = f"phase of {len(next(iter(stages.values())))} dialogues"
+    return _over_time(track, "phases", axis, stages, "The mean in each phase")
+
+
+def by_visit(track: Standings, stages: Stages) -> Plot:
+    plot = _over_time(track, "visits", "visit", stages, "The mean by the customer's visit number")
+    return replace(plot, ticks=list(stages))
+
+
+def _over_time(track: Standings, name: str, axis: str, stages: Stages, caption: str) -> Plot:
     panels = {
         track.headings[measure]: [track.series(one, measure, stages) for one in _plotted(track)]
         for measure in _OVER_TIME[track.game]
     }
     banded = any(any(series.margins) for series in panels["score"])
-    caption += "." + " Bands are 95% intervals." * banded + _left_out(track)
-    file = f"{slug(track.label)}-{name}"
-    return Plot(file, _title(track), caption, panels, axis, ticks, "test" in stages, _groups(track))
+    apart = "test" in stages
+    caption += ", and at the right that of the test dialogues" * apart + "."
+    caption += " Bands are one standard error over seeds." * banded + _left_out(track)
+    file, places = f"{slug(track.label)}-{name}", [1.0 + n for n in range(len(stages) - apart)]
+    return Plot(file, _title(track), caption, panels, axis, places, [], apart, _groups(track))
 
 
 def _test(track: Standings) -> Stages:
@@ -75,12 +90,12 @@ def _left_out(track: Standings) -> str:
 
 
 def _groups(track: Standings) -> list[list[str]]:
-    """A few methods at a time, in order of score, each group between the two references."""
-    references = [name for name in (track.informed, track.generic) if name]
+    """A few methods at a time, in order of score, each group with the references."""
+    references = [name for name in track.ranked if track.role(name)]
     names = [name for name in _plotted(track) if name not in references]
     lowest = -math.inf
-    if len(references) == 2:  # Methods far below get a scale of their own.
-        top, bottom = map(track.mean, references)
+    if track.informed and track.generic:  # Methods far below get a scale of their own.
+        top, bottom = track.mean(track.informed), track.mean(track.generic)
         lowest = bottom - 2 * max(top - bottom, 0.25)
     groups: list[list[str]] = []
     for far in (False, True):

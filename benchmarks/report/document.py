@@ -31,7 +31,7 @@ class Table:
 
 
 class Series(NamedTuple):
-    """A method's means in one panel, with half of the interval of each."""
+    """A method's means in one panel, and how far its bar or band reaches to either side."""
 
     name: str
     role: str
@@ -46,7 +46,8 @@ class Plot:
     Attributes:
         name: Of its file.
         axis: What the series run over. With none, each is one figure, drawn as a dot.
-        ticks: The name of each place on that axis. With none, they count from 1.
+        places: Where on that axis each entry stands.
+        ticks: A name for each place, if not its number.
         apart: The series' last entry is of the test dialogues, and is not joined to the others.
         groups: Names of methods. Each group gets a row of panels.
     """
@@ -56,6 +57,7 @@ class Plot:
     caption: str
     panels: dict[str, list[Series]]
     axis: str = ""
+    places: list[float] = field(default_factory=list)
     ticks: list[str] = field(default_factory=list)
     apart: bool = False
     groups: list[list[str]] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from itertools import cycle
 from typing import Any
 
 import matplotlib.style
@@ -21,7 +22,8 @@ _LONGEST_NAME = 30
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _MARKERS = "osD^vP"
-_REFERENCES = {"informed": ("#222222", (0, (4, 2))), "generic": ("#858585", (0, (1, 1.2)))}
+_GREYS = {"informed": "#222222", "generic": "#808080"}
+_DASHES = {"informed": [(4, 2), (7, 2)], "generic": [(1, 1.3), (5, 1.5, 1, 1.5)]}
 _STYLE = {
     "text.parse_math": False,
     "font.size": 9,
@@ -66,7 +68,7 @@ def _dots(plot: Plot) -> Figure:
         panel = _panel(figure, left + column * each, _TITLE, each - 0.75, height)
         places = np.arange(len(methods))
         means, margins = np.array([(*s.means, *s.margins) for s in methods]).T
-        colours = [_REFERENCES[s.role][0] if s.role else _COLOURS[0] for s in methods]
+        colours = [_GREYS.get(s.role, _COLOURS[0]) for s in methods]
         panel.hlines(places, 0, 1, "#F0F0F0", lw=0.8, transform=panel.get_yaxis_transform())
         panel.hlines(places, means - margins, means + margins, colours, lw=1.4)
         panel.scatter(means, places, 20, colours, zorder=3)
@@ -78,7 +80,7 @@ def _dots(plot: Plot) -> Figure:
                 panel.text(-0.04, place, name, transform=beside, va="center", ha="right")
         panel.set(title=heading, ylim=(len(methods) - 0.4, -0.6), yticks=[])
         panel.set_xlim(_limits((means - margins).min(), (means + margins).max(), 0.08))
-        panel.xaxis.set_major_locator(MaxNLocator(3))
+        panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         panel.spines["left"].set_visible(False)
         panel.grid(axis="x")
     return figure
@@ -91,7 +93,7 @@ def _lines(plot: Plot) -> Figure:
     for row, group in enumerate(plot.groups):
         for column, (heading, methods) in enumerate(plot.panels.items()):
             left, top = column * each + 0.5, _TITLE + row * _ROW
-            panel = _panel(figure, left, top, each - 0.6, _ROW - 0.8)
+            panel = _panel(figure, left, top, each - 0.6, _ROW - 0.8 - 0.15 * bool(plot.ticks[6:]))
             handles = _draw_lines(panel, plot, [s for s in methods if s.name in group])
             panel.set(title=heading, xlabel=plot.axis)
         panel.legend(handles, map(_short, group), loc="upper left", bbox_to_anchor=(1.03, 1.04))
@@ -99,54 +101,44 @@ def _lines(plot: Plot) -> Figure:
 
 
 def _draw_lines(panel: Axes, plot: Plot, methods: list[Series]) -> list[Any]:
-    joined = len(methods[0].means) - plot.apart
-    places = np.arange(1.0, joined + 1)
-    beyond = joined + max(1, 0.16 * joined)
+    places, joined = plot.places, len(plot.places)
+    beyond = places[-1] + max(1, 0.18 * places[-1])
     handles, styles = [], zip(_COLOURS, _MARKERS, strict=True)
+    dashes = {role: cycle(patterns) for role, patterns in _DASHES.items()}
     for order, series in enumerate(methods):
         means, margins = np.array(series.means), np.array(series.margins)
-        if (
-            series.role == "informed"
-            or (series.role == "generic"
-            and _first_of_role(series, methods))
-        ):
-            (colour, dashes), marker = _REFERENCES[series.role], "_" if joined > 1 else "x"
-            line: dict[str, Any] = {"ls": dashes, "marker": "" if joined > 1 else marker}
+        look: dict[str, Any]
+        line: dict[str, Any]
+        if series.role:
+            look = {"color": _GREYS[series.role], "marker": "_", "ms": 9, "zorder": 100}
+            line = {"dashes": next(dashes[series.role]), "lw": 1.1}
+            line |= {"marker": ""} if joined > 1 else {}
         else:
             colour, marker = next(styles)
-            line = {"marker": marker, "markevery": (order % 3 * (joined // 18), 1 + joined // 6)}
-            line |= {"markevery": 1} if joined <= 12 else {}
-        look: dict[str, Any] = {"color": colour, "ms": 3.5, "zorder": 50 - order}
-        handles += panel.plot(places, means[:joined], lw=1.3, **look, **line)
-        if margins.any():
+            look = {"color": colour, "marker": marker, "ms": 3.5, "zorder": 50 - order}
+            every = 1 if joined <= 12 else joined // 6
+            line = {"markevery": (order % every, every), "lw": 1.4}
             low, high = (means - margins)[:joined], (means + margins)[:joined]
-            panel.fill_between(places, low, high, color=colour, alpha=0.13, lw=0)
+            panel.fill_between(places, low, high, color=colour, alpha=0.14, lw=0)
+        handles += panel.plot(places, means[:joined], **look | line)
         if plot.apart:
-            panel.plot(
-                [beyond], means[-1:], marker=marker, **look | {"ms": 8 if marker == "_" else 4}
-            )
+            panel.plot([beyond], means[-1:], **look)
     everything = np.array([series.means for series in methods])
     panel.set_ylim(_limits(everything.min(), everything.max(), 0.07))
-    panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    _name_places(panel, plot, joined, beyond)
+    panel.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    ticks = _ticks(plot) | ({beyond: "test"} if plot.apart else {})
+    panel.set_xticks(list(ticks), list(ticks.values()), rotation=35 if plot.ticks[6:] else 0)
     panel.grid(axis="y")
     return handles
 
 
-def _first_of_role(series: Series, methods: list[Series]) -> bool:
-    return next(one for one in methods if one.role == series.role) is series
-
-
-def _name_places(panel: Axes, plot: Plot, joined: int, beyond: float) -> None:
+def _ticks(plot: Plot) -> dict[float, str]:
     if plot.ticks:
-        crowded = sum(len(tick) + 2 for tick in plot.ticks) > 34
-        step = 1 + (joined - 1) // 3 if crowded else 1
-        ticks = {float(place + 1): plot.ticks[place] for place in range(0, joined, step)}
-    else:
-        found = MaxNLocator(4, steps=[1, 2, 5, 10], integer=True).tick_values(0, joined)
-        ticks = {place: f"{place:.0f}" for place in [1, *found] if 1 <= place <= joined}
-    ticks |= {beyond: "test"} if plot.apart else {}
-    panel.set_xticks(list(ticks), list(ticks.values()))
+        return dict(zip(plot.places, plot.ticks, strict=True))
+    last = plot.places[-1]
+    locator = MaxNLocator(8 if last <= 8 else 5, steps=[1, 2, 5, 10], integer=True)
+    found = [1, *locator.tick_values(0, last)]
+    return {place: f"{place:.0f}" for place in found if 1 <= place <= last}
 
 
 def _panel(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:

@@ -40,18 +40,15 @@ def _track(track: Standings, against: str | None) -> Section:
 
 def _details(track: Standings) -> Iterator[Block]:
     if track.replayed:
-        stages = shop.visits(track)
         yield from shop.answer(track)
-        caption = "Means by the customer's visit number"
-        yield charts.over_time(track, "visits", "visit", stages, list(stages), caption)
+        yield charts.by_visit(track, shop.visits(track))
     elif track.learning:
         yield charts.curves(track)
     yield tables.staged(track, "curves", runs(range(track.dialogues + 1)))
     yield charts.overall(track)
     if track.game == "negotiation" and track.learning > charts.PHASE:
         stages = charts.phases(track)
-        caption = "Means in each phase"
-        yield charts.over_time(track, "phases", "dialogues", stages, list(stages), caption)
+        yield charts.by_phase(track)
         yield from tables.phases(track, stages)
         yield tables.staged(track, "phases", stages)
     yield from tables.kinds(track)

@@ -9,13 +9,24 @@ from dialogym.benchmarks.report.document import (
     Table,
     figure,
     share,
-    spelled_out,
 )
 from dialogym.benchmarks.report.standings import Stages, Standings, ratio, runs
+from dialogym.benchmarks.report.tables import staged
 from dialogym.benchmarks.scoring import Estimate
 
 BASELINE = "popular"
 _VISITS = (0, 1, 2, 3, 5, 10, 20, 50)
+_SHARES = {
+    "first_guess": (
+        "How often is the first suggestion right?",
+        "It is right if every value that it names is, even if it names only one. An order taken "
+        "by questions alone counts as a miss.",
+    ),
+    "effortless": (
+        "How often need the customer state nothing?",
+        "Every value of the order was suggested, and none had to be corrected.",
+    ),
+}
 
 
 def visits(track: Standings) -> Stages:
@@ -30,52 +41,51 @@ def answer(track: Standings) -> Iterator[Block]:
     stages = visits(track)
     users = track.results[BASELINE][0].curves["users"]
     orders = [sum(users[stage.start : stage.stop]) for stage in stages.values()]
+    header = ["visit", "all", *stages]
     counts = [Cell("orders", "prose"), *[Cell(f"{count:,}") for count in [sum(orders), *orders]]]
     theirs = track.series(BASELINE, "effort", stages).means
-    less, right, records = [], [], []
-    for name in track.ranked:
-        effort, guess = (track.series(name, m, stages).means for m in ("effort", "first_guess"))
-        saved = [1 - own / base if base else None for own, base in zip(effort, theirs, strict=True)]
-        overall, guessed = _saved(track, name), track.estimate(name, "first_guess")
-        if name != BASELINE:
-            less.append([track.named(name), _percent(overall), *map(share, saved)])
-        right.append([track.named(name), _percent(guessed), *map(share, guess)])
-        for stage, *figures in zip(stages.values(), orders, effort, saved, guess, strict=True):
-            own = dict(zip(("orders", "effort", "saved", "first_guess"), figures, strict=True))
-            records.append(
-                {**track.keys(name), "first": stage.start + 1, "last": stage.stop, **own}
-            )
-        whole = {"first": 1, "last": track.dialogues, "orders": sum(orders)}
-        whole |= {"effort": track.mean(name, "effort"), **spelled_out("saved", overall)}
-        records.append(track.keys(name) | whole | spelled_out("first_guess", guessed))
-    header = ["visit", "all", *stages]
-    base = [Cell(f"values stated with {BASELINE}", "prose"), figure(track.mean(BASELINE, "effort"))]
-    yield Table(
-        f"How much less must a customer say than with {BASELINE}?",
-        header,
-        [*less, [*base, *map(figure, theirs)], counts],
-        f"{BASELINE} treats everyone alike: it offers the bestseller, or asks where a guess would "
-        "not pay. Below 0%, customers say more. Later visits come from fewer customers.",
-    )
+    saved = {name: _saved_by_visit(track, name, stages) for name in track.finished}
+    rows = [
+        [track.named(name), _percent(_saved(track, name)), *map(share, saved[name])]
+        for name in track.ranked
+        if name != BASELINE
+    ]
+    stated = map(figure, [track.mean(BASELINE, "effort"), *theirs])
+    rows += [[Cell(f"values stated with {BASELINE}", "prose"), *stated], counts]
     caption = (
-        "A suggestion is right if every value that it names is. An order taken by questions alone "
-        "counts as a miss."
+        f"{BASELINE} treats everyone alike: it offers the bestselling values, and asks where a "
+        "guess would not pay. Below 0%, customers say more. Later visits are of fewer customers."
     )
-    yield Table("How often is the first suggestion right?", header, [*right, counts], caption)
-    yield Sheet("visits", records)
+    yield Table(f"How much less must a customer say than with {BASELINE}?", header, rows, caption)
+    for measure, (title, caption) in _SHARES.items():
+        means = {name: track.series(name, measure, stages).means for name in track.ranked}
+        rows = [
+            [track.named(name), _percent(track.estimate(name, measure)), *map(share, means[name])]
+            for name in track.ranked
+        ]
+        yield Table(title, header, rows, caption)
+    records = staged(track, "visits", stages).records
+    places = {stage.stop: place for place, stage in enumerate(stages.values())}
+    yield Sheet("visits", [r | {"saved": saved[r["method"]][places[r["last"]]]} for r in records])
 
 
 def _headline(track: Standings, name: str) -> str:
     own, theirs = (track.mean(one, "effort") for one in (name, BASELINE))
+    right, their_right = (track.mean(one, "first_guess") for one in (name, BASELINE))
     change = ""
     if saved := _saved(track, name):
         change = f": {abs(saved.mean):.0%} {'less' if saved.mean >= 0 else 'more'}"
         change += "" if saved.clear else ", which could be chance"
     return (
         f"With {name}, a customer states {own:.2f} values an order, against {theirs:.2f} with "
-        f"{BASELINE}{change}. Its first suggestion is right in {track.mean(name, 'first_guess'):.0%}"
-        f" of orders, against {track.mean(BASELINE, 'first_guess'):.0%}."
+        f"{BASELINE}{change}. Its first suggestion is right in {right:.0%} of orders, against "
+        f"{their_right:.0%}."
     )
+
+
+def _saved_by_visit(track: Standings, name: str, stages: Stages) -> list[float | None]:
+    own, theirs = (track.series(one, "effort", stages).means for one in (name, BASELINE))
+    return [1 - effort / base if base else None for effort, base in zip(own, theirs, strict=True)]
 
 
 def _saved(track: Standings, name: str) -> Estimate | None:

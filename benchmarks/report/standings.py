@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from dialogym.benchmarks import scoring
 from dialogym.benchmarks.report.document import Cell, Series
@@ -23,8 +22,11 @@ HEADINGS = {
         "length": "length",
         "effort": "effort",
         "first_guess": "first suggestion right",
+        "effortless": "nothing to state",
     },
 }
+
+OVERALL = ("score", "success", "length", "effort")
 
 
 class Standings:
@@ -34,6 +36,7 @@ class Standings:
         ranked: Those that finished, best first.
         errors: Those that failed, with the first cause.
         forgetting: For a method in `ranked`, its run with a fresh agent in every dialogue.
+        finished: Both of these.
         replayed: Every seed meets the same recorded orders, so seeds say nothing of sampling error.
     """
 
@@ -54,6 +57,7 @@ class Standings:
         }
         listed = [name for name in finished if name not in self.forgetting.values()]
         self.ranked = sorted(listed, key=lambda name: (-self.mean(name), name))
+        self.finished = [*self.ranked, *self.forgetting.values()]
         self.generic, self.informed = self._best("generic"), self._best("informed")
         self.leader = next((name for name in self.ranked if self.role(name) != "informed"), None)
 
@@ -104,11 +108,11 @@ class Standings:
         return np.asarray(means * self._visits(name))
 
     def series(self, name: str, measure: str, stages: Stages) -> Series:
-        """Means over runs of dialogues, with intervals over the seeds."""
+        """Means over runs of dialogues, with standard errors over the seeds."""
         means = np.array([_staged(unit, measure, stages) for unit in self.results[name]])
         margins = np.zeros(len(stages))
         if (count := len(means)) > 1 and not self.replayed:
-            margins = stdtrit(count - 1, 0.975) * means.std(axis=0, ddof=1) / math.sqrt(count)
+            margins = means.std(axis=0, ddof=1) / math.sqrt(count)
         return Series(name, self.role(name), means.mean(axis=0).tolist(), margins.tolist())
 
     def _visits(self, name: str) -> Array:

@@ -17,7 +17,7 @@ from dialogym.benchmarks.report.document import (
     spelled_out,
 )
 from dialogym.benchmarks.report.ranking import notes
-from dialogym.benchmarks.report.standings import Stages, Standings
+from dialogym.benchmarks.report.standings import OVERALL, Stages, Standings
 from dialogym.benchmarks.units import Unit
 
 MOST_KINDS = 12  # The CSV file has them all.
@@ -26,7 +26,7 @@ MOST_KINDS = 12  # The CSV file has them all.
 def scores(track: Standings, against: str | None) -> Table:
     chosen = against if against in track.results else track.leader
     others = [name for name in dict.fromkeys([track.generic, chosen]) if name]
-    measures = [measure for measure in track.headings if measure not in ("score", "first_guess")]
+    measures = [measure for measure in OVERALL[1:] if measure in track.headings]
     seeds = {name: len(track.results[name]) for name in track.ranked}
     uneven = len(set(seeds.values())) > 1
     rows = [
@@ -96,7 +96,7 @@ def phases(track: Standings, stages: Stages) -> Iterator[Block]:
 def staged(track: Standings, sheet: str, stages: Stages) -> Sheet:
     """Every measure in every stage."""
     records = []
-    for name in [*track.ranked, *track.forgetting.values()]:
+    for name in track.finished:
         means = {m: track.series(name, m, stages).means for m in track.headings}
         users = track.results[name][0].curves["users"]
         for place, stage in enumerate(stages.values()):
