@@ -1,0 +1,102 @@
+"""Learning from the sources' orders what a new customer may be like: empirical Bayes, by EM."""
+
+from itertools import product
+
+import numpy as np
+
+from dialogym.envs.coffee.habits import TIMES
+from dialogym.envs.coffee.menu import Menu
+from dialogym.jit import Array
+from dialogym.transfer.bayes.coffee_posterior import Posterior, Prior
+from dialogym.transfer.bayes.coffee_tastes import Tastes, fit_shares, fit_tastes
+from dialogym.transfer.coffee_diaries import Diaries
+
+TEMPERAMENT = np.dtype(
+    [
+        ("loyalty", "f8"),  # the chance of ordering the usual
+        ("change", "f8"),  # the chance of a new usual after each visit
+        ("repeats", "f8"),  # Of the other orders, the share that repeat an earlier one,
+        ("mixes", "f8"),  # and the share that are put together from earlier values.
+        ("timed", "?"),  # has a usual for each time of day
+    ],
+    align=True,
+)
+NEVER = 1e-6  # Not 0, so that no usual is ever ruled out.
+LOYALTIES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98)
+CHANGES = (NEVER, 0.02, 0.05, 0.12, 0.3)
+OWN_WAYS = ((0.45, 0.0), (0.0, 0.9), (0.45, 0.45), (0.8, 0.15))
+PASSES = 3
+OPENNESS = 1.0  # This many imagined sources are spread over all temperaments.
+_LANES = 500
+_LAGS, _BLOCK, _SIGNIFICANT = 5, 20, 3.0
+
+
+def temperaments(context: bool) -> Array:
+    """A fine grid of plain regulars, and a coarse one of customers whose whims are their own."""
+    plain = [(0.0, NEVER), *product(LOYALTIES, CHANGES)]
+    coarse = [(0.0, NEVER), *product((0.3, 0.6, 0.85), (NEVER, 0.04))]
+    kinds = [(*habit, 0.0, 0.0) for habit in plain]
+    kinds += [(*habit, *ways) for habit in coarse for ways in OWN_WAYS]
+    timed = [(*kind, True) for kind in kinds if context and kind[0] > 0 and kind[1] <= 0.05]
+    return np.array([(*kind, False) for kind in kinds] + timed, TEMPERAMENT)
+
+
+def open_mind(menu: Menu, context: bool) -> Prior:
+    """The prior before any source has been met."""
+    kinds, even = temperaments(context), Tastes.even(menu)
+    return Prior(kinds, np.full(len(kinds), 1 / len(kinds)), even, even, np.ones(len(menu), bool))
+
+
+def learn_prior(prior: Prior, diaries: Diaries, seed: int) -> Prior:
+    """Follow every source as if it were a target, refit the prior to what that found, and again."""
+    if not len(diaries.orders):
+        return prior
+    menu, credit = prior.usuals.menu, OPENNESS * prior.shares
+    customers = np.unique(diaries.customers, return_inverse=True)[1]
+    diaries = diaries._replace(customers=customers)
+    prior = prior._replace(by_time=slots_by_time(diaries))
+    for _ in range(PASSES):
+        parts = [_follow(prior, diaries, first) for first in range(0, customers[-1] + 1, _LANES)]
+        fits, whims, owners, usuals, weights = map(np.concatenate, zip(*parts, strict=True))
+        likelihoods = np.exp(fits - fits.max(axis=1, keepdims=True))
+        prior = prior._replace(
+            shares=fit_shares(likelihoods, np.ones(len(fits)), credit),
+            usuals=fit_tastes(menu, usuals, weights, owners, seed),
+            whims=fit_tastes(menu, diaries.orders, whims, customers, seed),
+        )
+    return prior
+
+
+def _follow(prior: Prior, diaries: Diaries, first: int) -> tuple[Array, ...]:
+    """For a batch of customers: their fits; each order's chance of being a whim; and their likely
+    usuals in the end, as owners, orders and weights."""
+    own = slice(*np.searchsorted(diaries.customers, [first, first + _LANES]))
+    lanes, orders, times = diaries.customers[own] - first, diaries.orders[own], diaries.times[own]
+    visits = np.arange(len(lanes)) - np.searchsorted(lanes, lanes)
+    posterior, whims = Posterior(prior, lanes[-1] + 1), np.zeros(len(lanes))
+    for visit in range(visits.max() + 1):
+        now = np.flatnonzero(visits == visit)
+        whims[now] = posterior.update(lanes[now], orders[now], times[now])
+    shown = range(len(TIMES) if times.any() else 1)
+    weights = np.mean([posterior.forecast(np.full(lanes[-1] + 1, t)).whole for t in shown], axis=0)
+    owners, rows = np.nonzero(weights > 0.01)
+    usuals = posterior.orders[owners, rows]
+    return posterior.fits, whims, first + owners, usuals, weights[owners, rows]
+
+
+def slots_by_time(diaries: Diaries) -> Array:
+    """The slots in which a customer's nearby orders clearly agree more often when they were made at
+    the same time of day. If there is none, the sources do not say, and any slot may be one."""
+    customers, orders, times = diaries
+    later = np.arange(len(orders)).repeat(_LAGS)
+    earlier = later - np.tile(np.arange(1, _LAGS + 1), len(orders))
+    paired = (earlier >= 0) & (customers[earlier.clip(0)] == customers[later])
+    later, earlier = later[paired], earlier[paired]
+    # A block is a stretch of one customer's orders, so that customers are not compared.
+    blocks = np.unique(customers[later] + later // _BLOCK, return_inverse=True)[1]
+    same_time = 1.0 * (times[later] == times[earlier])
+    same_time -= (np.bincount(blocks, same_time) / np.bincount(blocks))[blocks]
+    agree = orders[later] == orders[earlier]
+    gaps = np.array([np.bincount(blocks, same_time * slot) for slot in agree.T])
+    clear: Array = gaps.sum(axis=1) > _SIGNIFICANT * np.linalg.norm(gaps, axis=1) + 1e-9
+    return clear | ~clear.any()
