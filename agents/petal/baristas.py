@@ -81,7 +81,7 @@ class Baristas:
     def observe(self, step: Step) -> None:
         ended = step.terminated | step.truncated
         orders = self._layout.settled(step.next_observation[ended])
-        self.learn(step.reward, step.terminated, ended, orders)
+        self.learn(step.reward, ended, orders)
 
     def reply(self, texts: Sequence[str], settled: Array, active: Array, learning: bool) -> Array:
         """Each active lane's action. `settled` has the place of each slot's value, or −1."""
@@ -97,14 +97,12 @@ class Baristas:
         self.turn += 1
         return actions
 
-    def learn(self, reward: Array, terminated: Array, ended: Array, orders: Array) -> None:
+    def learn(self, reward: Array, ended: Array, orders: Array) -> None:
         """Take the last replies' rewards. `orders` has a row of `settled` for each ended lane."""
         self._reward = np.array(reward, float)
-        # A dialogue that was cut short has no next reply to learn from, and did not really end.
-        if terminated.any():
-            over, no_actions = np.full(len(ended), NONE), np.zeros((0, 0), np.int64)
-            self.play(Move(self.turn, terminated.copy(), self._reward, over, no_actions))
         if len(orders):
+            over, no_actions = np.full(len(ended), NONE), np.zeros((0, 0), np.int64)
+            self.play(Move(self.turn, ended, self._reward, over, no_actions))
             np.add.at(self.seen, self._counter.model_of[ended], 1)
             self._count(self._counter.user_of[ended], orders)
 

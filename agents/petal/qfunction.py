@@ -108,18 +108,19 @@ def new_mind() -> Mind:
     return Mind(*(np.zeros(size * SIZE, np.float32) for size in (4, 1, 1, 4)))
 
 
+# Sizes are constants, so that the compiler can unroll these loops.
 @rule
-def dot(left: Array, right: Array) -> float:
+def dot(left: Array, right: Array, size: int = SIZE) -> float:
     total = np.float32(0)
-    for index in range(len(left)):
+    for index in range(size):
         total += left[index] * right[index]
     return total  # type: ignore[return-value]
 
 
 @rule
-def _add(total: Array, scale: float, vector: Array) -> None:
+def _add(total: Array, scale: float, vector: Array, size: int = SIZE) -> None:
     factor = np.float32(scale)
-    for index in range(len(total)):
+    for index in range(size):
         total[index] += factor * vector[index]
 
 
@@ -153,7 +154,7 @@ def attend(mind: Mind, weights: Weights, script: Script, history: Array) -> None
         quarter, line = mind.belief[_quarter(age)], history[-1 - age]
         _project(quarter, _FADE[age], weights.projection, script.tokens, line)
     for row in range(SIZE):
-        mind.wish[row] = dot(weights.general[row], mind.belief)
+        mind.wish[row] = dot(weights.general[row], mind.belief, 4 * SIZE)
 
 
 @rule
@@ -179,7 +180,7 @@ def steepness(mind: Mind, weights: Weights, script: Script, reply: Record) -> fl
     """The squared length of Q's gradient at W."""
     _clear(mind.reply)
     _project(mind.reply, 1.0, weights.projection, script.tokens, reply)
-    return dot(mind.reply, mind.reply) * dot(mind.belief, mind.belief)
+    return dot(mind.reply, mind.reply) * dot(mind.belief, mind.belief, 4 * SIZE)
 
 
 @numeric
@@ -210,8 +211,8 @@ def ascend(
 
     _clear(mind.blame)
     for row in range(SIZE):
-        _add(mind.blame, mind.reply[row], general[row])
-        _add(general[row], rates.general * mind.reply[row], mind.belief)
+        _add(mind.blame, mind.reply[row], general[row], 4 * SIZE)
+        _add(general[row], rates.general * mind.reply[row], mind.belief, 4 * SIZE)
     for age in range(min(len(history), REMEMBERED)):
         quarter, line = mind.blame[_quarter(age)], history[-1 - age]
         _spread(quarter, rates.projection * _FADE[age], projection, script.tokens, line)

@@ -52,7 +52,7 @@ class Vocabulary:
 def word_vectors(
     vocabulary: Vocabulary, texts: Sequence[Sequence[str]], seed: int, passes: int = 5
 ) -> Array:
-    """A word2vec vector for each word, centred and of unit length: the same for the same seed."""
+    """A word2vec vector for each word, centred, whitened and of unit length."""
     from gensim.models import Word2Vec
 
     known = set(vocabulary.words)
@@ -63,7 +63,9 @@ def word_vectors(
         sentences, vector_size=SIZE, sg=1, min_count=1, epochs=passes, workers=1, seed=seed % 2**32
     )
     vectors: Array = model.wv[vocabulary.words]
-    if len(vectors) > 1:
-        vectors -= vectors.mean(axis=0)
+    # On a small corpus the vectors lie close to a few directions, and SGD would be slow to tell
+    # "size" from "drink".
+    left, _, right = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
+    vectors = left @ right
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors

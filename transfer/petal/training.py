@@ -18,9 +18,11 @@ from dialogym.transfer.sources import Sources
 
 LISTENED = 200  # dialogues, and at most a tenth of the budget
 MOST_WORDS = 2000  # Each target has its own copy of M.
-LANES = 256  # Few sources are met in several lanes each, which spares Python's time.
-MOST_LANES = 500
-PAPER_RATE, PAPER_DIALOGUES = 1e-4, 176_000
+# More lanes spare Python's time. But lanes move in step, so a model that many of them share learns
+# one turn of the dialogue after another, and forgets the others meanwhile.
+LANES_OF_A_MODEL = 64
+MOST_LENDERS = 500
+PAPER_RATE, QUICK_RATE = 1e-4, 3e-3
 
 # A menu that can be part of a cache's key.
 Slots = tuple[tuple[str, tuple[str, ...]], ...]
@@ -41,8 +43,8 @@ class Lenders(NamedTuple):
 
 
 def rate_for(dialogues: float) -> float:
-    """The paper's rate for the paper's number of dialogues, and a higher one for fewer."""
-    return PAPER_RATE * float(PAPER_DIALOGUES / max(dialogues, 20)) ** 0.5
+    """The paper's rate needs about as many dialogues as the paper had."""
+    return PAPER_RATE if dialogues >= 100_000 else QUICK_RATE
 
 
 class _Listener:
@@ -88,7 +90,7 @@ def train_on_all(
     model = listen(sources, seed, slots, learning)
     rate = rate_for(sources.remaining.sum()) if rate is None else rate
     model = replace(model, learning=replace(learning, rate=rate))
-    for users in np.array_split(np.arange(len(sources)), -(-len(sources) // MOST_LANES)):
+    for users in np.array_split(np.arange(len(sources)), -(-len(sources) // LANES_OF_A_MODEL)):
         trained = _train(sources, seed, model, users, together=True)
         model = replace(model, weights=trained.weights.at(0), seen=int(trained.seen[0]))
     return model
@@ -99,7 +101,7 @@ def train_on_each(
 ) -> Lenders:
     """A model for each source; of very many, for those with the most dialogues."""
     model = listen(sources, seed, slots, learning)
-    users = np.argsort(-sources.remaining, kind="stable")[:MOST_LANES]
+    users = np.argsort(-sources.remaining, kind="stable")[:MOST_LENDERS]
     rate = rate_for(sources.remaining[users].mean()) if rate is None else rate
     model = replace(model, learning=replace(learning, rate=rate))
     trained = _train(sources, seed, model, users, together=False)
@@ -109,7 +111,8 @@ def train_on_each(
 def _train(sources: Sources, seed: int, model: Model, users: Array, together: bool) -> Baristas:
     remaining = sources.remaining[users]
     # Each lane has a long run of dialogues, or few would be played with what earlier ones taught.
-    copies = int(np.clip(remaining.max() // 200, 1, max(LANES // len(users), 1)))
+    lanes = LANES_OF_A_MODEL if together else MOST_LENDERS
+    copies = int(np.clip(remaining.max() // 500, 1, max(lanes // len(users), 1)))
     copy, user_of = np.divmod(np.arange(copies * len(users)), len(users))
     seeds = np.random.default_rng([seed, users[0]]).integers(1 << 63, size=len(user_of))
     baristas = Baristas(model, seeds, user_of * (not together), user_of)
