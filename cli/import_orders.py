@@ -34,7 +34,7 @@ def command(
         Option("--day-first/--month-first", help="How to read 01/02/2025, if no date settles it."),
     ] = None,
     time_format: Annotated[
-        str | None, Option(help="A rare spelling of times, such as '%d.%m.%Y %H.%M'.")
+        str | None, Option(help="A rare spelling of times, such as '%d.%m.%Y %Hh%M'.")
     ] = None,
     timezone: Annotated[
         str | None, Option(help="The shop's, such as Europe/Paris, for times in UTC.")

@@ -111,11 +111,9 @@ def import_orders(
         table = read_table(Path(path), [customer, *time, *slots], sheet, encoding, progress)
         kept, left_out = _usable(table, customer, lambda id: id_key(id) in nobody)
         columns, merged = {}, {}
-        for name, key in {customer: id_key, **dict.fromkeys(slots, folded)}.items():
-            columns[name], merged[name] = table.columns[name].take(kept).merged(key)
-        ids = columns.pop(customer)
-        for slot, column in columns.items():
-            _check_slot(slot, column)
+        ids, merged[customer] = table.columns[customer].take(kept).merged(id_key)
+        for slot in slots:
+            columns[slot], merged[slot] = _slot(slot, table.columns[slot].take(kept))
         when = _joined([table.columns[name].take(kept) for name in time])
         times = read_times(when, table.lines[kept], day_first, time_format, zone)
         population, notes = _history(ids, columns, times, sources)
@@ -194,7 +192,10 @@ def _counted(left_out: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in left_out.items()) or "nothing"
 
 
-def _check_slot(slot: str, column: Column) -> None:
+def _slot(slot: str, column: Column) -> tuple[Column, dict[str, list[str]]]:
+    others: dict[str, list[str]] = {}
+    if len(column.texts) <= 10 * MOST_VALUES:  # Merging more would only put off the refusal.
+        column, others = column.merged(folded)
     values, rows = len(column.texts), len(column.codes)
     start = f"{slot!r} cannot be a slot: it has {values:,} different values in {rows:,} orders"
     if values >= FEW_VALUES and values > MOST_NEW_SHARE * rows:
@@ -204,6 +205,7 @@ def _check_slot(slot: str, column: Column) -> None:
         )
     if values > MOST_VALUES:
         raise InputError(f"{start}, past the limit of {MOST_VALUES:,}")
+    return column, others
 
 
 def _joined(columns: list[Column]) -> Column:

@@ -66,7 +66,7 @@ def read_table(
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror or error}") from error
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"damaged, locked with a password, or no workbook ({error})") from error
+        raise InputError(f"damaged, locked, too large, or no workbook ({error})") from error
     except UnicodeError as error:
         raise InputError(
             f"not {encoding} text ({error}). Save it as UTF-8, or name its encoding: "

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -22,6 +22,9 @@ from dialogym.errors import InputError
 from dialogym.jit import Array
 
 DAY = 86_400
+MOST_DATES = 50_000
+# Databases write days such as 0001-01-01, 1970-01-01 and 9999-12-31 where they have none.
+_EARLIEST, _LATEST = np.datetime64("1970-01-02"), np.datetime64("2200-01-01")
 _PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %d %y")
 _ORDERS = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y")}
 _CLOCK = re.compile(
@@ -30,7 +33,12 @@ _CLOCK = re.compile(
     r"\s*((?:z|utc|gmt)?\s?[+-]\d\d(?::?\d\d)?\b|(?:z|utc|gmt)\b)?",
     re.IGNORECASE,
 )
-_NUMBER = re.compile(r"\s*(\d{5}|\d{9,10}|\d{12,13})([.,]\d+)?\s*")
+# 20250131T143000, and 31.1.2025 14.30
+_WITHOUT_COLONS = re.compile(
+    r"(?:(?<=^\d{8})T?(?=\d{4}(?:\d\d)?Z?$)|(?<=\d),? (?=\d\d?\.\d\d(?:\.\d\d)?$))"
+    r"(\d\d?)\.?(\d\d)\.?(\d\d)?"
+)
+_NUMBER = re.compile(r"(\d{5}|\d{10}|\d{13})([.,]\d+)?")
 # Weekdays, ordinals, joining words and the short names of zones say nothing about the date.
 _FILLER = re.compile(
     r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|st|nd|rd|th|t|at|of|uhr"
@@ -63,7 +71,9 @@ def read_times(
     seen: dict[str, int] = defaultdict(count().__next__)
     parts = ((seen[date], second, offset) for date, second, offset in map(split, column.texts))
     dates, seconds, offsets = np.fromiter(parts, "3i4", len(column.texts))[column.codes].T
-    days, notes = _days(Column(dates, list(seen)), day_first, cite)
+    # Past the limit the column holds no dates, and its first few texts show that as well.
+    dated = Column(np.minimum(dates, MOST_DATES), [*islice(seen, MOST_DATES), ""])
+    days, notes = _days(dated, day_first, cite)
     clock = days + seconds.astype("m8[s]")
     zoned = offsets != _NO_OFFSET
     instant = clock - (offsets * zoned).astype("m8[s]")
@@ -84,6 +94,8 @@ def find_zone(name: str) -> ZoneInfo:
 
 def _split(text: str) -> tuple[str, int, int]:
     """A time's date, still as text; its seconds since midnight; and its offset from UTC."""
+    if ":" not in text:
+        text = _WITHOUT_COLONS.sub(lambda clock: " " + ":".join(clock.groups("00")), text.strip())
     if clock := _CLOCK.search(text, max(text.find(":") - 2, 0)):
         (start, end), (hour, minute, second, half, zone) = clock.span(), clock.groups()
         hours = int(hour) % 12 + 12 * (half in "pP") if half and int(hour) <= 12 else int(hour)
@@ -94,7 +106,7 @@ def _split(text: str) -> tuple[str, int, int]:
         if digits == 5 and _SPREADSHEET_1970 < value < 3 * _SPREADSHEET_1970:
             return *_since_1970(round((value - _SPREADSHEET_1970) * DAY)), _NO_OFFSET
         unix = value / 1000 if digits > 10 else value
-        if 9e8 < unix < 2e9:  # Until 2033: 2025011314 and 202501131424 are no Unix times.
+        if digits > 5 and unix < 2e9:  # Until 2033, since 2025011314 is no Unix time.
             return *_since_1970(int(unix)), 0
     return text, 0, _NO_OFFSET
 
@@ -139,9 +151,8 @@ def _days(
     fails = {first: numeric & np.isnat(days) for first, days in readings.items()}
     if (unread := fails["day"] & fails["month"]).any():
         raise InputError(
-            f"{cite(unread)} is no date, with or without a time. If date and time have a column "
-            "each, give --time twice. For another spelling, give one such as "
-            "--time-format '%d.%m.%Y %H.%M'"
+            f"{cite(unread)} is no date from 1970 to 2199. If date and time have a column each, "
+            "give --time twice. A rare spelling is given as in --time-format '%d.%m.%Y %Hh%M'"
         )
     possible = [first for first in readings if not fails[first].any()]
     if day_first is not None:
@@ -181,4 +192,4 @@ def _parsed(dates: list[str], formats: tuple[str, ...]) -> Array:
         read = pd.to_datetime(dates, format=spelling, errors="coerce").to_numpy("M8[s]")
         # pandas reads the words "now" and "today" in any format.
         days = np.where(np.isnat(days) & ~np.isin(dates, ("now", "today")), read, days)
-    return days
+    return np.where((days >= _EARLIEST) & (days < _LATEST), days, np.datetime64("NaT", "s"))

@@ -1,0 +1,144 @@
+"""However a file was saved, it gives the same track or a message that says why not."""
+
+import csv
+import io
+import unicodedata
+from datetime import datetime
+
+import openpyxl
+import pytest
+
+from dialogym.benchmarks.shop import table
+from dialogym.errors import InputError
+
+HEADER = ["Time", "Customer", "Drink", "Milk"]
+ROWS = [
+    ["2025-01-13 14:24:00", "0007", "Café Crème", "None"],
+    ["2025-01-14 08:00:00", "7", "Mocha, White", "NA"],
+    ["2025-01-15 09:30:00", "", "Mocha, White", "Oat"],
+    ["2025-01-16 00:00:00", "0007", 'The "Big" One', "None"],
+    ["2025-01-17 18:05:59", "7", "Café Crème", "None"],
+]
+
+
+def saved(rows=(HEADER, *ROWS), **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return text.getvalue()
+
+
+def workbook(**sheets):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+def assert_is_the_shop(shop):
+    assert shop.menu == {
+        "Drink": ["Café Crème", "Mocha, White", 'The "Big" One'],
+        "Milk": ["NA", "None"],
+    }
+    assert (shop.sources, shop.targets) == (["0007"], ["7"])
+    for id in shop.customers:
+        own = [row for row in ROWS if row[1] == id]
+        assert shop.customer(id)["orders"] == [{"Drink": row[2], "Milk": row[3]} for row in own]
+        assert shop.customer(id)["times"] == [row[0].replace(" ", "T") for row in own]
+
+
+SAVED = {
+    "plain": saved(),
+    "semicolons": saved(delimiter=";"),
+    "tabs": saved(delimiter="\t"),
+    "bars": saved(delimiter="|"),
+    "all in quotes": saved(quoting=csv.QUOTE_ALL),
+    "byte-order mark": "\ufeff" + saved(quoting=csv.QUOTE_ALL),
+    "windows": saved(lineterminator="\r\n"),
+    "old mac": saved(lineterminator="\r"),
+    "decomposed accents": unicodedata.normalize("NFD", saved()),
+    "spaces after commas": saved(delimiter=";", quoting=csv.QUOTE_ALL).replace(";", ", "),
+    "titles": "sep=;\nSales, January\nCustomer;all\n\n" + saved(delimiter=";"),
+    "loud header": saved([[f"{name.upper()} " for name in HEADER], *ROWS]),
+    "newest first": saved([HEADER, *ROWS[::-1]]),
+    "columns reversed": saved(row[::-1] for row in [HEADER, *ROWS]),
+    "a note over two lines": saved([[*HEADER, "Note"], *([*row, "a,\nb"] for row in ROWS)]),
+    "rows that end in a comma": saved([HEADER, *([*row, ""] for row in ROWS)]),
+    "empty rows and a total": saved([HEADER, [], *ROWS, ["", ""], ["  "], ["Total: 5"]]),
+    "two exports end to end": saved([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
+    "invisible characters": saved().replace("None\n", "\x1b[32mNone\x1b[0m\u200b\0\n", 1),
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_text_files_give_the_same_track(read, content):
+    assert_is_the_shop(read(content)[0])
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_named_not_guessed(read, encoding):
+    content = saved().encode(encoding)
+    with pytest.raises(InputError, match=r"not utf-8 text.*--encoding"):
+        read(content)
+    assert_is_the_shop(read(content, encoding=encoding)[0])
+
+
+def test_a_workbook_with_typed_cells_a_title_and_other_sheets(read):
+    typed = [
+        [None, datetime.fromisoformat(time), 7 if id == "7" else id or None, *order]
+        for time, id, *order in ROWS
+    ]
+    sales = [[], [None, "Sales"], [None, *HEADER], *typed]
+    content = workbook(Blank=[], Notes=[["Customer", "Time"]], Sales=sales, More=[["x"]])
+    assert_is_the_shop(read(content, "orders.XLSX")[0])
+
+
+def test_a_workbook_names_the_row_that_its_user_sees(read):
+    content = workbook(Sales=[[], [], HEADER, *ROWS, ["soon", "7", "Tea", "Oat"]])
+    with pytest.raises(InputError, match="'soon' in line 9 "):
+        read(content, "orders.xlsx")
+
+
+def test_several_fitting_sheets_need_a_choice(read):
+    content = workbook(May=[HEADER, *ROWS[:2]], June=[HEADER, *ROWS])
+    with pytest.raises(InputError, match=r"May, June all have these columns.*--sheet"):
+        read(content, "orders.xlsx")
+    with pytest.raises(InputError, match="--sheet must be one of May, June"):
+        read(content, "orders.xlsx", sheet="July")
+    assert_is_the_shop(read(content, "orders.xlsx", sheet="June")[0])
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (None, {}, "cannot read it: No such file"),
+        ("", {}, "it is empty"),
+        (saved([HEADER]), {}, "no whole order"),
+        (
+            SAVED["titles"],
+            {"slots": "Size"},
+            "'Size'.* line 5: 'Time', 'Customer', 'Drink', 'Milk'",
+        ),
+        (saved([[*HEADER, "milk"], *ROWS]), {}, "columns 4, 5 are all named 'Milk'"),
+        (saved().replace('"Mocha, White"', "Mocha, White"), {}, "line 3 has 5 cells"),
+        (saved().replace(",Café", ',"Café', 1), {}, "line 2 has a quotation mark"),
+        (saved() + '2025-01-18,7,"Moc', {}, "line 7 has a quotation mark"),
+        (saved(), {"name": "orders.xlsx"}, "no workbook"),
+        (workbook(Sales=[HEADER, *ROWS])[:-200], {"name": "orders.xlsx"}, "damaged"),
+        (saved(), {"sheet": "May"}, "only for workbooks"),
+        (saved(), {"encoding": "klingon"}, "--encoding must be"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_refusals_name_the_file_and_the_cause(read, content, options, message):
+    with pytest.raises(InputError, match=f"orders.*{message}"):
+        read(content, **options)
+
+
+def test_rows_past_the_limit_are_refused(read, monkeypatch):
+    monkeypatch.setattr(table, "MOST_ORDERS", 4)
+    with pytest.raises(InputError, match="limit of 4 rows"):
+        read(saved())
