@@ -96,7 +96,7 @@ def rows(units: Iterable[Unit], against: str | None = None) -> list[Row]:
     table: list[Row] = []
     for results in by_track(units).values():
         own = [_row(units, results, against) for units in results.values()]
-        table += sorted(own, key=lambda row: -row.get("score", -math.inf))
+        table += sorted(own, key=lambda row: (-row.get("score", -math.inf), row["method"]))
     return table
 
 

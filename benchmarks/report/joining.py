@@ -1,9 +1,10 @@
 """Results from several places as one list, unless they cannot be compared."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from dialogym import checks, files
+from dialogym.benchmarks.report.document import Record
 from dialogym.benchmarks.store import Store
 from dialogym.benchmarks.units import Setup, Unit
 from dialogym.errors import InputError
@@ -13,34 +14,34 @@ Placed = tuple[str, Unit]  # With the name of the place that it came from.
 
 def load_results(*folders: files.PathLike) -> list[Unit]:
     """The latest results in these folders. A unit that several hold counts once."""
-    return join((str(folder), unit) for folder in folders for unit in Store(folder).latest())
+    placed = [(str(folder), unit) for folder in folders for unit in Store(folder).latest()]
+    units = join(placed)
+    for what, own in _by_method(placed).items():
+        _check_code(what, own)
+    return units
 
 
-def join(placed: Iterable[Placed]) -> list[Unit]:
+def join(placed: list[Placed]) -> list[Unit]:
     tracks: dict[str, Placed] = {}
-    methods: dict[tuple[str, str], list[Placed]] = {}
+    for one in placed:
+        label = one[1].setup.track_label
+        _compare(label, tracks.setdefault(label, one), one, _of_track)
+    return [unit for what, own in _by_method(placed).items() for unit in _once_each(what, own)]
+
+
+def _by_method(placed: list[Placed]) -> dict[str, list[Placed]]:
+    methods: dict[str, list[Placed]] = {}
     for place, unit in placed:
-        track, method = unit.setup.track_label, unit.setup.method_label
-        _compare(track, tracks.setdefault(track, (place, unit)), (place, unit), _of_track)
-        own = methods.setdefault((track, method), [])
-        own.append((place, unit))
-        _compare(f"{method} on {track}", own[0], own[-1], _of_method)
-    return [
-        unit
-        for (track, method), own in methods.items()
-        for unit in _once_each(f"{method} on {track}", own)
-    ]
+        what = f"{unit.setup.method_label} on {unit.setup.track_label}"
+        methods.setdefault(what, []).append((place, unit))
+    return methods
 
 
 def _of_track(setup: Setup) -> dict[str, Any]:
     return {"--seed": setup.seed, **setup.track, "synthetic": setup.synthetic}
 
 
-def _of_method(setup: Setup) -> dict[str, Any]:
-    return setup.settings
-
-
-def _compare(what: str, one: Placed, other: Placed, settings: Any) -> None:
+def _compare(what: str, one: Placed, other: Placed, settings: Callable[[Setup], Record]) -> None:
     found = [
         f"{key} is {first} in {one[0]} but {second} in {other[0]}"
         for key, first, second in _differences(settings(one[1].setup), settings(other[1].setup))
@@ -61,28 +62,29 @@ def _differences(
 
 
 def _once_each(what: str, placed: list[Placed]) -> list[Unit]:
-    """Other code is let in only where a seed that both have run shows the same figures."""
     kept: dict[int, Placed] = {}
-    alike: list[tuple[str, str]] = []
     for place, unit in placed:
+        _compare(what, placed[0], (place, unit), lambda setup: setup.settings)
         first_place, first = kept.setdefault(unit.replicate, (place, unit))
         if (first.users, first.curves) != (unit.users, unit.curves):
-            cause = _cause(first, unit, first_place, place)
             raise InputError(
                 f"cannot join results of {what}, as seed {unit.replicate} has other figures in "
-                f"{first_place} than in {place}: {cause}"
+                f"{first_place} than in {place}: {_cause(first, unit, first_place, place)}"
             )
-        alike.append((first.setup.code, unit.setup.code))
-    trusted = {placed[0][1].setup.code}
-    for _ in {code for _, code in alike}:
-        trusted |= {code for pair in alike if trusted.intersection(pair) for code in pair}
+    return [kept[replicate][1] for replicate in sorted(kept)]
+
+
+def _check_code(what: str, placed: list[Placed]) -> None:
+    """Other code is let in only if a seed that both have run has shown the same figures."""
+    seeds: dict[str, set[int]] = {}
+    for _, unit in placed:
+        seeds.setdefault(unit.setup.code, set()).add(unit.replicate)
     for place, unit in placed:
-        if unit.setup.code not in trusted:
+        if seeds[unit.setup.code].isdisjoint(seeds[placed[0][1].setup.code]):
             raise InputError(
                 f"cannot join results of {what}, as its code differs between {placed[0][0]} and "
                 f"{place}, and no seed that both have run shows the same figures"
             )
-    return [kept[replicate][1] for replicate in sorted(kept)]
 
 
 def _cause(one: Unit, other: Unit, here: str, there: str) -> str:

@@ -10,7 +10,7 @@ _EMPHASIS = {"reference": "*", "better": "**", "worse": "**"}
 
 
 def markdown(sections: list[Section], reading: str) -> str:
-    parts = ["# dialogym report", _plain(reading)]
+    parts = ["<!-- dialogym-report 1 -->\n# dialogym report", _plain(reading)]
     for section in (section for section in sections if section.summary):
         marks = f" ({'; '.join(section.marks)})" * bool(section.marks)
         parts += [f"## {_plain(section.title)}{marks}", *_blocks(section.summary)]

@@ -43,7 +43,7 @@ def _ranking(game: str, tracks: list[Standings]) -> Iterator[Block]:
         f"{name} ({len(scores[name])} of {len(scaled)})" for name in names if name not in means
     ]
     caption = [
-        "Normalised score: 0 is the generic reference and 1 the informed one (both in italics).",
+        "Normalised score: 0 is the generic reference and 1 the informed one.",
         _users(scaled),
         *notes(scaled, list(means)),
         f"Not ranked, for lack of tracks: {', '.join(partial)}." * bool(partial),

@@ -32,7 +32,9 @@ def _track(track: Standings, against: str | None) -> Section:
     setup = track.setup
     marks = ["synthetic users"] * setup.synthetic
     marks += ["shrunk: not comparable with full results"] * (setup.targets is not None)
-    summary: list[Block] = [_facts(track), tables.scores(track, against)]
+    summary: list[Block] = [_facts(track)]
+    summary += shop.headline(track) if track.replayed else []
+    summary.append(tables.scores(track, against))
     summary += [f"{name} failed: {error}" for name, error in track.errors.items()]
     summary += tables.adaptation(track)
     return Section(track.label, summary, list(_details(track)) if track.ranked else [], marks)

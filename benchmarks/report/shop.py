@@ -36,8 +36,6 @@ def visits(track: Standings) -> Stages:
 def answer(track: Standings) -> Iterator[Block]:
     if BASELINE not in track.ranked:
         return
-    if best := next((name for name in track.ranked if not track.role(name)), None):
-        yield _headline(track, best)
     stages = visits(track)
     users = track.results[BASELINE][0].curves["users"]
     orders = [sum(users[stage.start : stage.stop]) for stage in stages.values()]
@@ -46,7 +44,7 @@ def answer(track: Standings) -> Iterator[Block]:
     theirs = track.series(BASELINE, "effort", stages).means
     saved = {name: _saved_by_visit(track, name, stages) for name in track.finished}
     rows = [
-        [track.named(name), _percent(_saved(track, name)), *map(share, saved[name])]
+        [_with_failures(track, name), _percent(_saved(track, name)), *map(share, saved[name])]
         for name in track.ranked
         if name != BASELINE
     ]
@@ -69,18 +67,28 @@ def answer(track: Standings) -> Iterator[Block]:
     yield Sheet("visits", [r | {"saved": saved[r["method"]][places[r["last"]]]} for r in records])
 
 
-def _headline(track: Standings, name: str) -> str:
+def headline(track: Standings) -> Iterator[str]:
+    """The answer in two sentences, for the best method that is no reference."""
+    name = next((name for name in track.ranked if not track.role(name)), None)
+    if name is None or BASELINE not in track.ranked:
+        return
     own, theirs = (track.mean(one, "effort") for one in (name, BASELINE))
     right, their_right = (track.mean(one, "first_guess") for one in (name, BASELINE))
     change = ""
     if saved := _saved(track, name):
         change = f": {abs(saved.mean):.0%} {'less' if saved.mean >= 0 else 'more'}"
         change += "" if saved.clear else ", which could be chance"
-    return (
-        f"With {name}, a customer states {own:.2f} values an order, against {theirs:.2f} with "
-        f"{BASELINE}{change}. Its first suggestion is right in {right:.0%} of orders, against "
-        f"{their_right:.0%}."
+    yield (
+        f"With {_with_failures(track, name).text}, a customer states {own:.2f} values an order, "
+        f"against {theirs:.2f} with {BASELINE}{change}. Its first suggestion is right in "
+        f"{right:.0%} of orders, against {their_right:.0%}."
     )
+
+
+def _with_failures(track: Standings, name: str) -> Cell:
+    """A customer whose order is never taken has said little too."""
+    failed = 1 - track.mean(name, "success")
+    return track.named(name)._replace(text=name + f" (fails {failed:.0%})" * (failed > 0.005))
 
 
 def _saved_by_visit(track: Standings, name: str, stages: Stages) -> list[float | None]:

@@ -19,6 +19,7 @@ from dialogym.errors import InputError
 from dialogym.fingerprint import digest
 
 HERE = Path(__file__).parent
+_STAMP = {"format_version": 1}
 _FORMULA = ("=", "+", "-", "@")
 _PNG_END = b"IEND\xaeB`\x82"
 
@@ -37,7 +38,7 @@ def write_report(
         progress: Called with the number of plots drawn, and their total.
     """
     folder = Path(folder)
-    joined = join((f"unit {place}", unit) for place, unit in enumerate(units))
+    joined = join([(f"unit {place}", unit) for place, unit in enumerate(units)])
     if not joined:
         raise InputError("there is no finished result to report")
     against = scoring.method_label(against, [unit.setup for unit in joined])
@@ -94,9 +95,10 @@ def _drawing_code() -> str:
 def _csv(records: list[Record]) -> str:
     text = io.StringIO()
     columns = list(dict.fromkeys(key for record in records for key in record))
-    writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_NONNUMERIC)
+    writer = csv.DictWriter(text, [*columns, *_STAMP], quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
-    writer.writerows({key: _inert(value) for key, value in record.items()} for record in records)
+    for record in records:
+        writer.writerow({key: _inert(value) for key, value in record.items()} | _STAMP)
     return text.getvalue()
 
 

@@ -1,0 +1,55 @@
+from itertools import chain
+
+import pytest
+from scipy import stats
+
+from dialogym.benchmarks import scoring
+from dialogym.benchmarks.units import Setup, Unit
+
+
+def runs(method, scores, role=""):
+    setup = Setup({"name": "t"}, 0, None, True, method, {}, False, "code", {}, role)
+    steady = {"dialogues": [1, 3], "success": [0, 1], "length": [2, 6]}
+    return [
+        Unit(setup, seed, users={**steady, "score": [score - 3, score + 1]})
+        for seed, score in enumerate(scores)
+    ]
+
+
+def rows(*groups, against=None):
+    return {row["method"]: row for row in scoring.rows(chain(*groups), against)}
+
+
+def test_means_are_over_dialogues_and_intervals_are_students():
+    scores = [1.0, 1.4, 1.1, 0.7, 1.2]
+    row = rows(runs("m", scores))["m"]
+    assert (row["score"], row["success"], row["length"]) == pytest.approx((1.08, 0.75, 5))
+    expected = stats.ttest_1samp(scores, 0).confidence_interval()
+    assert (row["low"], row["high"]) == pytest.approx(expected)
+    assert row["effort"] is None
+
+
+def test_one_seed_has_no_interval():
+    row = rows(runs("m", [1]))["m"]
+    assert (row["low"], row["high"]) == (None, None)
+
+
+def test_the_scale_runs_from_the_better_generic_reference_to_the_informed_one():
+    references = runs("poor", [0.5], "generic") + runs("fair", [1], "generic")
+    found = rows(references, runs("told", [3], "informed"), runs("m", [1.5]))
+    normalized = {name: row["normalized"] for name, row in found.items()}
+    assert normalized == pytest.approx({"told": 1, "m": 0.25, "fair": 0, "poor": -0.25})
+
+
+@pytest.mark.parametrize(("informed", "scaled"), [(1.029, False), (0.5, False), (1.031, True)])
+def test_references_that_are_too_close_give_no_scale(informed, scaled):
+    found = rows(runs("g", [1], "generic"), runs("i", [informed], "informed"))
+    assert (found["g"]["normalized"] is not None) == scaled
+
+
+def test_a_method_with_fewer_seeds_is_compared_on_its_own_seeds():
+    references = runs("g", [1, 2, 9], "generic") + runs("i", [2, 3, 19], "informed")
+    row = rows(references, runs("m", [1.4, 2.6]), against="g")["m"]
+    assert (row["normalized"], row["difference"]) == pytest.approx((0.5, 0.5))
+    expected = stats.ttest_rel([1.4, 2.6], [1, 2]).confidence_interval()
+    assert (row["difference_low"], row["difference_high"]) == pytest.approx(expected)

@@ -1,0 +1,24 @@
+import gymnasium
+import pettingzoo
+
+from dialogym.benchmarks.methods import METHODS
+from dialogym.benchmarks.tracks import BUILT_IN
+
+
+def test_everything_that_can_be_named_has_a_line(cli):
+    rows = cli("list", "--json").rows
+    names = {row["type"]: [r["name"] for r in rows if r["type"] == row["type"]] for row in rows}
+    assert (names["track"], names["method"]) == (list(BUILT_IN), list(METHODS))
+    assert {"pu1", "pu7", "undecided", "alex-like"} < set(names["user"])
+    assert all(row["summary"] for row in rows)
+    assert all("synthetic" in row["summary"] for row in rows if row["name"].endswith("-like"))
+    lines = cli("list").out.splitlines()
+    assert [line.split()[:3] for line in lines] == [[r["type"], r["name"], r["game"]] for r in rows]
+
+
+def test_every_listed_environment_can_be_made(cli):
+    names = [row["name"] for row in cli("list", "--json").rows if row["type"] == "environment"]
+    assert len(names) == 4
+    for name in names:
+        env = pettingzoo.make("aec", name) if "/" in name else gymnasium.make(name)
+        assert env.render_mode is None
