@@ -1,6 +1,7 @@
 """The named columns of a till's export. Rows are streamed, and other columns are never kept."""
 
 import csv
+import os
 import zipfile
 from array import array
 from collections import defaultdict
@@ -86,7 +87,12 @@ def _read_text(path: Path, names: Sequence[str], encoding: str, progress: Progre
         separator = max(headers, key=lambda mark: headers[mark][:3])
         header, size = headers[separator], path.stat().st_size
         rows = _split(chain(top[header.line :], file), separator, header.line)
-        return _collect(rows, header, names, lambda _: size and progress(file.buffer.tell(), size))
+
+        def report(line: int) -> None:
+            if file.seekable():
+                progress(os.lseek(file.fileno(), 0, os.SEEK_CUR), size)
+
+        return _collect(rows, header, names, report)
 
 
 def _top_rows(lines: list[str], separator: str) -> Rows:
@@ -163,7 +169,7 @@ def _place(name: str, header: _Header) -> int:
 
 
 def _collect(
-    rows: Rows, header: _Header, names: Sequence[str], report: Callable[[int], object]
+    rows: Rows, header: _Header, names: Sequence[str], report: Callable[[int], None]
 ) -> Table:
     columns: list[tuple[int, dict[Any, int], array[int]]] = [
         (_place(name, header), defaultdict(count().__next__), array("i")) for name in names

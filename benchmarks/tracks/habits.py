@@ -90,7 +90,7 @@ class Habits(Population):
         self, menu: Menu, tastes: Sequence[Any], rng: np.random.Generator, taken: set[bytes]
     ) -> Customer:
         low, high = sorted(self.loyalty) if isinstance(self.loyalty, list) else [self.loyalty] * 2
-        loyalty, taste = rng.uniform(low, high), tastes[rng.integers(len(tastes))]
+        loyalty, taste = rng.uniform(low, high), tastes[int(rng.integers(len(tastes)))]
         by_time = np.array([slot in self.by_time for slot in menu])
         label = "regular"
         if low < high:

@@ -98,7 +98,7 @@ class Handcrafted(Population):
         )
 
     def _user(self, kinds: Sequence[str], rng: np.random.Generator) -> User:
-        kind = kinds[rng.integers(len(kinds))]
+        kind = kinds[int(rng.integers(len(kinds)))]
         acceptance = rng.uniform(*_ACCEPTANCE[kind]) if kind in _ACCEPTANCE else User.acceptance
         return _varied(User(kind, acceptance), rng)
 
@@ -155,7 +155,7 @@ class Models(Population):
         )
 
     def _user(self, names: Sequence[str], rng: np.random.Generator) -> User:
-        user = User("knn", model=self._models[names[rng.integers(len(names))]])
+        user = User("knn", model=self._models[names[int(rng.integers(len(names)))]])
         return _varied(user, rng) if self.vary else user
 
     def settings(self) -> dict[str, Any]:
