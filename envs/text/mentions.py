@@ -8,9 +8,18 @@ from functools import lru_cache
 
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.words import barista_words
-from dialogym.envs.text.phrases import STOPS, plain
+from dialogym.envs.text.phrases import LONG_WORD, STOPS, plain, respelt
 
-_SHORT = {"street": "st", "road": "rd", "avenue": "ave", "lane": "ln", "square": "sq"}
+_SHORT = {
+    "street": "st", "road": "rd", "avenue": "ave", "lane": "ln", "square": "sq", "court": "ct",
+}  # fmt: skip
+_ALSO_CALLED = {
+    "hot": ("warm",),
+    "iced": ("cold", "chilled", "on ice", "over ice", "with ice"),
+    "tall": ("small",),
+    "grande": ("medium",),
+    "venti": ("large",),
+}
 _BLANK = 0xF0000  # the first of Unicode's private characters, which no menu needs
 
 
@@ -41,6 +50,11 @@ class Lexicon:
         self._lengths: dict[str, set[int]] = defaultdict(set)  # of phrases, by their first word
         for phrase in self._meanings:
             self._lengths[phrase.partition(" ")[0]].add(phrase.count(" ") + 1)
+        self._words = {word for phrase in self._meanings for word in phrase.split()}
+        self._long_words: dict[str, list[str]] = defaultdict(list)  # by their first letter
+        for word in {word for phrase in exact for word in phrase.split()}:
+            if len(word) >= LONG_WORD and word.isalpha():
+                self._long_words[word[0]].append(word)
         blanks = Menu({name: [chr(_BLANK + slot)] for slot, name in enumerate(menu)})
         heads = range(menu.offer + 1)
         self._forms = [barista_words(blanks, [head] + [0] * len(menu)) for head in heads]
@@ -48,6 +62,11 @@ class Lexicon:
     def split(self, text: str) -> Iterator[tuple[str, Meaning | None]]:
         """Plain text as the menu's phrases, the longest first, and the other words one by one."""
         words, start = text.split(), 0
+        slips = {
+            word: respelt(word, self._long_words.get(word[0], ()))
+            for word in {*words} - self._words
+        }
+        words = [slips.get(word, word) for word in words]
         while start < len(words):
             lengths = sorted(self._lengths.get(words[start], ()), reverse=True)
             phrases = (" ".join(words[start : start + length]) for length in lengths)
@@ -89,6 +108,7 @@ def _other_forms(phrase: str, slot: str) -> Iterator[str]:
     """Without stops, in the plural, "oat" for "oat milk", "Alder St" for "12 Alder Street"."""
     words = [word for word in phrase.split() if word not in STOPS]
     yield " ".join(words)
+    yield from _ALSO_CALLED.get(phrase, ())
     if len(phrase) > 2:
         yield f"{phrase}s"
     if len(words) > 1 and words[-1] == slot and words[0] not in ("no", "with", "without"):

@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from difflib import get_close_matches
 from functools import lru_cache
 
 STOPS = ".,;:?!"
+LONG_WORD = 7  # A shorter one is a slip away from too many other words.
 # Scripts whose words, or whose particles, follow each other without a space: Thai and Lao,
 # Myanmar, Khmer, kana and Chinese characters, Hangul. Each of their characters counts as a word.
 _UNSPACED = re.compile(
@@ -27,6 +30,13 @@ def plain(text: str) -> str:
 def cue(pattern: str) -> re.Pattern[str]:
     """A pattern that matches whole words of plain text."""
     return re.compile(rf"(?<!\S)(?:{pattern})(?!\S)")
+
+
+def respelt(word: str, known: Sequence[str]) -> str:
+    """The long word that this is a slip for, as "expresso" is; or else the word itself."""
+    if len(word) < LONG_WORD - 1 or not word.isalpha():
+        return word
+    return next(iter(get_close_matches(word, known, 1, 0.85)), word)
 
 
 @lru_cache(4096)

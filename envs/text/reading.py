@@ -30,15 +30,20 @@ def read(text: str, layout: Any, observation: Array, action_mode: str = "flat") 
         raise checks.refusal("a reply", "text", text)
     game, reason = _game(layout), ""
     try:
-        if len(text) > MOST_CHARACTERS:
+        if len(words := spoken(text)) > MOST_CHARACTERS:
             raise Unreadable(f"a reply may have {MOST_CHARACTERS:,} characters at most")
-        action = game.read(_NOT_SAID.sub("", text).strip(), layout, observation)
+        action = game.read(words, layout, observation)
     except Unreadable as error:
         action, reason = game.waste_a_turn(layout, observation), str(error)
     if game is negotiation:
         return Reading(int(action), reason)
     factored = action_mode == "factored"
     return Reading(np.array(action) if factored else int(layout.menu.flatten(action)), reason)
+
+
+def spoken(text: str) -> str:
+    """A reply without the thoughts before it or the other side's lines after it."""
+    return _NOT_SAID.sub("", text).strip()
 
 
 def annotate(words: str, layout: Any, observation: Array, reason: str = "") -> str:

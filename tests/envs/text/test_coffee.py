@@ -123,6 +123,20 @@ def test_other_menus(menu, text, meant):
     assert meaning(text, menu=menu) == meant
 
 
+STATES = {"empty": {}, "latte": LATTE, "three": dict([*ORDER.items()][:3]), "full": ORDER}
+
+
+def test_the_table_of_phrasings(phrasings):
+    def briefly(meant):
+        if isinstance(meant, dict):
+            return "order" if meant == ORDER else " ".join(meant.values())
+        return meant.split()[0]
+
+    rows = [row for row in phrasings if row[0] in STATES]
+    assert len(rows) > 200
+    assert [(state, briefly(meaning(text, STATES[state])), text) for state, _, text in rows] == rows
+
+
 def test_checking_a_doubtful_value_asks_again():
     assert meaning("Did you say latte?", LATTE, noisy=True) == "drink"
     assert meaning("Sorry, which drink?", LATTE, noisy=True) == "drink"

@@ -1,0 +1,103 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dialogym.agents.language import language_method
+from dialogym.benchmarks.check import check
+from dialogym.benchmarks.tracks import load_track
+from dialogym.errors import InputError
+from dialogym.transfer.coffee_references import LastOrder
+from dialogym.transfer.orchestrator import Entrant, MethodFailed
+
+
+def barista(messages):
+    """Offers the last order that its prompt holds; with none, it asks for each slot."""
+    briefing, turn = messages[0]["content"], len(messages) // 2 - 1
+    menu = dict(re.findall(r"^- (\w+): (.*)$", briefing, re.M))
+    last = briefing.rpartition("\n\n")[2]
+    if "[score" not in last:
+        return f"And which {list(menu)[turn]}?" if turn < len(menu) else "That'll be $4."
+    choices = [values.replace(", ", "|") for values in menu.values()]
+    order = [re.findall(rf"\b(?:{values})\b", last, re.I)[-1] for values in choices]
+    return "Cash or card?" if turn else f"The usual, {' '.join(order)}?"
+
+
+def negotiator(messages):
+    cheapest = re.search(r"^- (.*): ", messages[0]["content"], re.M)[1]
+    return "Fine by me." if "day" in messages[-1]["content"] else f"Can you do {cheapest}?"
+
+
+def meet(factory, track="coffee-cold", learning=4, test=0, **settings):
+    meeting = load_track(track).meeting(targets=2)
+    meeting = replace(meeting, learning=np.full(2, learning), test=test)
+    return Entrant(meeting, factory, settings).meet().dialogues
+
+
+def prompts(chat, *arguments, **settings):
+    seen = []
+    meet(language_method(lambda m: seen.append(m) or chat(m)), *arguments, **settings)
+    return seen
+
+
+def remembered(seen):
+    return [messages[0]["content"].count("[score") for messages in seen if len(messages) == 2]
+
+
+@pytest.mark.parametrize("track", ["coffee-cold", "coffee-large"])
+def test_a_prompt_holds_enough_to_score_as_last_order_does(track):
+    scores = meet(language_method(barista), track)["score"]
+    assert scores == pytest.approx(meet(LastOrder, track)["score"])
+    assert scores.mean() > meet(language_method(barista), track, remembered=0)["score"].mean()
+
+
+def test_only_this_users_latest_learning_dialogues_are_remembered():
+    assert remembered(prompts(barista, learning=3, test=2)) == [0, 1, 2, 3, 3] * 2
+    assert remembered(prompts(barista, remembered=2)) == [0, 1, 2, 2] * 2
+
+
+def test_roles_take_turns_after_one_system_message():
+    for messages in prompts(negotiator, "negotiation-cold"):
+        turns = ["user", "assistant"] * len(messages)
+        assert [one["role"] for one in messages] == ["system", *turns[: len(messages) - 1]]
+        assert messages[-1]["role"] == "user"
+        assert all(one["content"] for one in messages)
+
+
+def test_it_negotiates():
+    assert meet(language_method(negotiator), "negotiation-cold", 10)["success"].mean() > 0.5
+
+
+def test_the_model_is_told_why_it_was_not_understood():
+    seen = prompts(lambda messages: "<think>Hm.</think> The usual?", learning=1)
+    assert len(seen) == 2 * 20
+    assert seen[1][-2] == {"role": "assistant", "content": "The usual?"}
+    assert "name its values" in seen[1][-1]["content"]
+    assert "not understood" not in seen[20][-1]["content"]
+
+
+def test_a_callable_may_change_its_messages():
+    def careless(messages):
+        reply = barista(messages)
+        messages[0]["content"] = ""
+        messages.pop()
+        return reply
+
+    assert meet(language_method(careless))["success"].all()
+
+
+@pytest.mark.parametrize(
+    ("chat", "track"), [(barista, "coffee-cold"), (negotiator, "negotiation-cold")]
+)
+def test_it_keeps_the_protocols_rules(chat, track):
+    assert {one.verdict for one in check(language_method(chat), [track], dialogues=3)} == {"kept"}
+
+
+def test_mistakes_are_named():
+    with pytest.raises(InputError, match="chat must be a callable"):
+        language_method("a model's name")
+    with pytest.raises(MethodFailed, match="dialogue 0: a reply must be text; got None"):
+        meet(language_method(lambda messages: None))
+    with pytest.raises(MethodFailed, match="remembered must be a whole number"):
+        meet(language_method(barista), remembered=-1)
