@@ -6,7 +6,6 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any, ClassVar
 
-
 from dialogym import checks
 from dialogym.agents.protocol import Task
 from dialogym.envs.coffee.menu import ACTION_MODES

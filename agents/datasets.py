@@ -1,0 +1,228 @@
+"""Dialogues as Minari datasets, and Fitted-Q trained from one."""
+
+import os
+import shutil
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from dialogym import __version__, checks, files
+from dialogym.agents.fitted_q import ACTIONS, TRACKER, FittedQ, make_samples
+from dialogym.agents.protocol import Step, Turn
+from dialogym.envs.games import IDS
+from dialogym.envs.negotiation.model import MOST_SLOTS
+from dialogym.envs.negotiation.observation import Layout
+from dialogym.errors import InputError, needs_extra
+from dialogym.jit import Array
+
+with needs_extra("minari", "dialogym.agents.datasets"):
+    import h5py  # noqa: F401  # Minari imports these two only once it is writing.
+    import minari
+    import PIL  # noqa: F401
+    from minari.data_collector import EpisodeBuffer
+    from minari.dataset.minari_dataset import parse_dataset_id
+    from minari.dataset.minari_storage import MinariStorage
+    from minari.namespace import create_namespace, list_local_namespaces
+    from minari.storage import get_dataset_path
+
+FORMAT = ("dataset", 1)
+Dataset = minari.MinariDataset | files.PathLike
+_WIDTHS = {Layout(slots).space().shape for slots in range(2, MOST_SLOTS + 1)}
+
+
+def export_dialogues(
+    dataset_id: str,
+    env: gym.Env[Any, Any] | str,
+    agent: Any = None,
+    dialogues: int = 1000,
+    seed: int = 0,
+    *,
+    description: str = "",
+    author: str | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> minari.MinariDataset:
+    """Play dialogues, and store them among Minari's local datasets, whole or not at all.
+
+    Args:
+        dataset_id: Such as "negotiation/random-v0". An existing dataset is never replaced.
+        env: A game from `gym.make`, or its id.
+        agent: An agent for one user, which may learn as it goes; or a function from an observation
+            to an action. By default, actions are random.
+        seed: Of the first dialogue, from which the others follow, and of random actions.
+        progress: Called with 1 after each dialogue.
+    """
+    checks.integer("dialogues", dialogues, 1)
+    checks.integer("seed", seed, 0)
+    if not isinstance(env, gym.Env):
+        env = gym.make(checks.choice("env, unless it is from gym.make,", env, IDS.values()))
+    if not (agent is None or callable(agent) or hasattr(agent, "act")):
+        raise checks.refusal("agent", "an object with act(turn), a function or None", agent)
+    metadata = {
+        "dataset_id": dataset_id,
+        "minari_version": minari.__version__,
+        "algorithm_name": "random" if agent is None else type(agent).__name__,
+        "description": f"Synthetic dialogues with a simulated user. {description}".strip(),
+        "requirements": [f"dialogym>={__version__}"],
+        "dialogym": {**files.stamp(*FORMAT), "seed": seed},
+        **({"author": {author}} if author else {}),
+    }
+    with _new_folder(dataset_id) as folder:
+        storage = MinariStorage.new(folder, env.observation_space, env.action_space, _spec(env))
+        storage.update_metadata(metadata)
+        storage.update_episodes(_Recorder(env, agent, seed).episodes(dialogues, progress))
+    return minari.load_dataset(dataset_id)
+
+
+def read_samples(dataset: Dataset) -> Array:
+    """The transitions of a dataset of `Negotiation-v0`, as `FittedQ.fit` takes them.
+
+    Args:
+        dataset: A Minari dataset, a local one's id, or its folder. Nothing is downloaded.
+    """
+    name = dataset.id if isinstance(dataset, minari.MinariDataset) else dataset
+    try:
+        opened = dataset if isinstance(dataset, minari.MinariDataset) else _open(dataset)
+        observations, actions = opened.observation_space, opened.action_space
+        if actions != gym.spaces.Discrete(ACTIONS) or observations.shape not in _WIDTHS:
+            raise InputError(
+                f"{name}: Fitted-Q needs dialogues of Negotiation-v0; these have the actions "
+                f"{actions} and observations of shape {observations.shape}"
+            )
+        parts = [
+            (seen[:-1], episode.actions, episode.rewards, seen[1:], episode.terminations)
+            for episode in opened.iterate_episodes()
+            for seen in [episode.observations[:, :TRACKER].copy()]
+        ]
+        if not parts:
+            raise InputError(f"{name} holds no dialogues")
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        if not all(np.isfinite(column).all() for column in columns):
+            raise InputError(f"{name} holds an observation or a reward that is not finite")
+        return make_samples(*columns)
+    except InputError:
+        raise
+    except (OSError, LookupError, ValueError, TypeError, AssertionError, RuntimeError) as error:
+        raise InputError(f"{name}: damaged, or not a Minari dataset ({error!r})") from error
+
+
+def fit_from_dataset(dataset: Dataset, **settings: Any) -> FittedQ:
+    """Fitted-Q on a dataset's dialogues alone. `settings` are those of `FittedQ.fit`."""
+    return FittedQ.fit(read_samples(dataset), **settings)
+
+
+class _Recorder:
+    """Plays an agent on one env. It is also the scene from which turns read masks and words."""
+
+    def __init__(self, env: gym.Env[Any, Any], agent: Any, seed: int) -> None:
+        self._env, self._agent, self._seed = env, agent, seed
+        self._space = deepcopy(env.action_space)
+        self._space.seed(seed)
+
+    def masks(self) -> Any:
+        return self._env.get_wrapper_attr("action_masks")()
+
+    def texts(self) -> Any:
+        return self._env.get_wrapper_attr("text")()
+
+    def episodes(
+        self, count: int, progress: Callable[[int], None] | None
+    ) -> Iterator[EpisodeBuffer]:
+        for number in range(count):
+            yield self._episode(None if number else self._seed)
+            if progress:
+                progress(1)
+
+    def _episode(self, seed: int | None) -> EpisodeBuffer:
+        observation, info = self._env.reset(seed=seed)
+        observations, infos, moves, ended = [observation], [info], [], False
+        while not ended:
+            action = self._act(Turn(observation, len(infos) == 1, True, True, self))
+            after, reward, terminated, truncated, info = self._env.step(action)
+            if observe := getattr(self._agent, "observe", None):
+                results = reward, after, terminated, truncated, info
+                observe(Step(observation, action, *results, True, self))
+            moves.append((deepcopy(action), reward, terminated, truncated))
+            observations.append(observation := after)
+            infos.append(info)
+            ended = terminated or truncated
+        actions, rewards, terminations, truncations = map(_column, zip(*moves, strict=True))
+        return EpisodeBuffer(
+            seed=seed,
+            observations=_column(observations),
+            actions=actions,
+            rewards=rewards,
+            terminations=terminations,
+            truncations=truncations,
+            infos={key: _column([own[key] for own in infos]) for key in info},
+        )
+
+    def _act(self, turn: Turn) -> Any:
+        if hasattr(self._agent, "act"):
+            return self._agent.act(turn)
+        return self._space.sample() if self._agent is None else self._agent(turn.observation)
+
+
+def _column(values: Any) -> Any:
+    return list(values) if isinstance(values[0], str) else np.array(values)
+
+
+def _spec(env: gym.Env[Any, Any]) -> EnvSpec | None:
+    try:
+        if env.spec is not None:
+            env.spec.to_json()
+    except (TypeError, ValueError) as error:
+        warnings.warn(
+            f"the env's arguments are not plain JSON ({error}), so the dialogues are stored, but "
+            "recover_environment() will not work",
+            stacklevel=3,
+        )
+        return None
+    return env.spec
+
+
+@contextmanager
+def _new_folder(dataset_id: str) -> Iterator[Path]:
+    """A hidden folder for a dataset's data, which gets its name once the block has ended well."""
+    try:
+        namespace = parse_dataset_id(dataset_id)[0]
+    except (TypeError, ValueError):
+        allowed = "a name with a version, such as negotiation/random-v0"
+        raise checks.refusal("dataset_id", allowed, dataset_id) from None
+    draft = None
+    try:
+        if (place := get_dataset_path(dataset_id)).exists():
+            raise InputError(f"the dataset {dataset_id} exists, in {place}: choose another version")
+        draft = Path(tempfile.mkdtemp(".draft", ".", get_dataset_path()))
+        (draft / "dataset").mkdir()
+        yield draft / "dataset" / "data"
+        if namespace and namespace not in list_local_namespaces():
+            create_namespace(namespace)
+        (draft / "dataset").rename(place)
+    except OSError as error:
+        raise InputError(f"cannot write the dataset {dataset_id}: {error}") from error
+    finally:
+        if draft:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _open(dataset: files.PathLike) -> minari.MinariDataset:
+    if not isinstance(dataset, str | os.PathLike):
+        raise checks.refusal("dataset", "a Minari dataset, its id or its folder", dataset)
+    folder = Path(dataset) if Path(dataset, "data").is_dir() else get_dataset_path(str(dataset))
+    if not (folder / "data").is_dir():
+        local = checks.listed(minari.list_local_datasets()) or "none"
+        raise InputError(f"no dataset {dataset} was found; the local ones are: {local}")
+    # Without its spaces, Minari would make the env that the file names, and so run any code.
+    if not {"observation_space", "action_space"} <= set(
+        MinariStorage.read_raw_metadata(folder / "data")
+    ):
+        raise InputError(f"{dataset}: its metadata lacks observation_space or action_space")
+    return minari.MinariDataset(folder / "data")
