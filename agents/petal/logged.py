@@ -1,0 +1,160 @@
+"""Learning from dialogues that are over, and judging replies within them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dialogym.agents.petal.qfunction import (
+    LINE,
+    RUNAWAY,
+    SIZE,
+    Mind,
+    Person,
+    Rates,
+    Script,
+    Weights,
+    ascend,
+    attend,
+    dot,
+    new_mind,
+    value,
+)
+from dialogym.jit import Array, Record, numeric
+
+USUAL_BELIEF = 4  # The squared length of four projections of unit length.
+
+# One reply of the agent. `first` and `reply` are lines of a script, in which each dialogue's stand
+# together and begin with the user's. `taste` is a row of the table of preferences.
+TURN = np.dtype(
+    [("first", "i8"), ("reply", "i8"), ("taste", "i8"), ("reward", "f8"), ("last", "?")], align=True
+)
+
+
+class Loss(NamedTuple):
+    """½ (r + γ max Q′ − Q)², plus `ranking` times the cross-entropy of softmax(sharpness · Q).
+
+    The max counts for no more than `ceiling`. Nothing in a log lowers the value of a reply that
+    was never given, so without it the overestimates feed on each other.
+    """
+
+    discount: float
+    ranking: float = 0.0
+    sharpness: float = 1.0
+    ceiling: float = np.inf
+
+
+class _Desk(NamedTuple):
+    """Room to work in. The logged reply stands first, and then its rivals."""
+
+    mind: Mind
+    open: Array
+    replies: Array
+    values: Array
+    pushes: Array
+
+
+def study(
+    weights: Weights,
+    tastes: Array,
+    script: Script,
+    turns: Array,
+    rivals: Array,
+    loss: Loss,
+    rates: Rates,
+) -> bool:
+    """Take a gradient step for each turn. False if the values have run away.
+
+    The max and the softmax run over the logged reply and the turn's row of `rivals`: lines.
+    """
+    return _study(_desk(script, rivals), weights, tastes, script, turns, rivals, loss, rates)
+
+
+def judge(weights: Weights, tastes: Array, script: Script, turns: Array, rivals: Array) -> Array:
+    """For each turn, Q of the logged reply and then of each rival."""
+    desk = _desk(script, rivals)
+    values = np.empty((len(turns), len(desk.values)))
+    _judge(desk, weights, tastes, script, turns, rivals, values)
+    return values
+
+
+def _desk(script: Script, rivals: Array) -> _Desk:
+    sets, count = script.set_of.max(initial=-1) + 1, 1 + rivals.shape[1]
+    return _Desk(new_mind(), np.ones(sets, bool), np.zeros(count, LINE), *np.zeros((2, count)))
+
+
+@numeric
+def _weigh(
+    desk: _Desk,
+    weights: Weights,
+    tastes: Array,
+    script: Script,
+    turn: Record,
+    ahead: int,
+    rivals: Array,
+) -> None:
+    """Value the logged reply `ahead` turns on, and the rivals in its place."""
+    reply = turn.reply + 2 * ahead
+    history = script.lines[turn.first : reply]
+    attend(desk.mind, weights, script, history)
+    for index in range(len(desk.open)):
+        desk.open[index] = True
+    for heard in range(0, len(history), 2):
+        for choice in script.tokens[history[heard].split : history[heard].stop]:
+            desk.open[script.set_of[choice]] = False
+    person = Person(tastes[turn.taste], desk.open)
+    for index in range(1 + len(rivals)):
+        desk.replies[index] = script.lines[rivals[index - 1] if index else reply]
+        desk.values[index] = value(desk.mind, weights, person, script, desk.replies[index])
+
+
+@numeric
+def _study(
+    desk: _Desk,
+    weights: Weights,
+    tastes: Array,
+    script: Script,
+    turns: Array,
+    rivals: Array,
+    loss: Loss,
+    rates: Rates,
+) -> bool:
+    values, pushes = desk.values, desk.pushes
+    moved = len(values) if loss.ranking else 1
+    for row, turn in enumerate(turns):
+        target = turn.reward
+        if not turn.last:
+            _weigh(desk, weights, tastes, script, turn, np.int64(1), rivals[row])
+            target += loss.discount * min(max(values), loss.ceiling)
+        _weigh(desk, weights, tastes, script, turn, np.int64(0), rivals[row][: moved - 1])
+        if not abs(target - values[0]) < RUNAWAY:
+            return False
+        best, total = max(values[:moved]), 0.0
+        for index in range(moved):
+            pushes[index] = np.exp(loss.sharpness * (values[index] - best))
+            total += pushes[index]
+        for index in range(moved):
+            pushes[index] = loss.ranking * loss.sharpness * ((index == 0) - pushes[index] / total)
+        pushes[0] += target - values[0]
+        person = Person(tastes[turn.taste], desk.open)
+        history = script.lines[turn.first : turn.reply]
+        # The belief grows with the dialogue, and W's step must not.
+        length = max(dot(desk.mind.belief, desk.mind.belief, 4 * SIZE) / USUAL_BELIEF, 1)
+        own = Rates(rates.projection, rates.general / length, rates.personal, rates.preference)
+        ascend(desk.mind, weights, person, script, history, desk.replies[:moved], pushes, own)
+    return True
+
+
+@numeric
+def _judge(
+    desk: _Desk,
+    weights: Weights,
+    tastes: Array,
+    script: Script,
+    turns: Array,
+    rivals: Array,
+    values: Array,
+) -> None:
+    for row, turn in enumerate(turns):
+        _weigh(desk, weights, tastes, script, turn, np.int64(0), rivals[row])
+        for index, found in enumerate(desk.values):
+            values[row, index] = found

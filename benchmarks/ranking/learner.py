@@ -1,0 +1,150 @@
+"""Fitting PETAL's Q-function to the training part of a corpus."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dialogym import checks
+from dialogym.agents.petal import logged
+from dialogym.agents.petal.logged import Loss
+from dialogym.agents.petal.qfunction import RUNAWAY, Diverged, Rates, Script, Weights
+from dialogym.benchmarks.ranking.split import Training
+from dialogym.jit import Array
+
+RIVALS = 10
+MOST_PASSES = 1000
+
+# From a script, some of its turns and their rivals, the value of each true reply and each rival.
+Judge = Callable[[Script, Array, Array], Array]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What may follow a method's name, as in `petal,rate=0.01`.
+
+    Attributes:
+        rate: With the sources. Each rate falls evenly to 0 over its passes.
+        personal_rate: Of w_p. At 0 there is no personal part.
+        preference_rate: Of p_u. At 0 it is counted instead.
+        pull: How far a model goes back to its prior after each pass over a target.
+        dropout: The share of words left out of each pass over all sources.
+        ranking: The weight of the ranking loss beside the paper's.
+        sharpness: Multiplies Q in that loss's softmax.
+    """
+
+    rate: float = 0.003
+    passes: int = 10
+    target_rate: float = 0.003
+    target_passes: int = 5
+    personal_rate: float = 0.0
+    preference_rate: float = 0.0
+    pull: float = 0.0
+    dropout: float = 0.0
+    discount: float = 0.9
+    ranking: float = 0.0
+    sharpness: float = 5.0
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name.endswith("passes"):
+                checks.integer(name, value, 0, MOST_PASSES)
+            elif name in ("pull", "discount"):
+                checks.probability(name, value)
+            else:
+                checks.number(name, value, 0, 0.9 if name == "dropout" else 1e6)
+
+
+class Learner:
+    """PETAL's Q-function on one training part."""
+
+    def __init__(self, training: Training, settings: Settings) -> None:
+        if not training.has_users:
+            settings = replace(settings, personal_rate=0, preference_rate=0)
+        self.training, self.settings = training, settings
+        self.start = Weights.untrained(training.vectors, settings.personal_rate > 0)
+        ceiling = _highest_return(training, settings.discount)
+        self._loss = Loss(*map(float, (settings.discount, settings.ranking, settings.sharpness, ceiling)))
+        self._by_gradient = settings.preference_rate > 0
+        self._preferences = training.preferences * np.float32(not self._by_gradient)
+
+    def from_all(self) -> Weights:
+        """The model of all sources, which methods that train it alike share."""
+        own, training = self.settings, self.training
+        key = replace(own, target_rate=0, target_passes=0, pull=0)
+        if key not in training.fitted:
+            fitted = self._fit(self.start, training.sources, own.rate, own.passes, own.dropout)
+            training.fitted[key] = fitted
+        return training.fitted[key]
+
+    def from_one(self, source: int) -> Weights:
+        return self._fit(self.start, [source], self.settings.rate, self.settings.passes)
+
+    def adapted(self, prior: Weights, target: int) -> Weights:
+        own = self.settings
+        return self._fit(prior, [target], own.target_rate, own.target_passes, pull=own.pull)
+
+    def judge(self, weights: Weights, user: int) -> Judge:
+        """A judge with the preferences of `user`."""
+
+        def values(script: Script, turns: Array, rivals: Array) -> Array:
+            turns = turns.copy()
+            turns["taste"] = user
+            found = logged.judge(weights, self._preferences, script, turns, rivals)
+            if not (np.abs(found) < RUNAWAY).all():
+                own = self.settings
+                raise Diverged(max(own.rate, own.target_rate), own.preference_rate)
+            return found
+
+        return values
+
+    def _fit(
+        self,
+        prior: Weights,
+        users: Sequence[int],
+        rate: float,
+        passes: int,
+        dropout: float = 0,
+        pull: float = 0,
+    ) -> Weights:
+        training, own, weights = self.training, self.settings, prior.copy()
+        if not users:
+            return weights
+        rng = np.random.default_rng([training.seed, users[0], len(users)])
+        turns = np.concatenate([training.turns[user] for user in users], dtype=logged.TURN)
+        tastes = training.counted
+        if self._by_gradient:  # A user then has one row of preferences, which starts empty.
+            tastes = self._preferences
+            turns["taste"] = np.repeat(users, [len(training.turns[user]) for user in users])
+        full = np.array([rate, rate, own.personal_rate, own.preference_rate])
+        for done in range(passes):
+            rates = Rates(*(full * (1 - done / passes)).tolist())
+            rivals = rng.choice(training.replies, (len(turns), RIVALS))
+            order = turns[rng.permutation(len(turns))]
+            script = _thinned(training.script, dropout, rng) if dropout else training.script
+            if not logged.study(weights, tastes, script, order, rivals, self._loss, rates):
+                raise Diverged(rate, own.preference_rate)
+            if pull:
+                weights.pull(prior, pull)
+        return weights
+
+
+def _highest_return(training: Training, discount: float) -> float:
+    highest, ahead = -np.inf, 0.0
+    for turns in training.turns:
+        for reward, last in turns[["reward", "last"]][::-1].tolist():
+            ahead = reward + discount * ahead * (not last)
+            highest = max(highest, ahead)
+    return highest
+
+
+def _thinned(script: Script, share: float, rng: np.random.Generator) -> Script:
+    """The script with a random share of its words left out, and the rest weighing more."""
+    lines = script.lines.copy()
+    words_end = np.repeat(lines["split"], lines["stop"] - lines["start"])
+    kept = (rng.random(len(words_end)) >= share) | (np.arange(len(words_end)) >= words_end)
+    before = np.concatenate([[0], np.cumsum(kept)])
+    for edge in ("start", "split", "stop"):
+        lines[edge] = before[lines[edge]]
+    lines["weight"] /= 1 - share
+    return Script(lines, script.tokens[kept], script.set_of)

@@ -1,0 +1,152 @@
+"""The methods of reply ranking. Each learns from a `Training` and gives a judge for each target."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.naive_bayes import MultinomialNB
+
+from dialogym import checks
+from dialogym.agents.petal.logged import TURN
+from dialogym.agents.petal.qfunction import Script
+from dialogym.benchmarks.ranking.learner import RIVALS, Judge, Learner, Settings
+from dialogym.benchmarks.ranking.split import Training
+from dialogym.jit import Array
+
+MOST_ARMS = 500
+MOST_POSITIONS = 12  # Later turns count as the same.
+
+
+def from_all(training: Training, settings: Settings, shuffled: bool = False) -> Iterator[Judge]:
+    learner = Learner(training, settings)
+    prior = learner.from_all()
+    for target in training.targets:
+        # Targets stand in random order, so the next one is a stranger.
+        owner = (target + shuffled) % len(training.targets)
+        yield learner.judge(learner.adapted(prior, target), owner)
+
+
+def from_none(training: Training, settings: Settings) -> Iterator[Judge]:
+    learner = Learner(training, settings)
+    for target in training.targets:
+        yield learner.judge(learner.adapted(learner.start, target), target)
+
+
+def from_one(
+    training: Training, settings: Settings, choose: Callable[[Learner], Array]
+) -> Iterator[Judge]:
+    learner = Learner(training, settings)
+    for target, source in enumerate(choose(learner)):
+        yield learner.judge(learner.adapted(learner.from_one(source), target), target)
+
+
+def most_similar(learner: Learner) -> Array:
+    """For each target, the source whose choices have the highest cosine with its own."""
+    training = learner.training
+    theirs = training.preferences[training.sources]
+    theirs /= np.linalg.norm(theirs, axis=1, keepdims=True) + 1e-9
+    likeness = csr_array(theirs)
+    nearest = [(likeness @ training.preferences[target]).argmax() for target in training.targets]
+    return np.array(training.sources)[nearest]
+
+
+def least_surprised(learner: Learner) -> Array:
+    """For each target, the source whose model has the least squared TD error on its dialogues."""
+    training = learner.training
+    arms = sorted(training.sources, key=lambda user: -len(training.turns[user]))[:MOST_ARMS]
+    each = [training.turns[target] for target in training.targets]
+    turns = np.concatenate(each, dtype=TURN)
+    owners = np.repeat(training.targets, [len(own) for own in each])
+    rivals = np.random.default_rng(training.seed).choice(training.replies, (len(turns), RIVALS))
+    errors = []
+    for source in arms:
+        values = learner.judge(learner.from_one(source), source)(training.script, turns, rivals)
+        ahead = np.roll(values.max(axis=1), -1) * ~turns["last"]
+        error = turns["reward"] + learner.settings.discount * ahead - values[:, 0]
+        errors.append(np.bincount(owners, error**2))
+    chosen: Array = np.array(arms)[np.argmin(errors, axis=0)]
+    return chosen
+
+
+def turn_position(training: Training, settings: Settings) -> Iterator[Judge]:
+    """Prefers replies whose words are typical of this turn. It hears nothing that was said."""
+
+    def bags(script: Script, replies: Array) -> csr_array:
+        words = [script.tokens[line["start"] : line["split"]] for line in script.lines[replies]]
+        starts = np.cumsum([0, *map(len, words)])
+        shape = len(words), len(training.vocabulary)
+        return csr_array((np.ones(starts[-1]), np.concatenate(words), starts), shape)
+
+    def position(turns: Array) -> Array:
+        found: Array = np.minimum((turns["reply"] - turns["first"]) // 2, MOST_POSITIONS - 1)
+        return found
+
+    seen = np.concatenate(training.turns, dtype=TURN)
+    model = MultinomialNB(alpha=0.3).fit(bags(training.script, seen["reply"]), position(seen))
+
+    def values(script: Script, turns: Array, rivals: Array) -> Array:
+        replies = np.column_stack([turns["reply"], rivals])
+        lines, rows = np.unique(replies, return_inverse=True)
+        chances: Array = model.predict_log_proba(bags(script, lines))
+        return chances[rows, np.minimum(position(turns), model.classes_[-1])[:, None]]
+
+    yield from (values for _ in training.targets)
+
+
+class Method(NamedTuple):
+    judges: Callable[[Training, Settings], Iterator[Judge]]
+    settings: Settings
+    least_targets: int = 0  # who have training dialogues
+    least_sources: int = 0
+
+    def applies(self, training: Training) -> bool:
+        targets = len(training.targets) * training.has_users
+        return targets >= self.least_targets and len(training.sources) >= self.least_sources
+
+
+_sim = partial(from_one, choose=most_similar)
+_POOLED = Settings()
+_ALONE = Settings()
+_RANKED = Settings(rate=0.05, personal_rate=0.003, ranking=0.2)
+METHODS = {
+    "petal": Method(from_all, replace(_POOLED, personal_rate=0.003)),
+    "petal-sgd": Method(from_all, replace(_POOLED, personal_rate=0.003, preference_rate=0.1), 1),
+    "petal-ranked": Method(from_all, _RANKED),
+    "none-tl": Method(from_none, _ALONE, 1),
+    "sim": Method(_sim, _ALONE, 1, 1),
+    "bandit": Method(partial(from_one, choose=least_surprised), _ALONE, 1, 1),
+    "prior-sim": Method(_sim, replace(_ALONE, pull=0.3), 1, 1),
+    "prior-all": Method(from_all, replace(_POOLED, pull=0.3), 1, 1),
+    "all": Method(from_all, _POOLED),
+    "turn-position": Method(turn_position, Settings()),
+    "shuffled-users": Method(partial(from_all, shuffled=True), _RANKED, 2),
+}
+CONTROLS = ("turn-position", "shuffled-users")
+
+
+def parse_methods(texts: Iterable[str]) -> dict[str, Method]:
+    """By label, the methods of texts such as "petal", "petal,rate=0.01" or "petal,all"."""
+    methods: list[tuple[str, Method]] = []
+    for text in texts:
+        for place, part in enumerate(part.strip() for part in text.split(",")):
+            if place and "=" in part:
+                label, method = methods.pop()
+                settings = replace(method.settings, **_setting(part))
+                methods.append((f"{label},{part}", method._replace(settings=settings)))
+            else:
+                methods.append((part, METHODS[checks.choice("method", part, METHODS)]))
+    return dict(methods)
+
+
+def _setting(assignment: str) -> dict[str, Any]:
+    key, _, text = assignment.partition("=")
+    key = key.strip().replace("-", "_")
+    checks.known_keys("a ranking method", [key], list(vars(Settings())))
+    try:
+        return {key: json.loads(text)}
+    except ValueError:
+        raise checks.refusal(key, "a number", text) from None
