@@ -7,18 +7,19 @@ from enum import IntEnum
 
 import numpy as np
 
-from dialogym.jit import Array, kernel, rule
+from dialogym.jit import Array, rule
 
 
 class Reply(IntEnum):
     """AGREE + i is an agreement that costs the user i / (KNOTS − 1)."""
 
-    HANG_UP = 0
-    ASK = 1
-    SAME = 2  # It offers its current slot again,
-    MINE = 3  # or the one that it has just turned down,
-    OTHER = 4  # or any other.
-    AGREE = 5
+    SAME = 0  # An offer is of the user's current slot again,
+    MINE = 1  # or of one that the system has proposed,
+    OTHER = 2  # or of any other.
+    OFFER = 3
+    ASK = 4
+    HANG_UP = 5
+    AGREE = 6
 
 
 class Cue(IntEnum):
@@ -26,9 +27,10 @@ class Cue(IntEnum):
 
     ACCEPT = 0
     REPEAT = 1
-    PROPOSE = 2
-    INSIST = 5
-    CLARIFY = 8  # the same proposal again, because the user asked for it
+    ASK_BACK = 2  # asked to repeat, when the user had just asked the same
+    PROPOSE = 3
+    INSIST = 6
+    CLARIFY = 9  # the same proposal again, because the user asked for it
 
 
 class Relation(IntEnum):
@@ -42,21 +44,23 @@ class Relation(IntEnum):
 KNOTS = 5
 REPLIES, RELATIONS = Reply.AGREE + KNOTS, len(Relation)
 CUES = Cue.CLARIFY + RELATIONS
-MOST_PROPOSALS = 4  # Later stages count as this one.
-ANY_STAGE = 2 * (MOST_PROPOSALS + 1)
+# A row of counts holds two distributions, since a misheard offer tells of the second alone.
+WHICH_OFFER, WHICH_REPLY = slice(Reply.OFFER), slice(Reply.OFFER, REPLIES)
+MOST_PROPOSALS = 6  # Later stages count as this one.
+ANY_STAGE = 4 * (MOST_PROPOSALS + 1)
 TABLE = (ANY_STAGE + 1, CUES, REPLIES)
-BORROWED = 2.0  # how many replies a stage borrows from the same cue at all stages
+BORROWED = 8.0  # how many replies each stage borrows from all of them
 
 
 def _ignorance() -> Array:
-    """A reply's chance with nothing to go by: a cue has its plain effect half of the time."""
+    """Each reply's chance with nothing to go by: mostly, a cue has its plain effect."""
     costs = np.ones(KNOTS)
     costs[[0, -1]] = 0.5  # Costs are even on [0, 1], and the end knots have half a span.
     costs /= costs.sum()
     chances = np.zeros((CUES, REPLIES))
-    chances[:] = *np.full(Reply.AGREE, 0.5 / Reply.AGREE), *costs / 2
-    chances[Cue.ACCEPT] = *np.zeros(Reply.AGREE), *costs
-    chances[Cue.REPEAT] = 0.2, 0.05, 0.5, 0, 0.2, *costs / 20
+    chances[:] = 0.1, 0.1, 0.1, 0.3, 0.1, 0.1, *costs * 0.5
+    chances[Cue.ACCEPT] = *chances[Cue.PROPOSE, : Reply.AGREE] * 1e-9, *costs
+    chances[[Cue.REPEAT, Cue.ASK_BACK]] = 0.5, 0.1, 0.1, 0.7, 0.1, 0.1, *costs * 0.1
     return chances
 
 
@@ -64,9 +68,9 @@ IGNORANCE = _ignorance()
 
 
 @rule
-def stage_of(user_led: bool, proposals: int) -> int:
-    """Stages differ in whether the user offered first, and in the system's proposals so far."""
-    return user_led * (MOST_PROPOSALS + 1) + min(proposals, MOST_PROPOSALS)
+def stage_of(user_led: bool, repeated: bool, proposals: int) -> int:
+    """By who made the first offer, whether the system had one repeated, and its proposals."""
+    return (2 * user_led + repeated) * (MOST_PROPOSALS + 1) + min(proposals, MOST_PROPOSALS)
 
 
 @rule
@@ -75,31 +79,44 @@ def share_of_knot(cost: float, knot: int) -> float:
     return max(0.0, 1 - abs(cost * (KNOTS - 1) - knot))
 
 
-@kernel
-def predict(
-    kind: Array, own: Array, stages: Array, cue: int, weight: float, chances: Array
-) -> None:
-    """Add `weight` × the Dirichlet posterior mean to `chances[stage, cue]`, for each of `stages`.
-
-    `kind` holds a kind's pseudo-counts, and `own` this user's counts.
-    """
-    broad, total = chances[ANY_STAGE, cue], 1.0
-    for reply in range(REPLIES):
-        seen = kind[ANY_STAGE, cue, reply] + own[ANY_STAGE, cue, reply]
-        broad[reply] = seen + IGNORANCE[cue, reply]
-        total += seen
-    borrowed = BORROWED / total
-    for stage in stages:
-        total = BORROWED
-        for reply in range(REPLIES):
-            total += kind[stage, cue, reply] + own[stage, cue, reply]
-        scale = weight / total
-        for reply in range(REPLIES):
-            seen = kind[stage, cue, reply] + own[stage, cue, reply]
-            chances[stage, cue, reply] += scale * (seen + borrowed * broad[reply])
-
-
 @rule
 def count(own: Array, stage: int, cue: int, reply: int, share: float) -> None:
     own[stage, cue, reply] += share
     own[ANY_STAGE, cue, reply] += share
+
+
+@rule
+def predict(
+    kind: Array, own: Array, cue: int, first: int, last: int, weight: float, chances: Array
+) -> None:
+    """Add `weight` × the posterior mean to `chances[stage, cue]`, from stage `first` to `last`.
+
+    `kind` holds a kind's pseudo-counts, and `own` this user's counts. The replies to the cue at
+    any stage are the Dirichlet prior of those at each.
+    """
+    broad = chances[ANY_STAGE, cue]
+    for reply in range(REPLIES):
+        broad[reply] = 0
+    _add_mean(kind[ANY_STAGE, cue], own[ANY_STAGE, cue], IGNORANCE[cue], 1.0, 1.0, broad)
+    for stage in range(first, last + 1):
+        _add_mean(kind[stage, cue], own[stage, cue], broad, BORROWED, weight, chances[stage, cue])
+
+
+@rule
+def _add_mean(
+    kind: Array, own: Array, fallback: Array, borrowed: float, weight: float, mean: Array
+) -> None:
+    """In `fallback` and `mean`, the chances of the three offers add up to that of OFFER."""
+    offer = Reply.OFFER.value
+    offers = replies = borrowed
+    for reply in range(offer):
+        offers += kind[reply] + own[reply]
+    for reply in range(offer, REPLIES):
+        replies += kind[reply] + own[reply]
+    scale = weight / replies
+    for reply in range(offer, REPLIES):
+        mean[reply] += scale * (kind[reply] + own[reply] + borrowed * fallback[reply])
+    scale *= (kind[offer] + own[offer] + borrowed * fallback[offer]) / offers
+    borrowed /= fallback[offer]
+    for reply in range(offer):
+        mean[reply] += scale * (kind[reply] + own[reply] + borrowed * fallback[reply])

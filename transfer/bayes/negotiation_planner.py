@@ -16,15 +16,18 @@ from dialogym.transfer.bayes.negotiation_belief import (
     Belief,
     Prior,
     about,
+    expect_offer,
+    held,
     next_offers,
     proposal,
     relation_share,
-    spread,
+    stage_now,
+    sums,
 )
 from dialogym.transfer.bayes.negotiation_conduct import (
-    ANY_STAGE,
     CUES,
     KNOTS,
+    MOST_PROPOSALS,
     RELATIONS,
     REPLIES,
     TABLE,
@@ -38,7 +41,6 @@ from dialogym.transfer.bayes.negotiation_voice import NEGLIGIBLE, Hearing, fores
 ACTIONS = len(Action)
 BOTH_UTILITIES = 2 * UTILITY
 _MOST_DISCOUNT = 0.99  # Even a user of endless patience has only so many turns.
-_ALL_STAGES = np.arange(ANY_STAGE)
 
 
 class Tree(NamedTuple):
@@ -54,6 +56,7 @@ class Tree(NamedTuple):
     worth: Array
     totals: Array
     blanket: Array
+    offers: Array
 
 
 class Outlook(NamedTuple):
@@ -62,6 +65,7 @@ class Outlook(NamedTuple):
     good: Hearing
     bad: Hearing
     discount: float
+    tried: int
 
 
 class Answer(NamedTuple):
@@ -78,7 +82,12 @@ def action_values(beliefs: Belief, prior: Prior, lanes: Array, costs: Array, hor
     """For each of `lanes`, each action's expected return, without the discount of past turns."""
     slots, nodes = costs.shape[1], (horizon + 2, horizon + 2)
     worths = np.zeros((*nodes, ACTIONS, slots)), *np.zeros((2, *nodes, slots))
-    spare = np.full(slots, 1 / slots), *np.zeros((3, slots)), *np.zeros((2, ACTIONS))
+    spare = (
+        np.full(slots, 1 / slots),
+        *np.zeros((3, slots)),
+        *np.zeros((2, ACTIONS)),
+        np.zeros((slots, 3)),
+    )
     values = np.zeros((len(lanes), ACTIONS))
     _plan(beliefs, prior.kinds, lanes, costs, Tree(*worths, np.zeros(TABLE), *spare), values)
     return values
@@ -93,34 +102,41 @@ def _plan(
         talk, own = belief.talk, costs[row]
         good, bad = foresee(belief.voices, len(own))
         discount = min(talk.patience, _MOST_DISCOUNT) if talk.turns + 1 < MOST_TURNS else 0.0
-        outlook = Outlook(own, belief.earlier, good, bad, discount)
-        _forecast(belief, kinds, tree.chances)
+        outlook, solved = Outlook(own, belief.earlier, good, bad, discount, talk.tried), NONE
+        for action in (Action.NEXT_BEST.value, Action.INSIST.value, Action.REPEAT.value):
+            repeats = action == Action.REPEAT
+            leads = talk.user_led or (repeats and talk.proposals == 0)
+            first = stage_of(leads, talk.repeated or (repeats and talk.heard != NONE), 0)
+            if first != solved:
+                _forecast(belief, kinds, first, tree)
+                _solve(tree, outlook, first, talk.proposals, talk.proposed)
+                solved = first
+            values[row, action] = _value(belief, tree, outlook, action, first)
         values[row, Action.ACCEPT.value] = -np.inf
         if talk.heard != NONE:
-            cost = own[talk.heard] + _offer_cost(tree, stage_of(talk.user_led, talk.proposals))
+            cost = own[talk.heard] + _offer_cost(tree, stage_now(talk))
             values[row, Action.ACCEPT.value] = BOTH_UTILITIES * belief.current[talk.heard] - cost
-        _solve(tree, outlook, talk.user_led, talk.proposals, talk.proposed)
-        for action in (Action.NEXT_BEST.value, Action.INSIST.value, Action.REPEAT.value):
-            leads = talk.user_led or (action == Action.REPEAT and talk.proposals == 0)
-            if leads != talk.user_led:
-                _solve(tree, outlook, leads, talk.proposals, talk.proposed)
-            values[row, action] = _value(belief, tree, outlook, action, leads)
 
 
 @rule
-def _forecast(belief: Belief, kinds: Array, chances: Array) -> None:
-    """The posterior mean of the user's conduct, in the stages that can still come."""
-    talk = belief.talk
-    last = stage_of(talk.user_led or talk.proposals == 0, MOST_TURNS)
-    stages = _ALL_STAGES[stage_of(talk.user_led, talk.proposals) : last + 1]
-    for stage in stages:
+def _later(first: int, proposals: int) -> int:
+    """The stage that so many proposals lead to, from one with none."""
+    return first + min(proposals, MOST_PROPOSALS)
+
+
+@rule
+def _forecast(belief: Belief, kinds: Array, first: int, tree: Tree) -> None:
+    """The posterior mean of the user's conduct, in the stages within the horizon."""
+    proposals, horizon = belief.talk.proposals, len(tree.hearing) - 2
+    near, far = _later(first, proposals), _later(first, proposals + horizon)
+    for stage in range(near, far + 1):
         for cue in range(CUES):
             for reply in range(REPLIES):
-                chances[stage, cue, reply] = 0
+                tree.chances[stage, cue, reply] = 0
     for kind, weight in enumerate(belief.weights):
         if weight > NEGLIGIBLE:
             for cue in range(CUES):
-                predict(kinds[kind], belief.counts, stages, cue, weight, chances)
+                predict(kinds[kind], belief.counts, cue, near, far, weight, tree.chances)
 
 
 @rule
@@ -132,7 +148,7 @@ def _offer_cost(tree: Tree, stage: int) -> float:
     return cost
 
 
-@kernel
+@rule
 def _answer(chances: Array, outlook: Outlook, cue: int, offer: int, slot: int) -> Answer:
     gain = ask = same = mine = other = 0.0
     for relation in range(RELATIONS):
@@ -149,12 +165,11 @@ def _answer(chances: Array, outlook: Outlook, cue: int, offer: int, slot: int) -
     return Answer(gain, ask, same, mine, other)
 
 
-@kernel
-def _solve(tree: Tree, outlook: Outlook, user_led: bool, proposals: int, proposed: int) -> None:
+@rule
+def _solve(tree: Tree, outlook: Outlook, first: int, proposals: int, proposed: int) -> None:
     """Fill the tree from its far end, beyond which nothing is worth anything."""
-    slots = len(outlook.costs)
     for depth in range(len(tree.hearing) - 2, -1, -1):
-        stage = stage_of(user_led, proposals + depth)
+        stage = _later(first, proposals + depth)
         chances, cost = tree.chances[stage], _offer_cost(tree, stage)
         for moved in range(min(depth, 1) if proposed == NONE else 0, depth + 1):
             acting, last = tree.acting[depth, moved], proposed + moved
@@ -167,31 +182,30 @@ def _solve(tree: Tree, outlook: Outlook, user_led: bool, proposals: int, propose
                     cue, step = Cue.PROPOSE.value, 1
                 then = tree.hearing[depth + 1, moved + step]
                 asked = tree.clarifying[depth + 1, moved + step]
-                _back_up(chances, outlook, cue, (last + step) % slots, True, then, asked, worth)
+                _back_up(chances, outlook, cue, last + step, True, then, asked, worth)
             _repeat_until_clear(chances, outlook, cost, acting[Action.REPEAT.value])
             _listen(tree, outlook, tree.even, acting, cost, tree.hearing[depth, moved])
 
 
-@kernel
+@rule
 def _back_up(
     chances: Array,
     outlook: Outlook,
     cue: int,
-    slot: int,
+    reach: int,
     standing: bool,
     hearing: Array,
     asked: Array,
     worth: Array,
 ) -> None:
     """A cue's worth, from those of the user's next offer and of its asking to repeat."""
-    total = 0.0
-    for value in hearing:
-        total += value
+    tried = min(max(outlook.tried, reach + 1), len(worth))
+    totals, slot = sums(hearing, tried), reach if reach == NONE else reach % len(worth)
     apart = _answer(chances, outlook, cue, NONE, slot)
     for offer in range(len(worth)):
         alike = standing and offer == slot
         answer = _answer(chances, outlook, cue, offer, slot) if alike else apart
-        same, mine, other = next_offers(hearing, total, offer if standing else NONE, slot)
+        same, mine, other = next_offers(hearing, totals, offer if standing else NONE, tried)
         later = answer.same * same + answer.mine * mine + answer.other * other
         worth[offer] = answer.gain + outlook.discount * (later + answer.ask * asked[offer])
 
@@ -209,7 +223,7 @@ def _repeat_until_clear(chances: Array, outlook: Outlook, cost: float, worth: Ar
         worth[offer] = goes_on * gain / (1 - goes_on * (1 - clear))
 
 
-@kernel
+@rule
 def _listen(
     tree: Tree, outlook: Outlook, coming: Array, acting: Array, cost: float, worth: Array
 ) -> None:
@@ -247,22 +261,22 @@ def _listen(
             worth[offer] += tree.blanket[action] * acting[action, offer]
 
 
-@kernel
-def _value(belief: Belief, tree: Tree, outlook: Outlook, action: int, user_leads: bool) -> float:
+@rule
+def _value(belief: Belief, tree: Tree, outlook: Outlook, action: int, first: int) -> float:
     """An action's expected return now, with the user's reply judged on the full belief."""
-    talk, slots, everywhere = belief.talk, len(belief.current), 0.0
+    talk, slots = belief.talk, len(belief.current)
     cue, slot = proposal(talk, action, slots)
-    chances, standing = tree.chances[stage_of(talk.user_led, talk.proposals)], talk.heard != NONE
-    for offer in range(slots):
-        tree.coming[offer] = 0
+    chances, standing = tree.chances[stage_now(talk)], talk.heard != NONE
     for offer, share in enumerate(belief.current):
-        held = offer if standing else NONE
-        _, _, same, mine, other = _answer(chances, outlook, cue, held, slot)
-        everywhere += spread(tree.coming, held, slot, share * same, share * mine, share * other)
-    for offer in range(slots):
-        tree.coming[offer] += everywhere
+        answer, offers = _answer(chances, outlook, cue, held(talk, offer), slot), tree.offers[offer]
+        offers[0], offers[1], offers[2] = (
+            share * answer.same,
+            share * answer.mine,
+            share * answer.other,
+        )
+    expect_offer(tree.offers, standing, max(talk.tried, slot + 1), tree.coming)
     depth, moved = int(slot != NONE), int(cue == Cue.PROPOSE)
-    cost = _offer_cost(tree, stage_of(user_leads, talk.proposals + depth))
+    cost = _offer_cost(tree, _later(first, talk.proposals + depth))
     _listen(tree, outlook, tree.coming, tree.acting[depth, moved], cost, tree.judged)
     asked = tree.clarifying[depth, moved]
     _back_up(chances, outlook, cue, slot, standing, tree.judged, asked, tree.worth)

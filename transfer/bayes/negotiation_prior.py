@@ -8,7 +8,13 @@ from dialogym.envs.negotiation.kernels import Action
 from dialogym.envs.negotiation.observation import Block, Layout
 from dialogym.jit import Array
 from dialogym.transfer.bayes.negotiation_belief import Belief, Prior, first_beliefs, update
-from dialogym.transfer.bayes.negotiation_conduct import ANY_STAGE, IGNORANCE, TABLE
+from dialogym.transfer.bayes.negotiation_conduct import (
+    ANY_STAGE,
+    IGNORANCE,
+    TABLE,
+    WHICH_OFFER,
+    WHICH_REPLY,
+)
 from dialogym.transfer.bayes.negotiation_exchanges import News, before_turn, endings
 from dialogym.transfer.bayes.negotiation_voice import NOISE, RIGHT, UNHEARD_OF, VOICE, WRONG
 from dialogym.transfer.sources import Sources
@@ -19,7 +25,7 @@ SWEEPS = 3
 MOST_KINDS = 24
 MOST_VOICES = 10
 MOST_LANES = 2000
-_ODDS = {Action.ACCEPT: 0.3, Action.REPEAT: 0.15, Action.NEXT_BEST: 0.35, Action.INSIST: 0.2}
+_ODDS = {Action.ACCEPT: 0.35, Action.REPEAT: 0.1, Action.NEXT_BEST: 0.43, Action.INSIST: 0.12}
 _LEAST_VARIANCE = 0.01
 
 
@@ -125,7 +131,8 @@ def pool_conduct(counts: Array, trust: float) -> tuple[Array, Array]:
     labels = group_alike(counts[:, :ANY_STAGE])
     kinds = np.zeros((labels.max() + 2, *TABLE))
     np.add.at(kinds, labels, counts)
-    kinds *= trust / np.maximum(kinds.sum(axis=-1, keepdims=True), trust)
+    for part in (kinds[..., WHICH_OFFER], kinds[..., WHICH_REPLY]):
+        part *= trust / np.maximum(part.sum(axis=-1, keepdims=True), trust)
     weights = np.append(np.bincount(labels), 1)
     return kinds, weights / weights.sum()
 
@@ -147,7 +154,11 @@ def group_alike(counts: Array) -> Array:
                 )
             choices = np.union1d(np.flatnonzero(sizes), sizes.argmin())
             used = own.any(axis=-1)
-            fits = _log_evidence(pooled[choices][:, used], own[used])
+            rows = pooled[choices][:, used]
+            fits = sum(
+                _log_evidence(rows[..., part], own[used, part])
+                for part in (WHICH_OFFER, WHICH_REPLY)
+            )
             label = labels[source] = choices[(fits + np.log(sizes[choices].clip(1))).argmax()]
             pooled[label] += own
             sizes[label] += 1

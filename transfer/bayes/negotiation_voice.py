@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dialogym.envs.negotiation.rules import SCORE_SPREAD
-from dialogym.jit import Array, Record, kernel, rule
+from dialogym.jit import Array, Record, rule
 
 WRONG, RIGHT = 0, 1
 VOICE = np.dtype(
@@ -48,7 +48,7 @@ def _share(voice: Record, truth: int) -> float:
     return float(voice.times[truth] / (voice.times[WRONG] + voice.times[RIGHT]))
 
 
-@kernel
+@rule
 def weigh(voices: Array, logit: float, slots: int) -> Hearing:
     right = wrong = 0.0
     for voice in voices:
@@ -57,7 +57,7 @@ def weigh(voices: Array, logit: float, slots: int) -> Hearing:
     return Hearing(right, wrong / (slots - 1))
 
 
-@kernel
+@rule
 def calibrate(voices: Array, logit: float, confidence: float) -> None:
     """Learn from a hearing that, by all the evidence, was right with this probability."""
     own = weigh(voices, logit, 2)
@@ -81,7 +81,7 @@ def _move_centre(voice: Record, truth: int, logit: float, share: float) -> None:
     voice.times[truth] += share
 
 
-@kernel
+@rule
 def foresee(voices: Array, slots: int) -> tuple[Hearing, Hearing]:
     """The chances of a coming hearing whose score looks right, and of one that looks wrong."""
     right = wrong = right_mistaken = wrong_mistaken = 0.0
