@@ -79,12 +79,16 @@ class FittedQ:
         """
         if getattr(samples, "dtype", None) != SAMPLE or samples.ndim != 1:
             raise checks.refusal("samples", "an array from make_samples", samples)
-        weights = _fit(
-            np.ascontiguousarray(samples),
+        samples = np.ascontiguousarray(samples)
+        # Each action has features of its own, so the covariance matrix is a 7 × 7 block for each.
+        blocks, rewards = _regression(samples, checks.number("ridge", ridge, 1e-9))
+        weights = _iterate(
+            samples,
+            np.linalg.inv(blocks),
+            rewards,
             checks.probability("discount", discount),
             checks.number("tolerance", tolerance, 0),
             checks.integer("iterations", iterations, 1),
-            checks.number("ridge", ridge, 1e-9),
         )
         return cls(weights)
 
@@ -134,12 +138,12 @@ def value(weights: Array, action: int, terms: tuple[float, ...]) -> float:
 
 
 @numeric
-def _fit(samples: Array, discount: float, tolerance: float, iterations: int, ridge: float) -> Array:
-    # Each action has features of its own, so the covariance matrix is a 7 × 7 block for each.
-    inverses, rewards = _regression(samples, ridge)
+def _iterate(
+    samples: Array, inverses: Array, rewards: Array, discount: float, tolerance: float, most: int
+) -> Array:
     columns, edges = _continuing_by_action(samples)
     weights, future = np.zeros((ACTIONS, FEATURES)), np.zeros((ACTIONS, FEATURES))
-    for _ in range(iterations):
+    for _ in range(most):
         for action in range(ACTIONS):
             _sum_future(columns, edges[action], edges[action + 1], weights, future[action])
         moved = 0.0
@@ -158,7 +162,7 @@ def _fit(samples: Array, discount: float, tolerance: float, iterations: int, rid
 
 @numeric
 def _regression(samples: Array, ridge: float) -> tuple[Array, Array]:
-    """For each action, M and the sum of φ r."""
+    """For each action, the inverse of M and the sum of φ r."""
     blocks, rewards = np.zeros((ACTIONS, FEATURES, FEATURES)), np.zeros((ACTIONS, FEATURES))
     terms = np.empty(FEATURES)
     for sample in samples:
@@ -173,7 +177,6 @@ def _regression(samples: Array, ridge: float) -> tuple[Array, Array]:
     for action in range(ACTIONS):
         for row in range(FEATURES):
             blocks[action, row, row] += ridge
-        blocks[action] = np.linalg.inv(blocks[action])
     return blocks, rewards
 
 
@@ -208,12 +211,5 @@ def _sum_future(columns: Array, start: int, stop: int, weights: Array, total: Ar
         f = features(cost[i], srs[i], up[i])
         t0, t1, t2, t3 = t0 + best, t1 + best * f[1], t2 + best * f[2], t3 + best * f[3]
         t4, t5, t6 = t4 + best * f[4], t5 + best * f[5], t6 + best * f[6]
-    total[0], total[1], total[2], total[3], total[4], total[5], total[6] = (
-        t0,
-        t1,
-        t2,
-        t3,
-        t4,
-        t5,
-        t6,
-    )
+    for term, subtotal in enumerate((t0, t1, t2, t3, t4, t5, t6)):
+        total[term] = subtotal

@@ -22,6 +22,7 @@ Record = Any  # One element of a structured array, whose fields compiled code re
 
 # Lets sums be reordered into SIMD lanes, but keeps NaN and infinity meaningful.
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
+_entries: dict[object, object] = {}
 
 
 def rule(function: F) -> F:
@@ -50,8 +51,10 @@ def numeric(function: F) -> F:
 
 def direct(function: F, *example: object) -> F:
     """A kernel without numba's check of argument types, for callers that always pass the same."""
-    dispatcher: Any = function
-    return cast(F, dispatcher.compile(tuple(numba.typeof(argument) for argument in example)))
+    if function not in _entries:
+        dispatcher: Any = function
+        _entries[function] = dispatcher.compile(tuple(map(numba.typeof, example)))
+    return cast(F, _entries[function])
 
 
 def _cached(function: F, **options: Any) -> F:

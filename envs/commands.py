@@ -24,7 +24,7 @@ LANE_FIELDS = [
     ("effort", "i2"),
     ("waiting", "?"),  # for a user written in Python
     ("first_guess", "?"),  # The agent's first suggestion was right.
-    ("user", "i4"),
+    ("user", "u4"),
     ("seed", "u8"),
     ("key", "u8"),
     ("dialogue", "i8"),  # the number of the next one

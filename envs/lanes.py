@@ -19,7 +19,6 @@ MOST_LANES = 1 << 24
 EVERY = slice(None)
 Which = Array | slice | int
 _ACT, _BEGIN = np.array([[Command.ACT], [Command.BEGIN]], np.uint8)
-_ENTRIES: dict[type, Callable[..., None]] = {}
 
 
 class Utterance(NamedTuple):
@@ -44,7 +43,6 @@ class Lanes(ABC):
     success: ClassVar[int]
     truncation: ClassVar[int] = -1
     has_effort: ClassVar[bool] = False
-    kernel: ClassVar[Any]
 
     state: Any
     layout: Any
@@ -58,6 +56,7 @@ class Lanes(ABC):
     ) -> None:
         self.count = checks.integer("num_envs", count, 1, MOST_LANES)
         self.observation_space, self.action_space = observation_space, action_space
+        self._threads_asked = threads
         self.threads = thread_count(count, threads)
         self.cast: list[Any] = []
         self._factored = isinstance(action_space, spaces.MultiDiscrete)
@@ -65,6 +64,14 @@ class Lanes(ABC):
         self._choices = int(self._sizes[0])
         self._width = observation_space.shape[0]
         self._action = np.zeros((1, len(self._sizes)), np.int64)
+        self._entry: Callable[..., None] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_entry": None}  # Machine code is looked up again, not copied.
+
+    @abstractmethod
+    def kernel(self) -> Any:
+        """The compiled function that carries out a command in each of a span of lanes."""
 
     @abstractmethod
     def parse_user(self, user: Any) -> Any:
@@ -117,6 +124,7 @@ class Lanes(ABC):
         self.cast = cast
         self.state.lanes["user"] = 0
         self._scripted = any(user.script is not None for user in cast)
+        self.threads = thread_count(self.count, self._threads_asked, records)
         self._scratch = [Scratch.of(records) for _ in range(self.threads)]
 
     def assign(self, lanes: Which, members: Array | int) -> None:
@@ -159,7 +167,7 @@ class Lanes(ABC):
         if given.shape != shape or given.dtype.kind not in "iu":
             allowed = f"whole numbers of shape {shape}, each lane's in {self.action_space}"
             raise ActionOutsideSpace(*checks.refusal("actions", allowed, actions).args)
-        table = np.require(given, np.int64, "CW").reshape(self.count, -1)
+        table = np.require(given, np.int64, ["C", "W"]).reshape(self.count, -1)
         if (lane := first_outside(commands, table, self._sizes)) >= 0:
             name = f"the action of lane {lane}" if self.count > 1 else "action"
             error = self._refusal(name, given[lane].tolist())
@@ -221,7 +229,7 @@ class Lanes(ABC):
         """Carry out a uint8 command in each lane, with `checked` actions; return observations."""
         observations = np.empty((self.count, self._width), np.float32)
         arguments = (self.state, commands, actions, observations)
-        run = _ENTRIES.get(type(self)) or self._compile(*arguments)
+        run = self._entry or self._compile(*arguments)
         if self.threads == 1:
             run(*arguments, self._scratch[0], 0, self.count)
         else:
@@ -246,8 +254,8 @@ class Lanes(ABC):
             run(self.state, commands, replies, observations, self._scratch[0], lane, lane + 1)
 
     def _compile(self, *arguments: object) -> Callable[..., None]:
-        entry: Callable[..., None] = direct(type(self).kernel, *arguments, self._scratch[0], 0, 0)
-        _ENTRIES[type(self)] = entry
+        entry: Callable[..., None] = direct(self.kernel(), *arguments, self._scratch[0], 0, 0)
+        self._entry = entry
         return entry
 
     def _refusal(self, name: str, action: Any) -> ActionOutsideSpace:

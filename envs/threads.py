@@ -15,12 +15,14 @@ from dialogym import checks
 
 # With fewer lanes for each, waking a thread takes longer than it saves.
 LANES_PER_THREAD = 4096
+RECORDS_LIKE_A_LANE = 100  # Searching so many of a human model's takes as long as a plain step.
 
 
-def thread_count(lanes: int, threads: int | None) -> int:
+def thread_count(lanes: int, threads: int | None, records: int = 0) -> int:
     """By default as many as pay, within NUMBA_NUM_THREADS, which joblib sets in its workers."""
     if threads is None:
-        return max(1, min(int(numba.config.NUMBA_NUM_THREADS), lanes // LANES_PER_THREAD))
+        work = lanes * (1 + records // RECORDS_LIKE_A_LANE)
+        return max(1, min(int(numba.config.NUMBA_NUM_THREADS), lanes, work // LANES_PER_THREAD))
     return min(checks.integer("threads", threads, 1, 1024), lanes)
 
 

@@ -15,7 +15,7 @@ from dialogym.errors import DialogueOver
 from dialogym.jit import Array
 
 
-class TwoPlayerEnv(AECEnv[str, Array, Any]):
+class TwoPlayerEnv(AECEnv[str, Array, Any]):  # type: ignore[misc]
     """Two players taking turns in one lane. A game supplies `_begin`, `_play` and `observe`."""
 
     def __init__(
@@ -31,7 +31,7 @@ class TwoPlayerEnv(AECEnv[str, Array, Any]):
         self.possible_agents = list(observation_spaces)
         self.observation_spaces, self.action_spaces = observation_spaces, action_spaces
         self.layout = lanes.layout
-        self.agents = []
+        self.agents: list[str] = []
         self._lanes = lanes
         lanes.seed(0, int(np.random.default_rng().integers(1 << 63)))
 

@@ -41,7 +41,7 @@ class MeteredLanes(Uncopyable):
         self._ledger = ledger
         self._cast = np.arange(len(ledger.users)) if movable else np.unique(users)
         self.lanes = make_lanes(ledger.game, len(users), ledger.rules, ledger.action_mode)
-        self.lanes.set_cast([ledger.users[user] for user in self._cast])
+        self.lanes.set_cast([ledger.users[user] for user in self._cast.tolist()])
         self.users = users.copy()
         self._seated = np.full(len(users), -1)
         self._numbers = np.zeros(len(users), np.int64)

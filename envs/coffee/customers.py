@@ -69,10 +69,8 @@ class Customer:
             if len(times) != len(orders) or np.isnat(times).any():
                 raise checks.refusal("times", f"a time for each of {len(orders)} orders", times)
             days, minutes = np.divmod(times.astype("M8[m]").astype(np.int64), 24 * 60)
-            visits["hour"], visits["weekday"] = (
-                minutes / 60,
-                (days + 3) % 7,
-            )  # 1970 began on Thursday.
+            visits["hour"] = minutes / 60
+            visits["weekday"] = (days + 3) % 7  # 1970 began on a Thursday.
         return cls(kind, menu.sizes, orders=orders, visits=visits, label=model)
 
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from dialogym.envs.coffee.habits import Cast, Kind, arrive, usual_value
 from dialogym.envs.coffee.menu import split_head, take_action
 from dialogym.envs.coffee.observation import observe
@@ -68,7 +70,8 @@ def advance(
     stop: int,
 ) -> None:
     """In each lane a customer arrives, or the barista acts and the customer answers."""
-    for index in range(start, stop):
+    # An unsigned index spares numba its test for a negative one.
+    for index in range(np.uint64(start), np.uint64(stop)):
         table, command = table_of(state, index), commands[index]
         table.lane.reward, table.lane.waiting = 0, False
         if command == Command.ACT:

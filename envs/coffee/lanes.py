@@ -26,7 +26,6 @@ class CoffeeLanes(Lanes):
     success = rules.Outcome.PAID.value
     truncation = rules.Outcome.TOO_LONG.value
     has_effort = True
-    kernel = kernels.advance
 
     state: State
     layout: Layout
@@ -62,6 +61,9 @@ class CoffeeLanes(Lanes):
             cast=self._tabulate([]),
         )
         self._words: dict[bytes, str] = {}
+
+    def kernel(self) -> Any:
+        return kernels.advance
 
     def parse_user(self, user: Any) -> Customer:
         return parse_customer(user, self.menu, self.layout.context)

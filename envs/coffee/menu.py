@@ -117,7 +117,8 @@ class Menu(Mapping[str, tuple[str, ...]]):
         single = np.take_along_axis(values + self.offsets, slot[..., None], -1)[..., 0]
         whole = sum(self.sizes) + values @ self._strides
         suggestion = self.suggest(0) + np.where(head == self.offer, whole, single)
-        return np.where(head <= self.pay, head, suggestion)
+        flat: Array = np.where(head <= self.pay, head, suggestion)
+        return flat
 
     @cached_property
     def factored(self) -> Array:

@@ -47,7 +47,8 @@ def fit_user(
     paths = logs if isinstance(logs, Sequence) and not isinstance(logs, str) else [logs]
     played: list[tuple[Game, int]] = []
     names: dict[str, None] = {}
-    spans, lines = [], []
+    spans: list[str] = []
+    lines: list[str] = []
     for path in paths:
         line = 0
         for line, game in read_log(path):
@@ -67,7 +68,7 @@ def fit_user(
     try:
         return fit_games(played, player)
     except InputError as error:
-        raise InputError(f"{'; '.join(lines)}: {error}") from error
+        raise InputError(f"{checks.listed(dict.fromkeys(lines))}: {error}") from error
 
 
 def fit_games(played: Sequence[tuple[Game, int]], name: str) -> FittedUser:

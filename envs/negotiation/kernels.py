@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from dialogym.envs.commands import Command, Scratch
 from dialogym.envs.negotiation.habits import Memory, decide
 from dialogym.envs.negotiation.observation import observe
@@ -22,6 +24,8 @@ from dialogym.envs.negotiation.rules import (
 )
 from dialogym.jit import Array, kernel, rule, view
 from dialogym.streams import uniform
+
+USUAL_SLOTS = 4
 
 
 class Action(IntEnum):
@@ -57,8 +61,8 @@ def system_move(system: Player, action: int) -> int:
     return action
 
 
-@kernel
-def advance(
+@rule
+def exchange(
     state: State,
     commands: Array,
     actions: Array,
@@ -68,7 +72,8 @@ def advance(
     stop: int,
 ) -> None:
     """In each lane the system acts or a dialogue begins, and then the user has its turn."""
-    for index in range(start, stop):
+    # An unsigned index spares numba its test for a negative one.
+    for index in range(np.uint64(start), np.uint64(stop)):
         lane, command = state.lanes[index], commands[index]
         system, user = player(state, index, SYSTEM), player(state, index, USER)
         if command == Command.BEGIN:
@@ -88,6 +93,34 @@ def advance(
         lane.reward = 0 if command == Command.WAIT else system.seat.reward
         lane.turns = system.seat.turns
         observe(system, user, lane.opener == USER, observations[index])
+
+
+@kernel
+def advance(
+    state: State,
+    commands: Array,
+    actions: Array,
+    observations: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+) -> None:
+    exchange(state, commands, actions, observations, scratch, start, stop)
+
+
+@kernel
+def advance_usual_game(
+    state: State,
+    commands: Array,
+    actions: Array,
+    observations: Array,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+) -> None:
+    """The same, but a compiler that knows the number of slots unrolls every loop over them."""
+    if state.slots.shape[2] == USUAL_SLOTS:
+        exchange(state, commands, actions, observations, scratch, start, stop)
 
 
 @kernel

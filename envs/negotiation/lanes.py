@@ -28,7 +28,6 @@ class NegotiationLanes(Lanes):
     user_argument = "user"
     Outcome = rules.Outcome
     success = rules.Outcome.AGREED.value
-    kernel = kernels.advance
     speakers = ("System", "User")
 
     state: State
@@ -44,6 +43,10 @@ class NegotiationLanes(Lanes):
             *self.tabulate([]),
         )
         self.state.seats[["heard", "offered", "move"]] = NONE
+
+    def kernel(self) -> Any:
+        usual = self.layout.slots == kernels.USUAL_SLOTS
+        return kernels.advance_usual_game if usual else kernels.advance
 
     def parse_user(self, user: Any) -> User:
         parsed = parse_user(user)

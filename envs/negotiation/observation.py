@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -41,39 +41,36 @@ class Block(IntEnum):
     TIMES_OFFERED = 5
 
 
-_HEAD = len(Entry)
+_HEAD, _BLOCKS = len(Entry), len(Block)
+_SHARES = (np.arange(MOST_TURNS + 1) / MOST_TURNS).astype(np.float32)
 
 
 @rule
 def observe(player: Player, other: Player, other_opened: bool, observation: Array) -> None:
-    seat, count = player.seat, len(player.slots)
-    observation[Entry.COST.value] = 1
-    if seat.heard != NONE:
-        coming = player.slots[slot_ranked(player, next_rank(player))]
-        observation[Entry.COST.value] = coming.cost - player.slots[seat.heard].cost
+    seat, slots, count = player.seat, player.slots, len(player.slots)
+    for entry in range(_HEAD + Block.HEARD.value * count, _HEAD + _BLOCKS * count):
+        observation[entry] = 0
     observation[Entry.SRS.value] = seat.score
     observation[Entry.UP.value] = 1 - 1 / (seat.turns + 1)
     observation[Entry.OTHER_OPENED.value] = other_opened
     observation[Entry.ASKED_TO_REPEAT.value] = other.seat.move == Move.REPEAT
-    name_step = 1 / (count - 1)
-    for slot in range(count):
-        this = player.slots[slot]
-        put(observation, Block.COSTS, count, this.rank, this.cost)
-        put(observation, Block.NAMES, count, this.rank, slot * name_step)
-        put(observation, Block.HEARD, count, this.rank, 1.0 * (slot == seat.heard))
-        put(observation, Block.OFFERED, count, this.rank, 1.0 * (slot == seat.offered))
-        put(observation, Block.TIMES_HEARD, count, this.rank, this.times_heard * (1 / MOST_TURNS))
-        put(
-            observation,
-            Block.TIMES_OFFERED,
-            count,
-            this.rank,
-            this.times_offered * (1 / MOST_TURNS),
-        )
+    for rank in range(count):
+        slot = slots[rank].ranked
+        this = slots[slot]
+        put(observation, Block.COSTS, count, rank, this.cost)
+        put(observation, Block.NAMES, count, rank, slot * (1 / (count - 1)))
+        put(observation, Block.TIMES_HEARD, count, rank, _SHARES[np.uint8(this.times_heard)])
+        put(observation, Block.TIMES_OFFERED, count, rank, _SHARES[np.uint8(this.times_offered)])
+    # Without branches, which random play would make the processor mispredict.
+    heard, offered = slots[max(seat.heard, 0)], slots[max(seat.offered, 0)]
+    put(observation, Block.HEARD, count, heard.rank, np.float32(seat.heard != NONE))
+    put(observation, Block.OFFERED, count, offered.rank, np.float32(seat.offered != NONE))
+    gap = slots[slot_ranked(player, next_rank(player))].cost - heard.cost
+    observation[Entry.COST.value] = gap if seat.heard != NONE else np.float32(1)
 
 
 @rule
-def put(observation: Array, block: Block, count: int, rank: int, value: float) -> None:
+def put(observation: Array, block: Block, count: int, rank: int, value: Any) -> None:
     # An unsigned index spares numba its test for a negative one.
     observation[np.uint64(_HEAD + block.value * count + rank)] = value
 

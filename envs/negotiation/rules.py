@@ -79,7 +79,14 @@ SEAT = np.dtype(
     align=True,
 )
 SLOT = np.dtype(
-    [("cost", "f4"), ("rank", "i1"), ("times_offered", "i1"), ("times_heard", "i1")], align=True
+    [
+        ("cost", "f4"),
+        ("rank", "i1"),
+        ("ranked", "u1"),  # the inverse: the slot whose rank is this one's number
+        ("times_offered", "i1"),
+        ("times_heard", "i1"),
+    ],
+    align=True,
 )
 TRAITS = np.dtype(
     [
@@ -130,11 +137,11 @@ def sit_down(player: Player) -> None:
     seat.insisted = False
     seat.turns = 0
     for slot in range(len(slots)):
-        slots[slot].rank = slots[slot].times_offered = slots[slot].times_heard = 0
-        for earlier in range(slot):
-            cheaper = slots[slot].cost < slots[earlier].cost
-            slots[earlier].rank += cheaper
-            slots[slot].rank += not cheaper
+        rank, cost = 0, slots[slot].cost
+        for other in range(len(slots)):
+            rank += slots[other].cost <= cost if other < slot else slots[other].cost < cost
+        slots[slot].rank, slots[np.uint64(rank)].ranked = rank, slot
+        slots[slot].times_offered = slots[slot].times_heard = 0
 
 
 @rule
@@ -144,10 +151,7 @@ def to_move(lane: Record) -> int:
 
 @rule
 def slot_ranked(player: Player, rank: int) -> int:
-    found = 0
-    for slot in range(len(player.slots)):
-        found += slot * (player.slots[slot].rank == rank)
-    return found
+    return int(np.int64(player.slots[np.uint64(rank)].ranked))
 
 
 @rule
@@ -190,10 +194,11 @@ def propose(speaker: Player, slot: int) -> None:
 @rule
 def transmit(lane: Record, speaker: Player, hearer: Player) -> None:
     """Pass a proposal through the speaker's noise. The score is the paper's equation 7."""
-    slot, centre = int(speaker.seat.offered), speaker.traits.score_right
-    if uniform(lane.key, Draw.MISHEARING, lane.utterances) < speaker.traits.error_rate:
-        other = pick(lane.key, Draw.WRONG_SLOT, lane.utterances, len(speaker.slots) - 1)
-        slot, centre = other + (other >= slot), speaker.traits.score_wrong
+    said, traits = int(speaker.seat.offered), speaker.traits
+    misheard = uniform(lane.key, Draw.MISHEARING, lane.utterances) < traits.error_rate
+    other = pick(lane.key, Draw.WRONG_SLOT, lane.utterances, len(speaker.slots) - 1)
+    slot = said + misheard * (other + (other >= said) - said)
+    centre = (traits.score_right, traits.score_wrong)[int(misheard)]
     score = 0.0
     if hearer.traits.kind >= Kind.KNN:
         spread = SCORE_SPREAD * normal(lane.key, Draw.SCORE, lane.utterances)
