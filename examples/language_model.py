@@ -3,7 +3,8 @@
     python examples/language_model.py [MODEL]
     dialogym bench coffee-cold --method examples/language_model.py:SmallModel --targets 1 --seeds 1
 
-MODEL is a chat model's name on the Hugging Face Hub, or its folder.
+MODEL is a chat model's name on the Hugging Face Hub, or its folder. The default shows how to
+plug one in, but is too small to finish an order.
 """
 
 import sys
@@ -22,8 +23,7 @@ SHOWN = [
     ("I'd like tall.", "What address shall we bring it to?"),
     ("Let's go with 7 Birch Lane.", "That's everything. Please pay."),
 ]
-# Greedy decoding would repeat one sentence until the turns run out.
-DECODING = {"do_sample": True, "max_new_tokens": 24, "return_dict_in_generate": True}
+DECODING = {"do_sample": False, "max_new_tokens": 24, "return_dict_in_generate": True}
 
 
 class LocalModel:
@@ -33,8 +33,7 @@ class LocalModel:
     @cached_property
     def parts(self):
         with needs_extra("transformers", "this example"):
-            from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
-        set_seed(0)
+            from transformers import AutoModelForCausalLM, AutoTokenizer
         model = AutoModelForCausalLM.from_pretrained(self.name, dtype="float32")
         return AutoTokenizer.from_pretrained(self.name), model
 

@@ -18,7 +18,7 @@ _NOT_SAID = re.compile(r"\A\s*<think>.*?</think>|\n\W{0,4}(?:customer|user)\W{0,
 
 
 class Reading(NamedTuple):
-    """An action of the game. With a `reason`, the text was not read, and it only spends the turn."""
+    """An action of the game. With a `reason`, the text was not read, and it just spends a turn."""
 
     action: Any
     reason: str = ""

@@ -2,7 +2,10 @@ import re
 import runpy
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
+
+from dialogym.envs import TextDialogue
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "language_model.py"
 
@@ -20,9 +23,20 @@ def test_a_callable_that_follows_the_shown_order_scores_as_ask_all(capsys):
 
 
 @pytest.mark.slow
-def test_the_real_model_is_understood(capsys):
-    example = runpy.run_path(str(EXAMPLE))
-    example["main"](example["LocalModel"](), dialogues=1)
-    out = capsys.readouterr().out
-    print(out)
-    assert scores(out)["model"] > -5  # the score of 20 turns that all puzzle
+def test_the_real_model_is_understood_and_its_cache_changes_nothing():
+    chat = runpy.run_path(str(EXAMPLE))["LocalModel"]()
+    env = TextDialogue(gym.make("CoffeeOrder-v0"))
+    _, info = env.reset(seed=0)
+    messages = [
+        {"role": "system", "content": info["instructions"]},
+        {"role": "user", "content": "Could I get a coffee, please?"},
+    ]
+    reply = chat(messages)
+    words, reward, *_ = env.step(reply)
+    assert reward > 0, (reply, words)
+    messages += [{"role": "assistant", "content": reply}, {"role": "user", "content": words}]
+    cache = chat.cache
+    with_cache = chat(messages)
+    assert chat.cache is cache
+    assert chat(messages) == with_cache
+    assert chat.cache is not cache
