@@ -47,7 +47,10 @@ def play(session: Session) -> None:
 
 
 def _menu(menu: Menu) -> str:
-    return "\n".join(f"  {slot}: {checks.listed(values)}" for slot, values in menu.items())
+    def quoted(value: str) -> str:
+        return f'"{value}"' if "," in value else value
+
+    return "\n".join(f"  {slot}: {checks.listed(map(quoted, menu[slot]))}" for slot in menu)
 
 
 def _as_customer(session: Session) -> Dialogue:
