@@ -1,16 +1,14 @@
 """Policies over (srs, cost): the negotiation paper's Figure 2."""
 
-import io
 import math
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from dialogym import checks, files
+from dialogym import files
+from dialogym.benchmarks.figures import save_figure
 from dialogym.transfer.clustered.database import Source
 
 # By action. Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -22,11 +20,6 @@ _ACTIONS = {
     "insist": "#CC79A7",
 }
 _MOST_POINTS = 3000
-
-
-def image_format(path: files.PathLike) -> str:
-    known = FigureCanvasBase.get_supported_filetypes()
-    return checks.choice(f"the ending of {path}", Path(path).suffix[1:].lower(), known)
 
 
 def plot_policies(specialists: Mapping[str, Source], path: files.PathLike, title: str = "") -> None:
@@ -44,6 +37,4 @@ def plot_policies(specialists: Mapping[str, Source], path: files.PathLike, title
     marks = [Line2D([], [], color=c, marker="o", ls="", label=name) for name, c in _ACTIONS.items()]
     figure.legend(handles=marks, loc="outside lower center", ncols=columns + 1, frameon=False)
     figure.suptitle(title, parse_math=False)
-    image = io.BytesIO()
-    figure.savefig(image, format=image_format(path), dpi=110)
-    files.write_whole(path, image.getvalue())
+    save_figure(figure, path)

@@ -32,7 +32,8 @@ def command(
     if harsh and table != "handcrafted":
         raise InputError("--harsh is only for the handcrafted users")
     if plot:
-        from dialogym.benchmarks.policy_plot import image_format, plot_policies
+        from dialogym.benchmarks.figures import image_format
+        from dialogym.benchmarks.policy_plot import plot_policies
 
         image_format(plot)
     with console.progress("cross") as progress:

@@ -25,7 +25,7 @@ COMMANDS = {
     "speed": "speed",
 }
 # Options that take several values: `--method a b` means `--method a --method b`.
-VARIADIC = ("--method", "--slot")
+VARIADIC = ("--method", "--slot", "--only", "--lanes")
 
 
 def overview(version: Annotated[bool, typer.Option("--version", help="Print it.")] = False) -> None:

@@ -1,1 +1,1 @@
-"""Throughput beside peers."""
+"""How fast the environments are, beside their peers on the same machine."""

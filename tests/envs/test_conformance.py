@@ -122,7 +122,7 @@ def test_the_step_that_resets_a_lane_is_no_transition():
     env.reset(seed=0)
     assert env.step(np.full(8, 3))[2].all()
     _, rewards, terminated, truncated, info = env.step(np.full(8, 2))
-    assert not (rewards.any() or terminated.any() or truncated.any() or info["turns"].any())
+    assert not np.any([rewards, terminated, truncated, info["turns"]])
 
 
 @pytest.mark.parametrize(

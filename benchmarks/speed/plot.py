@@ -1,0 +1,38 @@
+"""Throughput against the number of lanes."""
+
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from dialogym import files
+from dialogym.benchmarks.figures import save_figure
+from dialogym.benchmarks.speed.cases import CARTPOLE
+from dialogym.benchmarks.speed.throughput import Row
+from dialogym.envs.games import IDS
+
+
+def plot_speed(rows: Sequence[Row], path: files.PathLike) -> None:
+    figure = Figure(figsize=(9, 4), layout="constrained")
+    for game, panel in zip(IDS, figure.subplots(1, len(IDS), sharey=True), strict=True):
+        for series, label, colour, style in [
+            (f"{game} memory limit", "only writing the observations", "#999999", ":"),
+            (f"{game} vector", "handcrafted user", "#0072B2", "o-"),
+            (f"{game} vector kNN", "kNN user (synthetic)", "#56B4E9", "s-"),
+            (CARTPOLE, "Gymnasium's vector CartPole", "#D55E00", "^--"),
+        ]:
+            own = [row for row in rows if row.get("series") == series]
+            lanes, median, low, high = (
+                [row[key] for row in own] for key in ("lanes", "steps_per_second", "low", "high")
+            )
+            panel.loglog(lanes, median, style, color=colour, label=label, markersize=4)
+            panel.fill_between(lanes, low, high, color=colour, alpha=0.2, linewidth=0)
+        panel.set(title=IDS[game], xlabel="lanes")
+        panel.set_xticks(lanes, [f"{count:,}" for count in lanes])
+        panel.minorticks_off()
+        panel.yaxis.set_major_formatter(EngFormatter())
+        panel.grid(alpha=0.3)
+    figure.axes[0].set_ylabel("steps a second, resets aside")
+    handles, _ = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
+    save_figure(figure, path)

@@ -1,0 +1,148 @@
+"""Random play through each interface, with the actions drawn beforehand."""
+
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+import pettingzoo
+
+
+class Tally(NamedTuple):
+    """Transitions; and apart from them, steps of a lane that only began its next episode."""
+
+    steps: int
+    resets: int = 0
+
+
+Runner = Callable[[], Tally]  # Plays for a few milliseconds.
+_DRAWN = 1021  # a prime, so that the actions fall on other turns each time round
+
+
+def _actions(choices: Any, lanes: int | None = None) -> Iterator[Any]:
+    rng = np.random.default_rng(0)
+    if lanes is None:
+        return cycle(rng.integers(choices, size=_DRAWN).tolist())
+    return cycle(list(rng.integers(choices, size=(min(_DRAWN, 3 + 2**21 // lanes), lanes))))
+
+
+def scalar(env_id: str, **arguments: Any) -> Runner:
+    """Through `gym.make` and its default wrappers. The time of `reset` counts too."""
+    env: Any = gym.make(env_id, **arguments)
+    env.reset(seed=0)
+    actions = _actions(env.action_space.n)
+
+    def run() -> Tally:
+        for action in islice(actions, 500):
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return Tally(500)
+
+    return run
+
+
+def vector(env_id: str, lanes: int, **arguments: Any) -> Runner:
+    env: Any = gym.make_vec(env_id, lanes, "vector_entry_point", **arguments)
+    env.reset(seed=0)
+    return _next_step(env, _actions(env.single_action_space.n, lanes), lanes)
+
+
+def envpool_taxi(lanes: int) -> Runner:
+    import envpool
+
+    env = envpool.make_gymnasium("Taxi-v3", num_envs=lanes, seed=0)
+    env.reset()
+    return _next_step(env, _actions(env.action_space.n, lanes), lanes)
+
+
+def _next_step(env: Any, actions: Iterator[Any], lanes: int) -> Runner:
+    """For envs that spend the step after an episode's end on beginning the next."""
+    calls, ended = min(100, 1 + 2**14 // lanes), 0
+
+    def run() -> Tally:
+        nonlocal ended
+        resets = 0
+        for action in islice(actions, calls):
+            _, _, terminated, truncated, _ = env.step(action)
+            resets, ended = resets + ended, int(np.count_nonzero(terminated | truncated))
+        return Tally(calls * lanes - resets, resets)
+
+    return run
+
+
+def sb3(env_id: str, lanes: int, native: bool, **arguments: Any) -> Runner:
+    """Our adapter, or SB3's DummyVecEnv of scalar envs. Both reset within the step."""
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    from dialogym.agents.sb3 import make_vec_env
+
+    env: Any
+    if native:
+        env = make_vec_env(env_id, lanes, **arguments)
+    else:
+        env = DummyVecEnv([lambda: gym.make(env_id, **arguments)] * lanes)
+    env.seed(0)
+    env.reset()
+    actions = _actions(env.action_space.n, lanes)
+
+    def run() -> Tally:
+        for action in islice(actions, 10):
+            env.step(action)
+        return Tally(10 * lanes)
+
+    return run
+
+
+def two_player(env_id: str) -> Runner:
+    """A step is one player's move, with the observation that it was chosen on."""
+    env = pettingzoo.make("aec", f"dialogym/{env_id}")
+    env.reset(seed=0)
+    actions = _actions(env.action_space(env.agent_selection).n)
+
+    def run() -> Tally:
+        for action in islice(actions, 200):
+            _, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.reset()
+                env.last()
+            env.step(action)
+        return Tally(200)
+
+    return run
+
+
+def open_spiel_negotiation() -> Runner:
+    """As `two_player`. The draws made beforehand choose among the legal actions."""
+    import pyspiel
+
+    game = pyspiel.load_game("negotiation")
+    state, draws = game.new_initial_state(), _actions(1 << 30)
+
+    def run() -> Tally:
+        nonlocal state
+        for draw in islice(draws, 200):
+            if state.is_terminal():
+                state = game.new_initial_state()
+            while state.is_chance_node():
+                state.apply_action(state.chance_outcomes()[0][0])
+            state.observation_tensor()
+            legal = state.legal_actions()
+            state.apply_action(legal[draw % len(legal)])
+        return Tally(200)
+
+    return run
+
+
+def memory_limit(env_id: str, lanes: int) -> Runner:
+    """No game at all: only the filling of a new array of observations."""
+    shape = (lanes, *(gym.make(env_id).observation_space.shape or ()))
+    calls = min(100, 1 + 2**16 // lanes)
+
+    def run() -> Tally:
+        for _ in range(calls):
+            np.empty(shape, np.float32).fill(1)
+        return Tally(calls * lanes)
+
+    return run
