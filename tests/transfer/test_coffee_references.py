@@ -14,7 +14,7 @@ from dialogym.transfer.meeting import Meeting
 from dialogym.transfer.orchestrator import Entrant
 from dialogym.transfer.seeds import Seeds
 
-TRACKS = ["paper", "cold", "mixed", "drift", "context", "noisy", "terse", "large"]
+TRACKS = ["cold", "mixed", "drift", "context", "noisy", "terse", "large"]
 DEFAULT = (6, 2, 3, 8)
 
 
@@ -151,9 +151,9 @@ def test_the_oracle_knows_the_usual_of_the_day_but_not_the_order(track, exact):
     assert score(load_track(f"coffee-{track}").meeting(), Oracle) == pytest.approx(exact, abs=0.02)
 
 
-@pytest.mark.parametrize("track", TRACKS)
+@pytest.mark.parametrize("track", [pytest.param("paper", marks=pytest.mark.slow), *TRACKS])
 def test_every_reference_gets_paid_and_none_beats_the_oracle(track):
-    meeting = load_track(f"coffee-{track}").meeting(targets=2 if track == "paper" else 40)
+    meeting = load_track(f"coffee-{track}").meeting(targets=40)
     ceiling = score(meeting, Oracle)
     for method in (AskAll, LastOrder, MostFrequent, Popular):
         dialogues = play(meeting, method)

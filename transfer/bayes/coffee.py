@@ -11,6 +11,7 @@ import numpy as np
 from dialogym.agents.coffee_baristas import Planner
 from dialogym.agents.coffee_plan import Beliefs
 from dialogym.agents.protocol import Step, Task, Turn
+from dialogym.envs.coffee.rules import MOST_TURNS
 from dialogym.jit import Array
 from dialogym.transfer.bayes.coffee_posterior import Posterior, Prior
 from dialogym.transfer.bayes.coffee_prior import learn_prior, open_mind
@@ -18,7 +19,7 @@ from dialogym.transfer.coffee_diaries import take_orders
 from dialogym.transfer.sources import Sources
 
 MOST_VISITS = 200  # of one source
-MOST_ORDERS = 40_000  # Past this many, only every so-manyth source is served.
+MOST_ORDERS = 40_000  # Past this many, an evenly spaced sample of the sources is served.
 
 
 class BayesianBarista(Planner):
@@ -29,6 +30,13 @@ class BayesianBarista(Planner):
     def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
         times = self.layout.time(turn.observation)
         return self.posterior.beliefs(times), np.arange(len(times))
+
+    def decide(self, turn: Turn) -> tuple[Array, Array]:
+        actions, sure = super().decide(turn)
+        # With more slots than turns, only an offer leads to payment, and so to anything learned.
+        if len(self.menu) >= MOST_TURNS:
+            actions[turn.first, 0] = self.menu.offer
+        return actions, sure
 
     def observe(self, step: Step) -> None:
         lanes, orders = self.paid(step)

@@ -14,7 +14,6 @@ from dialogym.transfer.bayes.coffee_tastes import LEAST_CHANCE, Tastes
 
 MOST_ROWS = 40  # Past so many different orders, the least used is forgotten.
 FADING = 0.99  # What a visit leaves of the counts of earlier orders and values.
-NOVELTY = 2.0  # A customer's own past shapes its whims half as much after so many visits.
 MOST_PATTERNS = 24
 LEAST_WEIGHT = 0.002  # Lighter patterns reach the planner only as the odds of their values.
 
@@ -26,6 +25,7 @@ class Prior(NamedTuple):
         temperaments: Records of loyalty, change, repeats, mixes and timed.
         shares: Their probabilities.
         by_time: The slots whose usual depends on the time of day, in a timed temperament.
+        novelty: By slot, how many visits the population's odds count for beside a customer's own.
     """
 
     temperaments: Array
@@ -33,6 +33,7 @@ class Prior(NamedTuple):
     usuals: Tastes
     whims: Tastes
     by_time: Array
+    novelty: Array
 
 
 class Forecast(NamedTuple):
@@ -42,7 +43,7 @@ class Forecast(NamedTuple):
     partial: Array  # by row: a usual that agrees with it where the time does not matter
     new_usual: Array
     mixed: Array  # each slot by the customer's own shares
-    whim: Array  # as anybody's
+    whim: Array  # by the population's odds
 
 
 class Posterior:
@@ -73,12 +74,13 @@ class Posterior:
         return chances
 
     def update(self, lanes: Array, orders: Array, times: Array) -> Array:
-        """Take in an order for each of these lanes. Returns the chance that it was anybody's whim."""
-        rows, values = self._rows_for(lanes, orders), (lanes[:, None], orders + self._menu.offsets)
-        counts, visits = self._counts[lanes], self._visits[lanes, None]
+        """Take in an order for each of these lanes. Returns the chance that it was a mere whim."""
+        rows = self._rows_for(lanes, orders)
+        values = lanes[:, None], orders + np.array(self._menu.offsets)
+        counts, visits, novelty = self._counts[lanes], self._visits[lanes, None], self.prior.novelty
         repeated = self._counts[lanes, rows] / counts.sum(axis=1).clip(LEAST_CHANCE)
-        shares = self._value_counts[values] + NOVELTY * self.prior.whims.marginals[values[1]]
-        mixed = (shares / (visits + NOVELTY)).prod(axis=1)
+        shares = self._value_counts[values] + novelty * self.prior.whims.marginals[values[1]]
+        mixed = (shares / (visits + novelty)).prod(axis=1)
         repeats, mixes, whims = self._ways(lanes)
         whims *= self.prior.whims.chance(orders)[:, None]
         likelihoods = repeats * repeated[:, None] + mixes * mixed[:, None] + whims
@@ -108,8 +110,9 @@ class Posterior:
         if prior.temperaments["timed"].any():
             patterns.append(np.where(prior.by_time, NONE, self.orders))
             weights.append(forecast.partial)
-        odds = self._value_counts + NOVELTY * prior.whims.marginals
-        odds *= (forecast.mixed / (self._visits + NOVELTY))[:, None]
+        novelty = prior.novelty.repeat(self._menu.sizes)
+        odds = self._value_counts + novelty * prior.whims.marginals
+        odds *= forecast.mixed[:, None] / (self._visits[:, None] + novelty)
         for tastes, weight in [(prior.usuals, forecast.new_usual), (prior.whims, forecast.whim)]:
             favourites, beyond, left = tastes.outline
             patterns.append(np.tile(favourites.astype(np.int16), (len(times), 1, 1)))
@@ -133,8 +136,10 @@ class Posterior:
     def _ways(self, lanes: Array | slice) -> tuple[Array, Array, Array]:
         """By lane and temperament, the chances of the three ways not to order the usual."""
         kinds, visits = self.prior.temperaments, self._visits[lanes, None]
-        astray, settled = 1 - kinds["loyalty"], visits / (visits + NOVELTY)
-        repeats, mixes = astray * kinds["repeats"] * settled, astray * kinds["mixes"] * settled
+        astray = 1 - kinds["loyalty"]
+        # A short past has few orders to repeat.
+        repeats = astray * kinds["repeats"] * visits / (visits + 2)
+        mixes = astray * kinds["mixes"] * (visits > 0)
         return repeats, mixes, astray - repeats - mixes
 
     def _rows_for(self, lanes: Array, orders: Array) -> Array:
@@ -142,7 +147,7 @@ class Posterior:
         usuals, shared = self._usuals, ~self.prior.by_time
         same = (self.orders[lanes] == orders[:, None]).all(axis=2)
         new = ~same.any(axis=1)
-        rows = np.where(new, self._counts[lanes].argmin(axis=1), same.argmax(axis=1))
+        rows: Array = np.where(new, self._counts[lanes].argmin(axis=1), same.argmax(axis=1))
         lanes, places, orders = lanes[new], rows[new], orders[new]
         taken = places < usuals.rows[lanes]
         usuals.mass[lanes[taken], :, :, places[taken]] = 0

@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+from scipy.stats import rankdata
 
 from dialogym.envs.coffee.habits import TIMES
 from dialogym.envs.coffee.menu import Menu
@@ -24,7 +25,8 @@ TEMPERAMENT = np.dtype(
 NEVER = 1e-6  # Not 0, so that no usual is ever ruled out.
 LOYALTIES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98)
 CHANGES = (NEVER, 0.02, 0.05, 0.12, 0.3)
-OWN_WAYS = ((0.45, 0.0), (0.0, 0.9), (0.45, 0.45), (0.8, 0.15))
+OWN_WAYS = ((0.45, 0.0), (0.0, 0.97), (0.45, 0.45), (0.8, 0.15))
+NOVELTIES = np.geomspace(1 / 8, 64, 19)
 PASSES = 3
 OPENNESS = 1.0  # This many imagined sources are spread over all temperaments.
 _LANES = 500
@@ -44,7 +46,8 @@ def temperaments(context: bool) -> Array:
 def open_mind(menu: Menu, context: bool) -> Prior:
     """The prior before any source has been met."""
     kinds, even = temperaments(context), Tastes.even(menu)
-    return Prior(kinds, np.full(len(kinds), 1 / len(kinds)), even, even, np.ones(len(menu), bool))
+    shares, slots = np.full(len(kinds), 1 / len(kinds)), len(menu)
+    return Prior(kinds, shares, even, even, np.ones(slots, bool), np.ones(slots))
 
 
 def learn_prior(prior: Prior, diaries: Diaries, seed: int) -> Prior:
@@ -54,7 +57,7 @@ def learn_prior(prior: Prior, diaries: Diaries, seed: int) -> Prior:
     menu, credit = prior.usuals.menu, OPENNESS * prior.shares
     customers = np.unique(diaries.customers, return_inverse=True)[1]
     diaries = diaries._replace(customers=customers)
-    prior = prior._replace(by_time=slots_by_time(diaries))
+    prior = prior._replace(by_time=slots_by_time(diaries), novelty=slots_novelty(menu, diaries))
     for _ in range(PASSES):
         parts = [_follow(prior, diaries, first) for first in range(0, customers[-1] + 1, _LANES)]
         fits, whims, owners, usuals, weights = map(np.concatenate, zip(*parts, strict=True))
@@ -72,7 +75,7 @@ def _follow(prior: Prior, diaries: Diaries, first: int) -> tuple[Array, ...]:
     usuals in the end, as owners, orders and weights."""
     own = slice(*np.searchsorted(diaries.customers, [first, first + _LANES]))
     lanes, orders, times = diaries.customers[own] - first, diaries.orders[own], diaries.times[own]
-    visits = np.arange(len(lanes)) - np.searchsorted(lanes, lanes)
+    visits = _earlier_equals(lanes)
     posterior, whims = Posterior(prior, lanes[-1] + 1), np.zeros(len(lanes))
     for visit in range(visits.max() + 1):
         now = np.flatnonzero(visits == visit)
@@ -82,6 +85,25 @@ def _follow(prior: Prior, diaries: Diaries, first: int) -> tuple[Array, ...]:
     owners, rows = np.nonzero(weights > 0.01)
     usuals = posterior.orders[owners, rows]
     return posterior.fits, whims, first + owners, usuals, weights[owners, rows]
+
+
+def slots_novelty(menu: Menu, diaries: Diaries) -> Array:
+    """For each slot, the concentration of the Pólya urn that best foresees a customer's values."""
+    customers, novelty = diaries.customers, np.ones(len(menu))
+    visits = _earlier_equals(customers)[:, None]
+    for slot, (values, size) in enumerate(zip(diaries.orders.T, menu.sizes, strict=True)):
+        earlier = _earlier_equals(customers * size + values)[:, None]
+        # Each customer's values count once, and its own not at all, so that no odds are hindsight.
+        takers = np.bincount(values[earlier[:, 0] == 0], minlength=size)
+        odds = ((takers[values] - 0.5) / (takers.sum() + size / 2))[:, None]
+        fits = np.log((earlier + NOVELTIES * odds) / (visits + NOVELTIES)).sum(axis=0)
+        novelty[slot] = NOVELTIES[np.argmax(fits - np.log(NOVELTIES) ** 2 / 4)]  # near 1, in doubt
+    return novelty
+
+
+def _earlier_equals(keys: Array) -> Array:
+    counts: Array = rankdata(keys, "ordinal") - rankdata(keys, "min")
+    return counts.astype(np.int64)
 
 
 def slots_by_time(diaries: Diaries) -> Array:

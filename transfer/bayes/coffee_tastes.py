@@ -35,8 +35,10 @@ class Tastes:
 
     def chance(self, orders: Array, slots: Array | slice = slice(None)) -> Array:
         """Of each of these orders, or of its values in some slots."""
-        values = (orders + self.menu.offsets)[:, slots]
-        chances: Array = (self.odds[values].prod(axis=1) * self.shares).sum(axis=1)
+        by_group = np.tile(self.shares, (len(orders), 1))
+        for values in (orders + self.menu.offsets).T[slots]:
+            by_group *= self.odds[values]
+        chances: Array = by_group.sum(axis=1)
         return chances.clip(LEAST_CHANCE)
 
     @cached_property
