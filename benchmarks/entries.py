@@ -6,6 +6,7 @@ import secrets
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -119,10 +120,7 @@ def _is_json(settings: Mapping[str, Any]) -> bool:
 
 def _from_text(text: str) -> MethodSpec:
     if text in METHODS:
-        target = f"dialogym.{METHODS[text].target}"
-        file = module_file(target.partition(":")[0])
-        assert file is not None, target
-        return MethodSpec(text, target, digest([code_digest(file), target]), METHODS[text])
+        return _built_in(text, METHODS[text])
     place, _, attribute = text.rpartition(":")
     if not (place and attribute.isidentifier()):
         allowed = f"one of {checks.listed(METHODS)}; or package.module:Class or file.py:Class"
@@ -142,6 +140,14 @@ def _from_text(text: str) -> MethodSpec:
             f"{place}, or a file that it imports, is not valid Python: {error}"
         ) from error
     return MethodSpec(text, f"{file}:{attribute}" if in_file else text, code, source=source)
+
+
+@cache  # A process goes on running the code that it first imported.
+def _built_in(name: str, entry: Entry) -> MethodSpec:
+    target = f"dialogym.{entry.target}"
+    file = module_file(target.partition(":")[0])
+    assert file is not None, target
+    return MethodSpec(name, target, digest([code_digest(file), target]), entry)
 
 
 def _with_setting(spec: MethodSpec, assignment: str) -> MethodSpec:

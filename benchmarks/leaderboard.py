@@ -98,7 +98,6 @@ def _pairs(
 ) -> Iterator[tuple[Track, MethodSpec]]:
     """Each track with its references and with those of the methods that play its game."""
     specs = parse_methods(methods or DEFAULT_METHODS)
-    references = parse_methods(name for name, entry in METHODS.items() if entry.role)
     loaded: dict[str, Track] = {}
     for one in map(load_track, tracks or DEFAULT_TRACKS):
         if loaded.setdefault(one.name, one).settings != one.settings:
@@ -111,7 +110,9 @@ def _pairs(
     for one in loaded.values():
         playing = [spec for spec in specs if one.game in spec.entry.games]
         if playing or tracks:
-            playing += [spec for spec in references if one.game in spec.entry.games]
+            playing += parse_methods(
+                n for n, e in METHODS.items() if e.role and one.game in e.games
+            )
         for spec in parse_methods(playing):
             spec = spec.with_defaults(one.methods.get(spec.base_name, {}))
             if _can_play(one, spec):
