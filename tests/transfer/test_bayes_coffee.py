@@ -5,11 +5,14 @@ from functools import cache
 import numpy as np
 import pytest
 
+from dialogym.agents.adapters import single_agent
+from dialogym.agents.seats import Seat
 from dialogym.benchmarks.scoring import estimate
 from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.coffee.customers import Customer, parse_customer
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import NONE
+from dialogym.envs.coffee.two_player import BARISTA, TwoPlayerCoffeeOrder
 from dialogym.transfer.bayes.coffee import CoffeeBayes
 from dialogym.transfer.bayes.coffee_posterior import Posterior
 from dialogym.transfer.bayes.coffee_prior import TEMPERAMENT, open_mind
@@ -236,3 +239,25 @@ def test_it_keeps_the_protocol(cli):
     run = cli("check", "bayes", "--track", "coffee-context", "--dialogues", 8, "--json")
     assert run.status == 0
     assert {row["verdict"] for row in run.rows} == {"kept"}
+
+
+@pytest.mark.parametrize("rules", [{}, {"terse": True}, {"error_rate": 0.2}])
+def test_a_person_may_decline_volunteer_leave_or_think_again(rules):
+    meeting = shop((2, 3), [every_order((2, 3))], [every_order((2, 3))], **rules)
+    game = TwoPlayerCoffeeOrder(action_mode="factored", **meeting.rules)
+    agent = single_agent(trained(meeting).method, 0)
+    barista, rng, paid = Seat(game, BARISTA, agent, "factored"), np.random.default_rng(0), 0
+    for dialogue in range(40):
+        game.reset(seed=dialogue)
+        for name in game.agent_iter():
+            if name == BARISTA:
+                paid += game.terminations[name] and game.infos[name]["is_success"]
+                game.step(barista.act())
+            elif game.terminations[name] or game.truncations[name]:
+                game.step(None)
+            else:
+                assert not game.request().puzzling
+                if "slot 0" in game.request().open:
+                    game.want({"slot 0": f"v{rng.integers(2)}"})
+                game.step(rng.choice(4, p=[0.4, 0.15, 0.4, 0.05]))
+    assert paid > 20
