@@ -17,6 +17,7 @@ from dialogym.errors import DialogymError, InputError, needs_extra
 
 log = logging.getLogger("dialogym")
 CONNECT_SECONDS = 10
+ATTEMPTS = 2  # One death of a worker need not be its unit's fault.
 _DIED = "the process that ran it died, by a crash or for lack of memory"
 # Methods seed and read global state, so a Dask worker's threads must take turns.
 _ONE_AT_A_TIME = threading.Lock()
@@ -48,27 +49,31 @@ def _in_processes(groups: deque[deque[Job]], workers: int) -> Iterator[Unit]:
     """Each worker is a pool of its own, so that it keeps to a group and its death has a culprit."""
     pools = [_new_pool() for _ in range(workers)]
     queues: list[deque[Job]] = [deque() for _ in pools]
-    running: dict[Future[Unit], tuple[int, Job]] = {}
+    running: dict[Future[Unit], tuple[int, Job, int]] = {}
+
+    def submit(worker: int, job: Job, attempt: int) -> None:
+        running[pools[worker].submit(job.task())] = worker, job, attempt
 
     def feed(worker: int) -> None:
         if groups and not queues[worker]:
             queues[worker] = groups.popleft()
         if any(queues):
             job = queues[worker].popleft() if queues[worker] else max(queues, key=len).pop()
-            running[pools[worker].submit(job.task())] = worker, job
+            submit(worker, job, 1)
 
     try:
         for worker in range(workers):
             feed(worker)
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                worker, job = running.pop(future)
-                try:
-                    unit = future.result()
-                except BrokenExecutor:
-                    pools[worker], unit = _new_pool(), job.failed(_DIED)
-                yield unit
-                feed(worker)
+                worker, job, attempt = running.pop(future)
+                if died := isinstance(future.exception(), BrokenExecutor):
+                    pools[worker] = _new_pool()
+                if died and attempt < ATTEMPTS:
+                    submit(worker, job, attempt + 1)
+                else:
+                    yield job.failed(_DIED) if died else future.result()
+                    feed(worker)
     finally:
         for pool in pools:
             pool.shutdown(wait=bool(running), kill_workers=bool(running))
@@ -98,6 +103,7 @@ def _serve(parent: int) -> None:
 def _on_cluster(jobs: Iterator[Job], address: str) -> Iterator[Unit]:
     with needs_extra("dask", "a scheduler"):
         from distributed import Client, KilledWorker, as_completed
+        from distributed.client import ClosedClientError
     if not address.strip():
         raise checks.refusal("scheduler", "an address such as tcp://127.0.0.1:8786", address)
     try:
@@ -127,13 +133,14 @@ def _on_cluster(jobs: Iterator[Job], address: str) -> Iterator[Unit]:
                 yield job.failed(_DIED)
             future.release()
             feed()
-    except (CancelledError, OSError) as error:
+    except (CancelledError, ClosedClientError, OSError) as error:
         raise DialogymError(
             f"lost the Dask scheduler at {address}; the same command goes on from here"
         ) from error
-    except ImportError as error:
+    except (ImportError, RuntimeError) as error:  # The second is the scheduler's way to say it.
         raise DialogymError(
-            f"a Dask worker lacks a package that is installed here: {error}"
+            f"the cluster cannot load a unit ({error.__cause__ or error}); install dialogym and "
+            "the method's packages for the scheduler and every worker, or give file.py:Class"
         ) from error
     finally:
         client.close()

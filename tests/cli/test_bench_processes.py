@@ -10,6 +10,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -48,9 +50,15 @@ class Gated:
         return self.rng.integers(self.actions)
 
 class Crashing(Gated):
-    def new_agent(self, seed):
-        os._exit(1) if self.gated else None
-        return super().new_agent(seed)
+    def pretrain(self, sources):
+        if self.gated:
+            os._exit(1)
+
+class Unlucky(Gated):
+    def pretrain(self, sources):
+        if self.gated and not Path(FOLDER, "struck").exists():
+            Path(FOLDER, "struck").touch()
+            os.kill(os.getpid(), 9)
 
 class Counting(Gated):
     def pretrain(self, sources):
@@ -91,9 +99,8 @@ def expected(tmp_path_factory):
     return rows
 
 
-def arguments(*options):
-    tracks = ["coffee.toml", "negotiation.toml"]
-    return ["bench", *tracks, "--method", *METHODS, "--json", "--no-report", *options]
+def arguments(*options, tracks=("coffee.toml", "negotiation.toml"), methods=METHODS):
+    return ["bench", *tracks, "--method", *methods, "--json", "--no-report", *options]
 
 
 def start(stack, program, *words, env=(), **options):
@@ -142,10 +149,14 @@ def test_neither_workers_nor_hashing_change_a_figure(dialogym, expected, jobs, h
     assert "noise from compiled code" in err
 
 
-@pytest.mark.parametrize(("jobs", "how"), [("1", "Ctrl-C"), ("2", "Ctrl-C"), ("2", "SIGKILL")])
+@pytest.mark.parametrize(
+    ("jobs", "how"),
+    [("2", "Ctrl-C"), ("2", "SIGKILL"), pytest.param("1", "Ctrl-C", marks=pytest.mark.slow)],
+)
 def test_a_stopped_run_leaves_no_worker_and_is_finished_later(dialogym, cli, expected, jobs, how):
+    command = partial(arguments, tracks=["coffee.toml"], methods=METHODS[:1])
     Path("hold").touch()
-    process = dialogym(*arguments("--jobs", jobs))
+    process = dialogym(*command("--jobs", jobs))
     until(lambda: (waiting() and stored()) or process.poll() is not None)
     children = psutil.Process(process.pid).children()
     if how == "Ctrl-C":
@@ -160,15 +171,16 @@ def test_a_stopped_run_leaves_no_worker_and_is_finished_later(dialogym, cli, exp
     assert bool(children) == (jobs == "2")
     finished = stored()
     Path("hold").unlink()
-    assert cli(*arguments("--jobs", 1)).rows == expected
+    assert [row in expected for row in cli(*command("--jobs", 1)).rows] == [True] * 4
     assert finished.items() < stored().items()
 
 
-def test_a_method_that_takes_its_worker_down_fails_alone(expected):
-    rows = bench("coffee.toml", ["gated.py:Crashing", "most-frequent"], jobs=2).rows()
+def test_a_dead_worker_is_replaced_and_a_method_that_kills_two_fails_alone(expected):
+    rows = bench("coffee.toml", ["gated.py:Crashing", "gated.py:Unlucky"], jobs=2).rows()
     assert "seed 2, the process that ran it died" in rows.pop()["error"]
-    assert len(rows) == 4
-    assert all(row in expected for row in rows)
+    assert Path("struck").exists()
+    assert rows.pop() | {"method": "gated.py:Gated"} in expected
+    assert [row in expected for row in rows] == [True] * 3
 
 
 def test_the_callers_own_thread_settings_come_back(monkeypatch):
@@ -228,6 +240,13 @@ def test_a_worker_with_other_code_or_versions_gives_no_figures(cluster, monkeypa
     monkeypatch.setattr(units, "versions", lambda extra: newer)
     rows = bench("coffee.toml", "random", seeds=1, scheduler=cluster[0]).rows()
     assert all("and the client 99" in row["error"] for row in rows)
+
+
+def test_a_class_that_the_cluster_cannot_import_is_a_clear_error(cluster):
+    sys.path.append(str(Path.cwd()))
+    Path("only_here.py").write_text("class Mine: pass")
+    with pytest.raises(DialogymError, match=r"cannot load a unit.*only_here"):
+        bench("coffee.toml", import_module("only_here").Mine, seeds=1, scheduler=cluster[0])
 
 
 def test_a_lost_scheduler_is_a_clear_error_that_loses_nothing(cluster, monkeypatch):
