@@ -1,0 +1,19 @@
+"""A user of your own in plain Python, and a Fitted-Q system that learns to deal with it."""
+
+from dialogym.benchmarks.cross import cross
+from dialogym.envs.negotiation.rules import Move
+
+
+class Proud:
+    """Mumbles its own best slot, and takes the other's third proposal, whatever it is."""
+
+    error_rate = 0.5
+    score_right = score_wrong = 0  # Its recognition scores say nothing.
+
+    def act(self, view, rng):
+        return Move.ACCEPT if sum(view.times_heard) >= 3 else Move.PROPOSE
+
+
+rows, _ = cross({"proud": Proud(), "pu5": "pu5"}, dialogues=600, seeds=1)
+for row in rows:
+    print(f"{row['user']} against the specialist for {row['system']}: {row['score']:.2f}")
