@@ -66,11 +66,19 @@ class Rl2(Ppo):
     """RL² (Duan et al., 2016): recurrent PPO, whose episode is all its dialogues with a user."""
 
     algorithm = "RecurrentPPO"
+    n_envs = 64
     defaults: ClassVar[Mapping[str, Any]] = {
         **Ppo.defaults,
         "policy": FusedLstmPolicy,
+        "batch_size": 512,
+        "learning_rate": 4e-3,
         "gamma": 0.9,
-        "policy_kwargs": {"lstm_hidden_size": 64, "net_arch": [64]},
+        "policy_kwargs": {
+            "lstm_hidden_size": 48,
+            "net_arch": [48],
+            "shared_lstm": True,
+            "enable_critic_lstm": False,
+        },
     }
 
     def memory(self, lanes: int) -> Memory:
@@ -136,8 +144,8 @@ class Dqn:
         epsilon: float = 0.0,
         **settings: Any,
     ) -> None:
-        self._rate = checks.probability("rate", rate)
-        self._epsilon = checks.probability("epsilon", epsilon)
+        self.rate = checks.probability("rate", rate)
+        self.epsilon = checks.probability("epsilon", epsilon)
         self._trainer = _Dqn(task, seed, steps, **settings)
 
     def pretrain(self, sources: Sources) -> None:
@@ -145,4 +153,4 @@ class Dqn:
         self._network = QNetwork(self._trainer.model.policy)
 
     def new_agent(self, seed: int) -> FineTuner:
-        return FineTuner(self._network, seed, self._trainer.model.gamma, self._rate, self._epsilon)
+        return FineTuner(self._network, seed, self._trainer.model.gamma, self.rate, self.epsilon)

@@ -1,6 +1,7 @@
 """Any algorithm of Stable-Baselines3 or sb3-contrib as a method."""
 
 import inspect
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -47,7 +48,7 @@ class Sb3Method:
         action_mode: "flat" or "factored".
         n_envs: How many dialogues are played side by side.
         defaults: Arguments of the algorithm. Other settings are added to them.
-        anneal: Lower the learning rate evenly to 0 over whichever budget ends first.
+        anneal: Lower the given `learning_rate` evenly to 0 over whichever budget ends first.
         model: The algorithm's instance, after `pretrain`.
     """
 
@@ -81,23 +82,30 @@ class Sb3Method:
 
     def pretrain(self, sources: Sources) -> None:
         rota = Rota(sources, self.n_envs, self.stretch, self.steps, self.seed)
-        env, arguments = NativeVecEnv(self.training_env(rota)), deepcopy(self.arguments)
-        if self.anneal:
-            rate = checks.number("learning_rate, with anneal,", arguments["learning_rate"], 0)
-            arguments["learning_rate"] = lambda _: rate * (1 - rota.progress)
         with borrowed_randomness():
-            try:
-                self.model = self.algorithm(env=env, seed=self.seed, device="cpu", **arguments)
-            except AssertionError as error:  # as SB3 refuses spaces and arguments
-                raise InputError(f"{self.algorithm.__name__} cannot train here: {error}") from error
-            if not (self.model.verbose or self.model.tensorboard_log):
-                self.model.set_logger(Logger(None, []))  # The default leaves a folder behind.
+            self.model = self._untrained(rota)
             with suppress(BudgetSpent):
                 self.model.learn(self.steps)
 
     def new_agents(self, seeds: Sequence[int]) -> Any:
         masked = "action_masks" in inspect.signature(self.model.policy.predict).parameters
         return PolicyAgent(self.model.policy, len(seeds), self.memory(len(seeds)), masked)
+
+    def _untrained(self, rota: Rota) -> Any:
+        env, arguments = NativeVecEnv(self.training_env(rota)), deepcopy(self.arguments)
+        if self.anneal:
+            rate = arguments["learning_rate"]
+            arguments["learning_rate"] = lambda _: rate * (1 - rota.progress)
+        try:
+            with warnings.catch_warnings():
+                # A small track has fewer lanes than the batch size was chosen for.
+                warnings.filterwarnings("ignore", "You have specified a mini-batch size")
+                model = self.algorithm(env=env, seed=self.seed, device="cpu", **arguments)
+        except AssertionError as error:  # as SB3 refuses spaces and arguments
+            raise InputError(f"{self.algorithm.__name__} cannot train here: {error}") from error
+        if not (model.verbose or model.tensorboard_log):
+            model.set_logger(Logger(None, []))  # The default one leaves a folder behind.
+        return model
 
     def _arguments(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         parameters = inspect.signature(self.algorithm).parameters
@@ -106,6 +114,7 @@ class Sb3Method:
             allowed = [*own, *(name for name in parameters if name not in _OURS)]
             checks.known_keys(self.algorithm.__name__, {**self.defaults, **settings}, allowed)
         policy = "MlpPolicy" if "MlpPolicy" in self.algorithm.policy_aliases else "MlpLstmPolicy"
-        rate = parameters.get("learning_rate")
-        implied = {"learning_rate": rate.default} if rate and self.anneal else {}
-        return {"policy": policy, **implied, **self.defaults, **settings}
+        arguments = {"policy": policy, **self.defaults, **settings}
+        if self.anneal:
+            checks.number("learning_rate, with anneal,", arguments.get("learning_rate"), 0)
+        return arguments

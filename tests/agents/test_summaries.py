@@ -1,0 +1,61 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from dialogym.agents.summaries import FADING, PastOrders, PastReplies
+from dialogym.envs.meta import Stretches
+from dialogym.envs.negotiation.kernels import Action
+
+ASK_ALL_AND_PAY = range(5)
+
+
+def remembering(env_id, memory, dialogues, lanes=1, **arguments):
+    native = gym.make_vec(env_id, lanes, autoreset_mode="Disabled", **arguments)
+    return Stretches(native, lambda lanes: dialogues, memory(native.unwrapped.layout, lanes))
+
+
+def test_past_orders_agree_with_the_games_own_history():
+    env = remembering("CoffeeOrder-v0", PastOrders, 100, lanes=3, history=True)
+    layout = env.unwrapped.layout
+    env.reset(seed=0)
+    for actions in [ASK_ALL_AND_PAY] * 6 + [[0] * 20]:  # The last is never paid for.
+        for action in actions:
+            env.step(np.full(3, action))
+        shown = env.reset()[0]
+    shares = shown[:, layout["shares"]] * shown[:, layout["orders"]]
+    assert shown[:, -38:-19] == pytest.approx(shares)
+    row = shown[:, layout["orders"].stop :]
+    assert row[:, 0] == pytest.approx(6 / 7)
+    assert row[:, 1] == pytest.approx(shares[:, :6].max(axis=1))
+    assert shown in env.observation_space
+
+
+def test_recent_orders_and_those_of_this_time_of_day_are_kept_apart_and_then_forgotten():
+    customer = {
+        "orders": [{"drink": drink} for drink in ("tea", "wine", "tea")],
+        "times": ["2024-01-01T08:00", "2024-01-01T20:00", "2024-01-02T08:00"],
+    }
+    menu = {"drink": ["tea", "wine"]}
+    env = remembering("CoffeeOrder-v0", PastOrders, 3, menu=menu, customer=customer, context=True)
+    rows = [env.reset(seed=0)[0][0, -6:]]
+    for _ in range(3):
+        assert env.step([0])[0][0, -6:].tolist() == rows[-1].tolist()
+        env.step([1])
+        rows.append(env.reset()[0][0, -6:])
+    recent = np.array([FADING, 1]) / (FADING + 2)
+    assert rows[2] == pytest.approx([1 / 3, 1 / 3, *recent, 1 / 2, 0])
+    assert not rows[3].any()
+
+
+def test_past_replies_tell_users_apart_once_a_dialogue_has_ended():
+    users = [{"kind": kind} for kind in ("always-accept", "always-best")]
+    env = remembering("Negotiation-v0", lambda _, lanes: PastReplies(lanes), 9, 2, user=users)
+    env.reset(seed=0)
+    shown, _, ended, *_ = env.step(np.full(2, Action.NEXT_BEST))
+    assert ended.tolist() == [True, False]
+    assert shown[0, -10:-5].tolist() == [0.5, 0, 0.5, 0, 0]
+    assert not shown[1, -20:].any()
+    env.reset(options={"reset_mask": ended})
+    shown = env.step(np.full(2, Action.END))[0]
+    assert shown[:, -10:-5].tolist() == [[0.5, 0, 0.5, 0, 0], [0.5, 0.5, 0, 0, 0]]
+    assert shown[1, -4:].sum() >= 0.5
