@@ -56,7 +56,9 @@ class Baristas:
 
         self._layout, self._dice, self._mind = Layout(menu), Dice(seeds), new_mind()
         self._book = book = Phrasebook(menu, model.vocabulary, len(lanes))
-        replies = np.concatenate([book.candidates.plain, book.candidates.frame, book.candidates.pieces])
+        replies = np.concatenate(
+            [book.candidates.plain, book.candidates.frame, book.candidates.pieces]
+        )
         spoken = [book.script.tokens[line["start"] : line["split"]] for line in replies]
         self._counter = Counter(
             self.weights,

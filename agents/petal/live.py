@@ -21,7 +21,7 @@ from dialogym.agents.petal.qfunction import (
 )
 from dialogym.jit import Array, Record, numeric, rule
 
-# The share of its error that a step of W, or of w_p, may remove. The gradient grows with the
+# The share of its error that a step of W, w_p or p_u may remove. The gradient grows with the
 # length of a dialogue and of the menu's values, so no plain rate is safe on every menu.
 MOST_CORRECTED = 0.3
 
@@ -140,10 +140,16 @@ def _choose(
 
 
 @rule
-def _shortened(rates: Rates, general_steepness: float, personal_steepness: float) -> Rates:
-    general = min(rates.general, MOST_CORRECTED / general_steepness)
-    personal = min(rates.personal, MOST_CORRECTED / personal_steepness)
-    return Rates(rates.projection, general, personal, rates.preference)
+def _shortened(
+    rates: Rates, mind: Mind, weights: Weights, person: Person, script: Script, reply: Record
+) -> Rates:
+    named = reply.stop - reply.split
+    return Rates(
+        rates.projection,
+        min(rates.general, MOST_CORRECTED / steepness(mind, weights, script, reply)),
+        min(rates.personal, MOST_CORRECTED / liking(person, script, reply) ** 2),
+        min(rates.preference, MOST_CORRECTED / (named * weights.personal[0] ** 2)),
+    )
 
 
 @numeric
@@ -188,7 +194,6 @@ def take_turns(
             error[0] = target - value(mind, weights, person, script, reply)
             if not abs(error[0]) < RUNAWAY:
                 return False
-            liked = liking(person, script, reply)
-            safe = _shortened(rates, steepness(mind, weights, script, reply), liked**2)
+            safe = _shortened(rates, mind, weights, person, script, reply)
             ascend(mind, weights, person, script, history, talk[at - 1 : at], error, safe)
     return True

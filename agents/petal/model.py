@@ -84,7 +84,10 @@ class Model:
         arrays, header = load_arrays(path, KIND, VERSION, *Weights._fields)
         try:
             menu, vocabulary = Menu(header["menu"]), Vocabulary(header["words"])
-            learning, seen = Learning(**header["learning"]), checks.integer("seen", header["seen"], 0)
+            learning, seen = (
+                Learning(**header["learning"]),
+                checks.integer("seen", header["seen"], 0),
+            )
             shapes = {
                 "projection": (len(vocabulary), SIZE),
                 "general": (SIZE, 4 * SIZE),

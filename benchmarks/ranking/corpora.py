@@ -1,5 +1,6 @@
 """Reads logged dialogues: Taskmaster and LAPS files as published, or JSON Lines."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -59,7 +60,9 @@ class _Turn(_Entry):
 
 class _Log(_Entry):
     user: Text = ""
-    turns: list[_Turn] = Field(validation_alias=AliasChoices("turns", "utterances"), max_length=MOST_TURNS)
+    turns: list[_Turn] = Field(
+        validation_alias=AliasChoices("turns", "utterances"), max_length=MOST_TURNS
+    )
 
 
 class _Session(_Entry):
@@ -76,9 +79,9 @@ class _Worker(_Entry):
 E = TypeVar("E", bound=_Entry)
 
 
-def read_corpus(paths: Iterable[PathLike]) -> list[Dialogue]:
+def read_corpus(paths: PathLike | Iterable[PathLike]) -> list[Dialogue]:
     """The dialogues of files and folders, in order. Those where no agent speaks are left out."""
-    files = _files([Path(path) for path in paths])
+    files = _files([Path(paths)] if isinstance(paths, str | os.PathLike) else [*map(Path, paths)])
     if not files:
         raise InputError("name a corpus: Taskmaster, LAPS or JSON Lines files, or their folder")
     dialogues = [

@@ -33,7 +33,7 @@ class Trial:
         self.training = Training(split.sources, split.targets, menu, int(rng.integers(1 << 31)))
         tests = [dialogue for own in split.tests for dialogue in own]
         tested = sum(len(dialogue.rewards) for dialogue in tests)
-        # Rivals are test replies too, or having seen a reply before would tell it from the true one.
+        # Rivals are test replies too, or being familiar would tell them from the true one.
         self._pool = tests if tested > RIVALS else tests + self.training.dialogues
         self.script, turns = self.training.encode(self._pool)
         self.turns = turns[:tested]

@@ -33,9 +33,9 @@ class Settings:
         sharpness: Multiplies Q in that loss's softmax.
     """
 
-    rate: float = 0.003
+    rate: float = 0.1
     passes: int = 10
-    target_rate: float = 0.003
+    target_rate: float = 0.03
     target_passes: int = 5
     personal_rate: float = 0.0
     preference_rate: float = 0.0
@@ -64,7 +64,9 @@ class Learner:
         self.training, self.settings = training, settings
         self.start = Weights.untrained(training.vectors, settings.personal_rate > 0)
         ceiling = _highest_return(training, settings.discount)
-        self._loss = Loss(*map(float, (settings.discount, settings.ranking, settings.sharpness, ceiling)))
+        self._loss = Loss(
+            *map(float, (settings.discount, settings.ranking, settings.sharpness, ceiling))
+        )
         self._by_gradient = settings.preference_rate > 0
         self._preferences = training.preferences * np.float32(not self._by_gradient)
 

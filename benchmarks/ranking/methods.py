@@ -109,19 +109,19 @@ class Method(NamedTuple):
 
 
 _sim = partial(from_one, choose=most_similar)
-_POOLED = Settings()
-_ALONE = Settings()
-_RANKED = Settings(rate=0.05, personal_rate=0.003, ranking=0.2)
+_ALONE = Settings(rate=0.01, target_rate=0.1, target_passes=10)
+_PETAL = Settings(personal_rate=0.003)
+_RANKED = replace(_PETAL, rate=0.05, target_rate=0.1, ranking=0.2)
 METHODS = {
-    "petal": Method(from_all, replace(_POOLED, personal_rate=0.003)),
-    "petal-sgd": Method(from_all, replace(_POOLED, personal_rate=0.003, preference_rate=0.1), 1),
+    "petal": Method(from_all, _PETAL),
+    "petal-sgd": Method(from_all, replace(_PETAL, preference_rate=0.1), 1),
     "petal-ranked": Method(from_all, _RANKED),
-    "none-tl": Method(from_none, _ALONE, 1),
+    "none-tl": Method(from_none, replace(_ALONE, target_passes=5), 1),
     "sim": Method(_sim, _ALONE, 1, 1),
     "bandit": Method(partial(from_one, choose=least_surprised), _ALONE, 1, 1),
-    "prior-sim": Method(_sim, replace(_ALONE, pull=0.3), 1, 1),
-    "prior-all": Method(from_all, replace(_POOLED, pull=0.3), 1, 1),
-    "all": Method(from_all, _POOLED),
+    "prior-sim": Method(_sim, replace(_ALONE, pull=0.1), 1, 1),
+    "prior-all": Method(from_all, Settings(pull=0.1), 1, 1),
+    "all": Method(from_all, Settings()),
     "turn-position": Method(turn_position, Settings()),
     "shuffled-users": Method(partial(from_all, shuffled=True), _RANKED, 2),
 }

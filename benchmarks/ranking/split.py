@@ -19,7 +19,7 @@ TURN_COST, LAST_REWARD = 0.05, 1.0
 MOST_WORDS = 20_000
 MOST_COUNTED = 250_000_000  # dialogues times choices
 # word2vec reads a corpus this many times, but no more words than this in all.
-MOST_PASSES, MOST_WORDS_READ = 10, 5_000_000
+MOST_PASSES, MOST_WORDS_READ = 10, 1_500_000
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from dialogym.agents.protocol import Task
 from dialogym.errors import InputError
 from dialogym.transfer.petal import training
 from dialogym.transfer.petal.borrowing import Borrowers, Chooser, MostSimilar, OnlyOne, Ucb1
-from dialogym.transfer.petal.training import Lenders
+from dialogym.transfer.petal.training import Lenders, Pace
 from dialogym.transfer.sources import Sources
 
 BANDIT_SHARE = 3 / 5
@@ -23,7 +23,7 @@ class Settings:
     """What may follow a method's name, as in `petal,rate=0.0003`.
 
     Attributes:
-        rate: With the sources. By default 0.0001 for 176,000 dialogues, and higher for fewer.
+        rate: With the sources. By default it depends on how many dialogues they give.
         target_rate: With a target. By default the same as `rate`.
         preference_rate: Of p_u, in `petal-sgd`.
         exploration: The probability of a random reply in a model's first dialogue.
@@ -47,9 +47,14 @@ class Settings:
         checks.probability("pull", self.pull)
 
 
+# A model that knows little has no dialogue to spare for random replies or for small steps.
+_QUICK = Settings(target_rate=0.01, target_exploration=0)
+
+
 class _Method:
     action_mode = "factored"
     personal: ClassVar[bool] = False
+    pace: ClassVar[Pace] = Pace(0.01, 0.003, 0.001)
     defaults: ClassVar[Settings] = Settings()
     unused: ClassVar[tuple[str, ...]] = ("preference_rate", "pull")
 
@@ -61,8 +66,9 @@ class _Method:
         self.task, self.seed, self.menu = task, seed, task.menu
         self.settings = own = replace(self.defaults, **settings)
         self._learning = Learning(
-            training.PAPER_RATE, own.preference_rate, own.exploration, own.discount, self.personal
+            self.pace.few, own.preference_rate, own.exploration, own.discount, self.personal
         )
+        self._pace = self.pace if own.rate is None else Pace(own.rate, own.rate, own.rate)
         self._lesson = tuple(self.menu.items()), self._learning
 
     @cached_property
@@ -83,7 +89,7 @@ class _Method:
 class NoneTl(_Method):
     """Learns from the target alone. The sources give it only its word vectors."""
 
-    defaults = Settings(target_rate=0.01)
+    defaults = _QUICK
     unused = (*_Method.unused, "rate", "exploration")
 
     def pretrain(self, sources: Sources) -> None:
@@ -94,7 +100,7 @@ class All(_Method):
     """Learns from all sources, and then from the target."""
 
     def pretrain(self, sources: Sources) -> None:
-        trained = sources.shared(training.train_on_all, *self._lesson, self.settings.rate)
+        trained = sources.shared(training.train_on_all, *self._lesson, self._pace)
         self.model = self._for_targets(trained)
 
 
@@ -102,19 +108,21 @@ class Petal(All):
     """`All` with the personal part, whose p_u is the share of the user's past choices."""
 
     personal = True
+    pace = All.pace._replace(many=0.0001)  # the paper's rate, for the paper's 176,000 dialogues
 
 
 class PetalSgd(Petal):
     """The paper's Algorithm 1, in which p_u too follows the gradient."""
 
-    defaults = Settings(preference_rate=0.1)
+    pace = All.pace
+    defaults = Settings(preference_rate=2)
     unused = ("pull",)
 
 
 class PriorAll(All):
     """Learns from the target, held to the model of all sources."""
 
-    defaults = Settings(pull=0.1)
+    defaults = Settings(pull=0.03)
     unused = ("preference_rate",)
 
     def new_agents(self, seeds: Sequence[int]) -> Baristas:
@@ -125,12 +133,14 @@ class PriorAll(All):
 class Sim(_Method):
     """Learns from the source whose orders are most like the target's, and then from the target."""
 
+    defaults = _QUICK
+
     @cached_property
     def lenders(self) -> Lenders:
         return Lenders.only(self.model)
 
     def pretrain(self, sources: Sources) -> None:
-        self.lenders = sources.shared(training.train_on_each, *self._lesson, self.settings.rate)
+        self.lenders = sources.shared(training.train_on_each, *self._lesson, self._pace)
         self.model = self._for_targets(self.lenders.model)
 
     def new_agents(self, seeds: Sequence[int]) -> Baristas:
@@ -144,7 +154,7 @@ class Sim(_Method):
 class PriorSim(Sim):
     """Learns from the target, held to the model of the most similar source."""
 
-    defaults = Settings(pull=0.1)
+    defaults = replace(_QUICK, pull=0.03)
     unused = ("preference_rate",)
 
 

@@ -22,7 +22,7 @@ MOST_WORDS = 2000  # Each target has its own copy of M.
 # one turn of the dialogue after another, and forgets the others meanwhile.
 LANES_OF_A_MODEL = 64
 MOST_LENDERS = 500
-PAPER_RATE, QUICK_RATE = 1e-4, 3e-3
+SOME, MANY = 1000, 100_000  # dialogues
 
 # A menu that can be part of a cache's key.
 Slots = tuple[tuple[str, tuple[str, ...]], ...]
@@ -42,9 +42,15 @@ class Lenders(NamedTuple):
         return cls(model, model.weights.stacked(1), np.array([model.seen]), no_choices)
 
 
-def rate_for(dialogues: float) -> float:
-    """The paper's rate needs about as many dialogues as the paper had."""
-    return PAPER_RATE if dialogues >= 100_000 else QUICK_RATE
+class Pace(NamedTuple):
+    """The learning rates for a model that has few dialogues to learn from, some, or many."""
+
+    few: float
+    some: float
+    many: float
+
+    def rate(self, dialogues: float) -> float:
+        return self[int(dialogues >= SOME) + int(dialogues >= MANY)]
 
 
 class _Listener:
@@ -84,11 +90,11 @@ def listen(sources: Sources, seed: int, slots: Slots, learning: Learning) -> Mod
 
 
 def train_on_all(
-    sources: Sources, seed: int, slots: Slots, learning: Learning, rate: float | None
+    sources: Sources, seed: int, slots: Slots, learning: Learning, pace: Pace
 ) -> Model:
     """One model for all sources, with a p_u for each."""
     model = listen(sources, seed, slots, learning)
-    rate = rate_for(sources.remaining.sum()) if rate is None else rate
+    rate = pace.rate(sources.remaining.sum())
     model = replace(model, learning=replace(learning, rate=rate))
     for users in np.array_split(np.arange(len(sources)), -(-len(sources) // LANES_OF_A_MODEL)):
         trained = _train(sources, seed, model, users, together=True)
@@ -97,12 +103,12 @@ def train_on_all(
 
 
 def train_on_each(
-    sources: Sources, seed: int, slots: Slots, learning: Learning, rate: float | None
+    sources: Sources, seed: int, slots: Slots, learning: Learning, pace: Pace
 ) -> Lenders:
     """A model for each source; of very many, for those with the most dialogues."""
     model = listen(sources, seed, slots, learning)
     users = np.argsort(-sources.remaining, kind="stable")[:MOST_LENDERS]
-    rate = rate_for(sources.remaining[users].mean()) if rate is None else rate
+    rate = pace.rate(sources.remaining[users].mean())
     model = replace(model, learning=replace(learning, rate=rate))
     trained = _train(sources, seed, model, users, together=False)
     return Lenders(model, trained.weights, trained.seen, trained.choices)
