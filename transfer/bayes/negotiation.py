@@ -8,10 +8,11 @@ from dialogym import checks
 from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.envs.negotiation.observation import MOST_TURNS, Block, Layout
 from dialogym.jit import Array
-from dialogym.transfer.bayes.negotiation_belief import Belief, Prior, first_beliefs, update
+from dialogym.transfer.bayes.negotiation_belief import NO_SOURCES, Belief, Prior, first_beliefs
 from dialogym.transfer.bayes.negotiation_exchanges import before_turn, endings
 from dialogym.transfer.bayes.negotiation_planner import action_values
-from dialogym.transfer.bayes.negotiation_prior import NO_SOURCES, learn_prior
+from dialogym.transfer.bayes.negotiation_prior import learn_prior
+from dialogym.transfer.bayes.negotiation_update import update
 from dialogym.transfer.sources import Sources
 
 

@@ -74,6 +74,12 @@ def stage_of(user_led: bool, repeated: bool, proposals: int) -> int:
 
 
 @rule
+def later(stage: int, proposals: int) -> int:
+    """The stage that so many more proposals lead to."""
+    return stage + min(proposals, MOST_PROPOSALS - stage % (MOST_PROPOSALS + 1))
+
+
+@rule
 def share_of_knot(cost: float, knot: int) -> float:
     """A cost is split between the two nearest knots, which keeps its mean exact."""
     return max(0.0, 1 - abs(cost * (KNOTS - 1) - knot))

@@ -24,7 +24,7 @@ class News(IntEnum):
 EXCHANGE = np.dtype(
     [
         ("user", "i4"),
-        ("logit", "f4"),  # of the latest hearing's recognition score
+        ("logit", "f8"),  # of the latest hearing's recognition score
         ("reward", "f4"),
         ("own_cost", "f4"),  # of the slot that the system means, at the end
         ("heard", "i1"),

@@ -1,7 +1,6 @@
 """Choosing an action: dynamic programming over the next few proposals, on the posterior.
 
-A plan's *worth* has an entry for each slot that the user may really have offered, as an α-vector
-of a POMDP has. The next hearing is judged on the full belief, and later ones each on its own.
+The next hearing is judged on the full belief, and each later one on its own.
 """
 
 from typing import NamedTuple
@@ -10,86 +9,76 @@ import numpy as np
 
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.envs.negotiation.observation import MOST_TURNS
-from dialogym.envs.negotiation.rules import NONE, UTILITY
+from dialogym.envs.negotiation.rules import NONE
 from dialogym.jit import Array, kernel, rule
 from dialogym.transfer.bayes.negotiation_belief import (
     Belief,
     Prior,
     about,
-    expect_offer,
+    cue_of,
     held,
-    next_offers,
     proposal,
-    relation_share,
     stage_now,
-    sums,
 )
 from dialogym.transfer.bayes.negotiation_conduct import (
     CUES,
-    KNOTS,
-    MOST_PROPOSALS,
-    RELATIONS,
     REPLIES,
     TABLE,
     Cue,
     Reply,
+    later,
     predict,
     stage_of,
 )
-from dialogym.transfer.bayes.negotiation_voice import NEGLIGIBLE, Hearing, foresee
+from dialogym.transfer.bayes.negotiation_offers import expect_offer
+from dialogym.transfer.bayes.negotiation_patience import likely
+from dialogym.transfer.bayes.negotiation_voice import NEGLIGIBLE, foresee
+from dialogym.transfer.bayes.negotiation_worth import (
+    ACTIONS,
+    BOTH_UTILITIES,
+    Outlook,
+    answer_to,
+    listen,
+    offer_cost,
+    repeat_until_clear,
+    speak,
+)
 
-ACTIONS = len(Action)
-BOTH_UTILITIES = 2 * UTILITY
 _MOST_DISCOUNT = 0.99  # Even a user of endless patience has only so many turns.
 
 
 class Tree(NamedTuple):
-    """Worths by further proposals, by how many of those were of a new slot, and by true offer."""
+    """A plan's worths, by further proposals and by how many of those go on to the next slot."""
 
-    acting: Array  # of each action (a further axis)
+    acting: Array  # of each action
     hearing: Array  # of an offer that is about to be heard
     clarifying: Array  # of having been asked to repeat
     chances: Array  # a TABLE: the posterior mean over kinds
-    even: Array
+    even: Array  # how offers are expected after the next
+    offers: Array  # The rest is working space.
     coming: Array
     judged: Array
     worth: Array
-    totals: Array
-    blanket: Array
-    offers: Array
-
-
-class Outlook(NamedTuple):
-    costs: Array
-    earlier: Array
-    good: Hearing
-    bad: Hearing
-    discount: float
-    tried: int
-
-
-class Answer(NamedTuple):
-    """The chances of a user's replies to a cue, and the expected return from its agreeing."""
-
-    gain: float
-    ask: float
-    same: float
-    mine: float
-    other: float
+    spare: Array
 
 
 def action_values(beliefs: Belief, prior: Prior, lanes: Array, costs: Array, horizon: int) -> Array:
     """For each of `lanes`, each action's expected return, without the discount of past turns."""
     slots, nodes = costs.shape[1], (horizon + 2, horizon + 2)
-    worths = np.zeros((*nodes, ACTIONS, slots)), *np.zeros((2, *nodes, slots))
-    spare = (
-        np.full(slots, 1 / slots),
-        *np.zeros((3, slots)),
-        *np.zeros((2, ACTIONS)),
-        np.zeros((slots, 3)),
+    tree = Tree(
+        acting=np.zeros((*nodes, ACTIONS, slots)),
+        hearing=np.zeros((*nodes, slots)),
+        clarifying=np.zeros((*nodes, slots)),
+        chances=np.zeros(TABLE),
+        even=np.full(slots, 1 / slots),
+        offers=np.zeros((slots, Reply.OFFER)),
+        coming=np.zeros(slots),
+        judged=np.zeros(slots),
+        worth=np.zeros(slots),
+        spare=np.zeros((2, ACTIONS)),
     )
     values = np.zeros((len(lanes), ACTIONS))
-    _plan(beliefs, prior.kinds, lanes, costs, Tree(*worths, np.zeros(TABLE), *spare), values)
+    _plan(beliefs, prior.kinds, lanes, costs, tree, values)
     return values
 
 
@@ -97,190 +86,79 @@ def action_values(beliefs: Belief, prior: Prior, lanes: Array, costs: Array, hor
 def _plan(
     beliefs: Belief, kinds: Array, lanes: Array, costs: Array, tree: Tree, values: Array
 ) -> None:
-    for row, lane in enumerate(lanes):
-        belief = about(beliefs, lane)
-        talk, own = belief.talk, costs[row]
-        good, bad = foresee(belief.voices, len(own))
-        discount = min(talk.patience, _MOST_DISCOUNT) if talk.turns + 1 < MOST_TURNS else 0.0
-        outlook, solved = Outlook(own, belief.earlier, good, bad, discount, talk.tried), NONE
+    for row in range(len(lanes)):
+        belief = about(beliefs, lanes[row])
+        talk, own, solved = belief.talk, costs[row], NONE
+        clear, doubtful = foresee(belief.voices, len(own))
+        discount = min(likely(belief.patience), _MOST_DISCOUNT) * (talk.turns + 1 < MOST_TURNS)
+        outlook = Outlook(own, belief.earlier, clear, doubtful, discount)
         for action in (Action.NEXT_BEST.value, Action.INSIST.value, Action.REPEAT.value):
-            repeats = action == Action.REPEAT
-            leads = talk.user_led or (repeats and talk.proposals == 0)
-            first = stage_of(leads, talk.repeated or (repeats and talk.heard != NONE), 0)
-            if first != solved:
-                _forecast(belief, kinds, first, tree)
-                _solve(tree, outlook, first, talk.proposals, talk.proposed)
-                solved = first
-            values[row, action] = _value(belief, tree, outlook, action, first)
+            stage = stage_now(talk)
+            if action == Action.REPEAT:
+                leads = talk.user_led or talk.proposals == 0
+                stage = stage_of(leads, talk.heard != NONE, talk.proposals)
+            if stage != solved:
+                _forecast(belief, kinds, stage, tree)
+                _solve(tree, outlook, stage, talk.advances)
+                solved = stage
+            values[row, action] = _value(belief, tree, outlook, cue_of(talk, action), stage)
         values[row, Action.ACCEPT.value] = -np.inf
         if talk.heard != NONE:
-            cost = own[talk.heard] + _offer_cost(tree, stage_now(talk))
-            values[row, Action.ACCEPT.value] = BOTH_UTILITIES * belief.current[talk.heard] - cost
-
-
-@rule
-def _later(first: int, proposals: int) -> int:
-    """The stage that so many proposals lead to, from one with none."""
-    return first + min(proposals, MOST_PROPOSALS)
+            price = own[talk.heard] + offer_cost(tree.chances[stage_now(talk)])
+            values[row, Action.ACCEPT.value] = BOTH_UTILITIES * belief.current[talk.heard] - price
 
 
 @rule
 def _forecast(belief: Belief, kinds: Array, first: int, tree: Tree) -> None:
     """The posterior mean of the user's conduct, in the stages within the horizon."""
-    proposals, horizon = belief.talk.proposals, len(tree.hearing) - 2
-    near, far = _later(first, proposals), _later(first, proposals + horizon)
-    for stage in range(near, far + 1):
+    last = later(first, len(tree.hearing) - 2)
+    for stage in range(first, last + 1):
         for cue in range(CUES):
             for reply in range(REPLIES):
                 tree.chances[stage, cue, reply] = 0
-    for kind, weight in enumerate(belief.weights):
-        if weight > NEGLIGIBLE:
-            for cue in range(CUES):
-                predict(kinds[kind], belief.counts, cue, near, far, weight, tree.chances)
+    for kind in range(len(kinds)):
+        weight = belief.weights[kind]
+        for cue in range(CUES if weight > NEGLIGIBLE else 0):
+            predict(kinds[kind], belief.counts, cue, first, last, weight, tree.chances)
 
 
 @rule
-def _offer_cost(tree: Tree, stage: int) -> float:
-    """What the user's own offer is expected to cost it."""
-    cost = 0.0
-    for knot in range(KNOTS):
-        cost += tree.chances[stage, Cue.ACCEPT.value, Reply.AGREE + knot] * knot / (KNOTS - 1)
-    return cost
-
-
-@rule
-def _answer(chances: Array, outlook: Outlook, cue: int, offer: int, slot: int) -> Answer:
-    gain = ask = same = mine = other = 0.0
-    for relation in range(RELATIONS):
-        share = relation_share(relation, outlook.earlier, offer, slot)
-        if share > 0:
-            row = chances[cue + relation]
-            for knot in range(KNOTS if slot != NONE else 0):
-                left = BOTH_UTILITIES - outlook.costs[slot] - knot / (KNOTS - 1)
-                gain += share * row[Reply.AGREE + knot] * left
-            ask += share * row[Reply.ASK.value]
-            same += share * row[Reply.SAME.value]
-            mine += share * row[Reply.MINE.value]
-            other += share * row[Reply.OTHER.value]
-    return Answer(gain, ask, same, mine, other)
-
-
-@rule
-def _solve(tree: Tree, outlook: Outlook, first: int, proposals: int, proposed: int) -> None:
+def _solve(tree: Tree, outlook: Outlook, stage: int, advances: int) -> None:
     """Fill the tree from its far end, beyond which nothing is worth anything."""
     for depth in range(len(tree.hearing) - 2, -1, -1):
-        stage = _later(first, proposals + depth)
-        chances, cost = tree.chances[stage], _offer_cost(tree, stage)
-        for moved in range(min(depth, 1) if proposed == NONE else 0, depth + 1):
-            acting, last = tree.acting[depth, moved], proposed + moved
-            for cue, step, worth in (
-                (Cue.PROPOSE.value, 1, acting[Action.NEXT_BEST.value]),
-                (Cue.INSIST.value, 0, acting[Action.INSIST.value]),
-                (Cue.CLARIFY.value, 0, tree.clarifying[depth, moved]),
+        chances = tree.chances[later(stage, depth)]
+        cost = offer_cost(chances)
+        for moved in range(0 if advances else min(depth, 1), depth + 1):
+            acting = tree.acting[depth, moved]
+            for wanted, worth in (
+                (Cue.PROPOSE.value, acting[Action.NEXT_BEST.value]),
+                (Cue.INSIST.value, acting[Action.INSIST.value]),
+                (Cue.CLARIFY.value, tree.clarifying[depth, moved]),
             ):
-                if last == NONE:
-                    cue, step = Cue.PROPOSE.value, 1
-                then = tree.hearing[depth + 1, moved + step]
-                asked = tree.clarifying[depth + 1, moved + step]
-                _back_up(chances, outlook, cue, last + step, True, then, asked, worth)
-            _repeat_until_clear(chances, outlook, cost, acting[Action.REPEAT.value])
-            _listen(tree, outlook, tree.even, acting, cost, tree.hearing[depth, moved])
+                cue = wanted if advances + moved else Cue.PROPOSE.value
+                node = depth + 1, moved + (cue == Cue.PROPOSE)
+                hearing, asked = tree.hearing[node], tree.clarifying[node]
+                speak(chances, outlook, cue, advances + moved, True, hearing, asked, worth)
+            repeat_until_clear(chances, outlook, cost, acting[Action.REPEAT.value])
+            listen(outlook, tree.even, acting, cost, tree.spare, tree.hearing[depth, moved])
 
 
 @rule
-def _back_up(
-    chances: Array,
-    outlook: Outlook,
-    cue: int,
-    reach: int,
-    standing: bool,
-    hearing: Array,
-    asked: Array,
-    worth: Array,
-) -> None:
-    """A cue's worth, from those of the user's next offer and of its asking to repeat."""
-    tried = min(max(outlook.tried, reach + 1), len(worth))
-    totals, slot = sums(hearing, tried), reach if reach == NONE else reach % len(worth)
-    apart = _answer(chances, outlook, cue, NONE, slot)
-    for offer in range(len(worth)):
-        alike = standing and offer == slot
-        answer = _answer(chances, outlook, cue, offer, slot) if alike else apart
-        same, mine, other = next_offers(hearing, totals, offer if standing else NONE, tried)
-        later = answer.same * same + answer.mine * mine + answer.other * other
-        worth[offer] = answer.gain + outlook.discount * (later + answer.ask * asked[offer])
-
-
-@rule
-def _repeat_until_clear(chances: Array, outlook: Outlook, cost: float, worth: Array) -> None:
-    """Ask again until a score looks right, and then accept: a geometric series."""
-    answer, good = _answer(chances, outlook, Cue.REPEAT.value, NONE, NONE), outlook.good
-    goes_on = outlook.discount * (answer.same + answer.mine + answer.other)
-    clear, total = good.right + good.wrong * (len(worth) - 1), 0.0
-    for own in outlook.costs:
-        total += own
-    for offer, own in enumerate(outlook.costs):
-        gain = good.right * (BOTH_UTILITIES - own) - good.wrong * (total - own) - clear * cost
-        worth[offer] = goes_on * gain / (1 - goes_on * (1 - clear))
-
-
-@rule
-def _listen(
-    tree: Tree, outlook: Outlook, coming: Array, acting: Array, cost: float, worth: Array
-) -> None:
-    """The worth of hearing an offer that is expected as `coming`, and then doing what is best."""
-    slots, mass, wrongly_accepted = len(worth), 0.0, 0.0
-    for offer in range(slots):
-        worth[offer] = 0
-        mass += coming[offer]
-    for action in range(ACTIONS):
-        tree.totals[action] = tree.blanket[action] = 0
-        for offer in range(slots):
-            tree.totals[action] += coming[offer] * acting[action, offer]
-    for hearing in (outlook.good, outlook.bad):
-        # Every slot explains the hearing by `hearing.wrong`, and the one heard by `extra` more.
-        extra = hearing.right - hearing.wrong
-        for heard in range(slots):
-            price, likelihood = outlook.costs[heard] + cost, hearing.wrong * mass
-            best = Action.ACCEPT.value
-            highest = coming[heard] * (BOTH_UTILITIES * hearing.right - extra * price)
-            highest -= likelihood * price
-            for action in range(Action.REPEAT.value, ACTIONS):
-                value = hearing.wrong * tree.totals[action]
-                value += extra * coming[heard] * acting[action, heard]
-                if value > highest:
-                    best, highest = action, value
-            if best == Action.ACCEPT:
-                worth[heard] += BOTH_UTILITIES * hearing.right - extra * price
-                wrongly_accepted += hearing.wrong * price
-            else:
-                worth[heard] += extra * acting[best, heard]
-                tree.blanket[best] += hearing.wrong
-    for offer in range(slots):
-        worth[offer] -= wrongly_accepted
-        for action in range(Action.REPEAT.value, ACTIONS):
-            worth[offer] += tree.blanket[action] * acting[action, offer]
-
-
-@rule
-def _value(belief: Belief, tree: Tree, outlook: Outlook, action: int, first: int) -> float:
-    """An action's expected return now, with the user's reply judged on the full belief."""
+def _value(belief: Belief, tree: Tree, outlook: Outlook, cue: int, solved: int) -> float:
+    """A cue's expected return now. The tree was `solved` for the stage that it leads to."""
     talk, slots = belief.talk, len(belief.current)
-    cue, slot = proposal(talk, action, slots)
+    slot, tried = proposal(cue, talk.advances, slots)
     chances, standing = tree.chances[stage_now(talk)], talk.heard != NONE
-    for offer, share in enumerate(belief.current):
-        answer, offers = _answer(chances, outlook, cue, held(talk, offer), slot), tree.offers[offer]
-        offers[0], offers[1], offers[2] = (
-            share * answer.same,
-            share * answer.mine,
-            share * answer.other,
-        )
-    expect_offer(tree.offers, standing, max(talk.tried, slot + 1), tree.coming)
-    depth, moved = int(slot != NONE), int(cue == Cue.PROPOSE)
-    cost = _offer_cost(tree, _later(first, talk.proposals + depth))
-    _listen(tree, outlook, tree.coming, tree.acting[depth, moved], cost, tree.judged)
-    asked = tree.clarifying[depth, moved]
-    _back_up(chances, outlook, cue, slot, standing, tree.judged, asked, tree.worth)
+    for offer in range(slots):
+        same, mine, other, _, _ = answer_to(chances, outlook, cue, held(talk, offer), slot)
+        for reply, chance in enumerate((same, mine, other)):
+            tree.offers[offer, reply] = belief.current[offer] * chance
+    expect_offer(tree.offers, standing, tried, tree.coming)
+    node = int(cue >= Cue.PROPOSE), int(cue == Cue.PROPOSE)
+    cost, asked = offer_cost(tree.chances[later(solved, node[0])]), tree.clarifying[node]
+    listen(outlook, tree.coming, tree.acting[node], cost, tree.spare, tree.judged)
+    speak(chances, outlook, cue, talk.advances, standing, tree.judged, asked, tree.worth)
     value = 0.0
-    for offer, share in enumerate(belief.current):
-        value += share * tree.worth[offer]
+    for offer in range(slots):
+        value += belief.current[offer] * tree.worth[offer]
     return value
