@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from dialogym.jit import Array
 
@@ -30,7 +30,7 @@ def folded(text: str) -> str:
 
 
 class Column(NamedTuple):
-    """Row i holds `texts[codes[i]]`, so work on a text is done once however often it stands."""
+    """Row i holds `texts[codes[i]]`. Rows may share a text, whose work is then done once."""
 
     codes: Array
     texts: list[str]
@@ -39,8 +39,9 @@ class Column(NamedTuple):
         return np.fromiter(map(test, self.texts), bool, len(self.texts))[self.codes]
 
     def take(self, rows: Array) -> "Column":
-        codes, used = pd.factorize(self.codes[rows])
-        return Column(codes, [self.texts[code] for code in used.tolist()])
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.texts)) > 0
+        return Column((used.cumsum() - 1)[codes], list(compress(self.texts, used.tolist())))
 
     def merged(self, key: Callable[[str], str]) -> tuple["Column", dict[str, list[str]]]:
         """One text for each key, in the keys' order; and the other spellings of those that had any.
@@ -58,6 +59,6 @@ class Column(NamedTuple):
                 places[code], spelling = place, tidy(self.texts[code])
                 uses[spelling] = uses.get(spelling, 0) + counts[code]
             texts.append(max(sorted(uses), key=uses.__getitem__))
-            if len(group) > 1:
-                others[texts[-1]] = sorted({self.texts[code] for code in group} - {texts[-1]})
+            if len(spellings := {self.texts[code] for code in group}) > 1:
+                others[texts[-1]] = sorted(spellings - {texts[-1]})
         return Column(places[self.codes], texts), others

@@ -26,6 +26,7 @@ SEPARATORS = ",;\t|"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 HEADER_WITHIN = 100
 _BATCH, _ROWS_A_REPORT = 200, 20_000  # A batch stays in the processor's cache.
+_TRIAL = 100_000
 
 Progress = Callable[[int, int], None]
 Row = tuple[int, list[Any]]  # its line, and its cells
@@ -171,30 +172,47 @@ def _place(name: str, header: _Header) -> int:
 def _collect(
     rows: Rows, header: _Header, names: Sequence[str], report: Callable[[int], None]
 ) -> Table:
-    columns: list[tuple[int, dict[Any, int], array[int]]] = [
-        (_place(name, header), defaultdict(count().__next__), array("i")) for name in names
-    ]
+    columns = [_Gathering(_place(name, header)) for name in names]
     lines, total, width, widest = array("i"), 0, len(header.cells), 0
     while batch := list(islice(rows, _BATCH)):
         total += len(batch)
-        if batch := [(line, row) for line, row in batch if any(row)]:
-            numbers, cells = zip(*batch, strict=True)
+        if batch := [numbered for numbered in batch if any(numbered[1])]:
+            cells = [row for _, row in batch]
             # Some tills end each row with a separator, but not the header.
             widest = widest or max(width, len(cells[0]))
             if set(map(len, cells)) != {width}:
                 _even_out(batch, width, widest)
-            for place, seen, codes in columns:
-                codes.extend(map(seen.__getitem__, map(itemgetter(place), cells)))
-            lines.extend(numbers)
+            for column in columns:
+                column.extend(cells)
+            lines.extend([line for line, _ in batch])
         if len(lines) > MOST_ORDERS:
             raise InputError(f"it has more than the limit of {MOST_ORDERS:,} rows")
         if total % _ROWS_A_REPORT == 0:
             report(header.line + total)
-    read = [
-        Column(np.array(codes), [cell if type(cell) is str else _text(cell) for cell in seen])
-        for _, seen, codes in columns
-    ]
-    return Table(dict(zip(names, read, strict=True)), np.array(lines), total - len(lines))
+    read = {name: column.finish() for name, column in zip(names, columns, strict=True)}
+    return Table(read, np.array(lines), total - len(lines))
+
+
+class _Gathering:
+    """A column that is being read."""
+
+    def __init__(self, place: int) -> None:
+        self._cell = itemgetter(place)
+        self._codes = array("i")
+        self._seen: dict[Any, int] = defaultdict(count().__next__)
+        self._unshared: list[Any] = []
+
+    def extend(self, rows: list[list[Any]]) -> None:
+        # Looking up cells that hardly ever repeat, such as times, costs much and saves nothing.
+        if len(self._seen) > max(_TRIAL, 0.95 * len(self._codes)):
+            self._unshared += map(self._cell, rows)
+        else:
+            self._codes.extend(map(self._seen.__getitem__, map(self._cell, rows)))
+
+    def finish(self) -> Column:
+        codes = np.concatenate([self._codes, len(self._seen) + np.arange(len(self._unshared))])
+        cells = chain(self._seen, self._unshared)
+        return Column(codes, [cell if type(cell) is str else _text(cell) for cell in cells])
 
 
 def _even_out(batch: list[Row], width: int, widest: int) -> None:

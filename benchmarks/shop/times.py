@@ -1,7 +1,7 @@
 """Times, however a till spells them. Nothing is guessed that the whole column does not settle.
 
-Each text is split into its date and its clock. A million times have only some thousands of
-different dates, so every spelling of a date can be tried on all of them.
+A million times have only some thousands of different hours, and fewer dates. So each hour is read
+once, and every spelling of a date can be tried on all the dates.
 """
 
 import re
@@ -27,9 +27,9 @@ MOST_DATES = 50_000
 _EARLIEST, _LATEST = np.datetime64("1970-01-02"), np.datetime64("2200-01-01")
 _PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %d %y")
 _ORDERS = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y")}
-_CLOCK = re.compile(
-    r"(?<![\d:])([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?(?![\d:])"
-    r"\s*(?:([ap])\.?\s?m\b\.?)?"
+_MINUTES = re.compile(r"([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?(?![\d:])")
+_HOUR = re.compile(
+    r"(?<![\d:])([01]?\d|2[0-3]):00(?![\d:])\s*(?:([ap])\.?\s?m\b\.?)?"
     r"\s*((?:z|utc|gmt)?\s?[+-]\d\d(?::?\d\d)?\b|(?:z|utc|gmt)\b)?",
     re.IGNORECASE,
 )
@@ -45,7 +45,8 @@ _FILLER = re.compile(
     r"|[ecmpb][sd]t|[cew]es?t|[年月日년월일]"
 )
 _SPREADSHEET_1970 = 25_569
-_NO_OFFSET = 1
+_NO_OFFSET = 1  # No zone is one second from UTC.
+_REMEMBERED = 1 << 16
 
 
 class Times(NamedTuple):
@@ -96,11 +97,36 @@ def _split(text: str) -> tuple[str, int, int]:
     """A time's date, still as text; its seconds since midnight; and its offset from UTC."""
     if ":" not in text:
         text = _WITHOUT_COLONS.sub(lambda clock: " " + ":".join(clock.groups("00")), text.strip())
-    if clock := _CLOCK.search(text, max(text.find(":") - 2, 0)):
-        (start, end), (hour, minute, second, half, zone) = clock.span(), clock.groups()
-        hours = int(hour) % 12 + 12 * (half in "pP") if half and int(hour) <= 12 else int(hour)
-        seconds = 3600 * hours + 60 * int(minute) + int(second or 0)
-        return f"{text[:start]} {text[end:]}", seconds, _offset(zone) if zone else _NO_OFFSET
+    before, colon, after = text.partition(":")
+    if not colon:
+        return _without_clock(text)
+    seconds, rest = _past_the_hour(after)
+    date, hour, offset = _full_hour(before, rest)
+    return date, hour + seconds, offset
+
+
+@lru_cache(_REMEMBERED)
+def _past_the_hour(text: str) -> tuple[int, str]:
+    """From "24:30 PM", 1470 seconds and "00 PM"."""
+    if past := _MINUTES.match(text):
+        return 60 * int(past[1]) + int(past[2] or 0), f"00{text[past.end() :]}"
+    return 0, text
+
+
+@lru_cache(_REMEMBERED)
+def _full_hour(before: str, after: str) -> tuple[str, int, int]:
+    text = f"{before}:{after}"
+    if not (clock := _HOUR.search(text, max(len(before) - 2, 0))):
+        return "", 0, _NO_OFFSET
+    hour, half, zone = int(clock[1]), clock[2], clock[3]
+    if half and hour <= 12:
+        hour = hour % 12 + 12 * (half in "pP")
+    date = f"{text[: clock.start()]} {text[clock.end() :]}"
+    return date, 3600 * hour, _offset(zone) if zone else _NO_OFFSET
+
+
+def _without_clock(text: str) -> tuple[str, int, int]:
+    """A date alone, a spreadsheet's count of days, or a Unix time."""
     if number := _NUMBER.fullmatch(text):
         value, digits = float(text.replace(",", ".")), len(number[1])
         if digits == 5 and _SPREADSHEET_1970 < value < 3 * _SPREADSHEET_1970:
@@ -129,10 +155,14 @@ def _splitter(time_format: str) -> Callable[[str], tuple[str, int, int]]:
 
 
 def _since_1970(seconds: int) -> tuple[str, int]:
-    return str(np.datetime64(seconds // DAY, "D")), seconds % DAY
+    return _date(seconds // DAY), seconds % DAY
 
 
-@lru_cache
+@lru_cache(_REMEMBERED)
+def _date(days: int) -> str:
+    return str(np.datetime64(days, "D"))
+
+
 def _offset(zone: str) -> int:
     digits = re.sub(r"\D", "", zone).ljust(4, "0")
     return (3600 * int(digits[:2]) + 60 * int(digits[2:])) * (-1 if "-" in zone else 1)
