@@ -3,6 +3,7 @@
 import gc
 import random
 import sys
+import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache, partial
@@ -14,6 +15,8 @@ import numpy as np
 from dialogym.streams import Dice
 
 Reseed = Callable[[int], object]
+_LIBRARIES = tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+_PLAIN = {str, int, float, bool, bytes, type(None)}
 
 
 def reseeders(*owners: object, module: str) -> list[Reseed]:
@@ -49,19 +52,20 @@ def global_generators_kept() -> Iterator[None]:
 
 
 def _reachable(things: list[Any], module: str) -> Iterator[Any]:
-    """All that these hold, short of other modules and their classes, which lead everywhere."""
+    """All that these hold, short of modules, classes and libraries' globals, which lead far."""
     seen = {}
     while things:
         thing = things.pop()
-        if id(thing) in seen:
+        if type(thing) in _PLAIN or id(thing) in seen:
             continue
         seen[id(thing)] = thing
         yield thing
         if issubclass(type(thing), type):
             things += _attributes(thing) if thing.__module__ == module else []
         elif type(thing) is FunctionType:
-            named = map(thing.__globals__.get, thing.__code__.co_names)
-            things += [thing.__closure__, thing.__defaults__, *named]
+            things += [thing.__closure__, thing.__defaults__]
+            if not thing.__code__.co_filename.startswith(_LIBRARIES):
+                things += map(thing.__globals__.get, thing.__code__.co_names)
         elif not issubclass(type(thing), ModuleType | FrameType):
             things += gc.get_referents(thing)
 

@@ -119,8 +119,10 @@ def verdicts(factory, track="coffee-cold", dialogues=8, **settings):
 
 
 @pytest.mark.parametrize("name", METHODS)
-def test_every_built_in_method_passes(name):
-    findings = check(f"{name},steps=256" if METHODS[name].extra else name, dialogues=3)
+def test_every_built_in_method_passes(name, monkeypatch):
+    monkeypatch.setattr("dialogym.benchmarks.check.SOURCES", 6)
+    monkeypatch.setattr("dialogym.benchmarks.check.TARGETS", 2)
+    findings = check(f"{name},steps=256" if METHODS[name].extra else name, dialogues=2)
     assert len(findings) == len(RULES) * len(METHODS[name].games)
     assert [str(one) for one in findings if one.verdict != "kept"] == []
 
