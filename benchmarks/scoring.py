@@ -41,6 +41,29 @@ def estimate(values: Sequence[float] | Array) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
+def ratio(totals: Array, weights: Array) -> Estimate:
+    """sum(totals) / sum(weights), with a t-interval over the entries by the delta method."""
+    mean = totals.sum() / weights.sum()
+    return estimate(mean + (totals - mean * weights) / weights.mean())
+
+
+def replayed(setup: Setup) -> bool:
+    """Every seed meets the same recorded orders, so intervals must be over customers instead."""
+    return bool(setup.track.get("population", {}).get("type") == "history")
+
+
+def totals(units: Sequence[Unit], measure: str) -> Array:
+    """On a replayed track, each customer's sum over their visits."""
+    means = np.mean([unit.users[measure] for unit in units], axis=0)
+    return np.asarray(means * units[0].users["dialogues"])
+
+
+def measured(units: Sequence[Unit], measure: str = "score") -> Estimate:
+    if replayed(units[0].setup):
+        return ratio(totals(units, measure), np.array(units[0].users["dialogues"]))
+    return estimate([unit.mean(measure) for unit in units])
+
+
 def by_track(units: Iterable[Unit]) -> dict[str, Results]:
     """Units by track label and method label, in the order of their replicates."""
     tracks: dict[str, Results] = {}
@@ -65,9 +88,15 @@ def paired(one: Sequence[Unit], other: Sequence[Unit], measure: str = "score") -
     """`one` minus `other`, over the replicates that both have; None if either failed."""
     if any(unit.error for unit in [*one, *other]):
         return None
-    theirs = {unit.replicate: unit.mean(measure) for unit in other}
-    gaps = [unit.mean(measure) - theirs[unit.replicate] for unit in one if unit.replicate in theirs]
-    return estimate(gaps) if gaps else None
+    theirs = {unit.replicate: unit for unit in other}
+    one = [unit for unit in one if unit.replicate in theirs]
+    other = [theirs[unit.replicate] for unit in one]
+    if not one:
+        return None
+    if replayed(one[0].setup):
+        gaps = totals(one, measure) - totals(other, measure)
+        return ratio(gaps, np.array(one[0].users["dialogues"]))
+    return estimate([a.mean(measure) - b.mean(measure) for a, b in zip(one, other, strict=True)])
 
 
 def reference(results: Results, role: str) -> list[Unit]:
@@ -106,7 +135,7 @@ def _row(units: list[Unit], results: Results, against: str | None) -> Row:
     if errors := [unit.error for unit in units if unit.error]:
         row["error"] = errors[0]
     else:
-        row["score"], row["low"], row["high"] = estimate([unit.mean() for unit in units])
+        row["score"], row["low"], row["high"] = measured(units)
         row["normalized"] = normalized(units, results)
         for measure in ("success", "length", "effort"):
             has = measure in units[0].users
@@ -115,4 +144,5 @@ def _row(units: list[Unit], results: Results, against: str | None) -> Row:
             row["against"] = against
             row["difference"], row["difference_low"], row["difference_high"] = gap
     marks = {"forget": setup.forget, "targets": setup.targets, "note": setup.note}
+    marks["interval"] = "customers" * replayed(setup)
     return row | {"synthetic": setup.synthetic} | {key: on for key, on in marks.items() if on}

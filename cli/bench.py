@@ -4,12 +4,15 @@ import shlex
 import sys
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dialogym.cli import console
 from dialogym.cli.console import Jobs, Json, Seed
+
+if TYPE_CHECKING:
+    from dialogym.benchmarks.units import Unit
 
 Against = Annotated[
     str | None, typer.Option(metavar="METHOD", help="Give paired differences from this method.")
@@ -74,11 +77,10 @@ def command(
     except KeyboardInterrupt:
         console.err.print(f"Stopped. What was finished is in {out}; the same command goes on.")
         raise typer.Exit(INTERRUPTED) from None
-    rows = board.rows()
-    print_rows(rows, json)
+    print_results(board.units, board.against, json)
     if report:
         _report(out, board.against)
-    if any("error" in row for row in rows):
+    if any(unit.error for unit in board.units):
         raise typer.Exit(1)
 
 
@@ -93,12 +95,20 @@ def _report(folder: Path, against: str | None) -> None:
     console.err.print(f"Report: {page}")
 
 
-def print_rows(rows: list[dict[str, Any]], json: bool) -> None:
+def print_results(units: list["Unit"], against: str | None, json: bool) -> None:
+    from dialogym.benchmarks import scoring
+    from dialogym.benchmarks.report import shop
+    from dialogym.benchmarks.report.standings import Standings
+
+    rows = scoring.rows(units, against)
     if json:
         console.print_json(rows)
     else:
-        for _, own in groupby(rows, key=lambda row: (row["track"], row.get("targets"))):
+        tables = groupby(rows, key=lambda row: (row["track"], row.get("targets")))
+        for (_, own), results in zip(tables, scoring.by_track(units).values(), strict=True):
             print_track(list(own))
+            for answer in shop.headline(Standings(results)):
+                console.out.print(answer, end="\n\n", soft_wrap=True)
     for row in (row for row in rows if "error" in row):
         console.err.print(f"{row['method']} failed on {row['track']}: {row['error']}")
 
@@ -111,7 +121,12 @@ def print_track(rows: list[dict[str, Any]]) -> None:
     if "targets" in first:
         title += f", shrunk to {first['targets']} targets: not comparable with full results"
     figures = [key for key in ("normalized", "success", "length", "effort") if _any(rows, key)]
-    header = ["method", "seeds", "score [95%]", *figures]
+    header = [
+        "method",
+        "seeds",
+        f"score [95%{' over customers' * ('interval' in first)}]",
+        *figures,
+    ]
     header += [f"minus {row['against']}" for row in rows if "against" in row][:1]
     notes = list(dict.fromkeys(row["note"] for row in rows if "note" in row))
 

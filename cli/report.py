@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from dialogym.cli import console
-from dialogym.cli.bench import Against, print_rows
+from dialogym.cli.bench import Against, print_results
 from dialogym.cli.console import Json
 
 
@@ -25,7 +25,7 @@ def command(
 
     units = load_results(*folders)
     against = scoring.method_label(against, [unit.setup for unit in units])
-    print_rows(scoring.rows(units, against), json)
+    print_results(units, against, json)
     with console.progress("plots", logged=False) as progress:
         folder = out or (Path("report") if folders[1:] else folders[0])
         page = write_report(units, folder, against, progress)

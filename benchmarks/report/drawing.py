@@ -23,7 +23,10 @@ _LONGEST_NAME = 30
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _MARKERS = "osD^vP"
 _GREYS = {"informed": "#222222", "generic": "#808080"}
-_DASHES = {"informed": [(4, 2), (7, 2)], "generic": [(1, 1.3), (5, 1.5, 1, 1.5)]}
+_DASHES: dict[str, list[tuple[float, ...]]] = {
+    "informed": [(4, 2), (7, 2)],
+    "generic": [(1, 1.3), (5, 1.5, 1, 1.5)],
+}
 _STYLE = {
     "text.parse_math": False,
     "font.size": 9,
@@ -73,7 +76,7 @@ def _dots(plot: Plot) -> Figure:
         panel.hlines(places, means - margins, means + margins, colours, lw=1.4)
         panel.scatter(means, places, 20, colours, zorder=3)
         beside = panel.get_yaxis_transform()
-        for place, mean, name in zip(places, means, names, strict=True):
+        for place, (mean, name) in enumerate(zip(means, names, strict=True)):
             text = f"{mean:z.{2 if column else 3}f}".replace("-", "−")
             panel.text(1.03, place, text, transform=beside, va="center", size=8, color="#444444")
             if not column:

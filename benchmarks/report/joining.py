@@ -90,6 +90,6 @@ def _check_code(what: str, placed: list[Placed]) -> None:
 def _cause(one: Unit, other: Unit, here: str, there: str) -> str:
     if one.error or other.error:
         return f"it failed in {here if one.error else there}"
-    made_by = [{"its code": u.setup.code, **u.setup.versions} for u in (one, other)]
-    causes = [f"{key} is {first} and {second}" for key, first, second in _differences(*made_by)]
+    ours, theirs = ({"its code": u.setup.code, **u.setup.versions} for u in (one, other))
+    causes = [f"{key} is {first} and {second}" for key, first, second in _differences(ours, theirs)]
     return "; ".join(causes) or "its code is the same, so it does not depend on its seed alone"

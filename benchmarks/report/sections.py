@@ -13,8 +13,8 @@ from dialogym.benchmarks.units import Unit
 READING = (
     "Every method meets the same users in the same dialogues. Score is the mean return of the "
     "scored dialogues, length counts the agent's turns, and effort the values that a customer had "
-    "to state or correct. ± is half of a 95% t-interval over seeds. A paired difference is in bold "
-    "where its interval excludes 0. References are in italics."
+    "to state or correct. ± is half of a 95% t-interval over seeds (for a shop, over customers). "
+    "A paired difference is in bold where its interval excludes 0. References are in italics."
 )
 
 
@@ -32,9 +32,7 @@ def _track(track: Standings, against: str | None) -> Section:
     setup = track.setup
     marks = ["synthetic users"] * setup.synthetic
     marks += ["shrunk: not comparable with full results"] * (setup.targets is not None)
-    summary: list[Block] = [_facts(track)]
-    summary += shop.headline(track) if track.replayed else []
-    summary.append(tables.scores(track, against))
+    summary: list[Block] = [_facts(track), *shop.headline(track), tables.scores(track, against)]
     summary += [f"{name} failed: {error}" for name, error in track.errors.items()]
     summary += tables.adaptation(track)
     return Section(track.label, summary, list(_details(track)) if track.ranked else [], marks)

@@ -10,11 +10,12 @@ from dialogym.benchmarks.report.document import (
     figure,
     share,
 )
-from dialogym.benchmarks.report.standings import Stages, Standings, ratio, runs
+from dialogym.benchmarks.report.standings import Stages, Standings, runs
 from dialogym.benchmarks.report.tables import staged
-from dialogym.benchmarks.scoring import Estimate
+from dialogym.benchmarks.scoring import Estimate, ratio, totals
 
 BASELINE = "popular"
+LEAST_SUCCESS = 0.9
 _VISITS = (0, 1, 2, 3, 5, 10, 20, 50)
 _SHARES = {
     "first_guess": (
@@ -68,9 +69,9 @@ def answer(track: Standings) -> Iterator[Block]:
 
 
 def headline(track: Standings) -> Iterator[str]:
-    """The answer in two sentences, for the best method that is no reference."""
+    """On a shop's track, the answer in two sentences, for the best method but the references."""
     name = next((name for name in track.ranked if not track.role(name)), None)
-    if name is None or BASELINE not in track.ranked:
+    if not track.replayed or name is None or BASELINE not in track.ranked:
         return
     own, theirs = (track.mean(one, "effort") for one in (name, BASELINE))
     right, their_right = (track.mean(one, "first_guess") for one in (name, BASELINE))
@@ -86,19 +87,24 @@ def headline(track: Standings) -> Iterator[str]:
 
 
 def _with_failures(track: Standings, name: str) -> Cell:
-    """A customer whose order is never taken has said little too."""
     failed = 1 - track.mean(name, "success")
     return track.named(name)._replace(text=name + f" (fails {failed:.0%})" * (failed > 0.005))
 
 
 def _saved_by_visit(track: Standings, name: str, stages: Stages) -> list[float | None]:
     own, theirs = (track.series(one, "effort", stages).means for one in (name, BASELINE))
-    return [1 - effort / base if base else None for effort, base in zip(own, theirs, strict=True)]
+    counted = _takes_orders(track, name)
+    return [1 - a / b if b and counted else None for a, b in zip(own, theirs, strict=True)]
 
 
 def _saved(track: Standings, name: str) -> Estimate | None:
-    theirs = track.totals(BASELINE, "effort")
-    return ratio(theirs - track.totals(name, "effort"), theirs) if theirs.any() else None
+    own, theirs = (totals(track.results[one], "effort") for one in (name, BASELINE))
+    return ratio(theirs - own, theirs) if theirs.any() and _takes_orders(track, name) else None
+
+
+def _takes_orders(track: Standings, name: str) -> bool:
+    """A customer whose order is never taken has said little too."""
+    return track.mean(name, "success") >= LEAST_SUCCESS
 
 
 def _percent(value: Estimate | None) -> Cell:

@@ -37,7 +37,7 @@ class Standings:
         errors: Those that failed, with the first cause.
         forgetting: For a method in `ranked`, its run with a fresh agent in every dialogue.
         finished: Both of these.
-        replayed: Every seed meets the same recorded orders, so seeds say nothing of sampling error.
+        replayed: It is a shop's history.
     """
 
     def __init__(self, results: Results) -> None:
@@ -46,7 +46,7 @@ class Standings:
         self.label: str = self.setup.track_label
         self.game: str = self.setup.track["game"]
         self.headings = HEADINGS[self.game]
-        self.replayed: bool = self.setup.track["population"]["type"] == "history"
+        self.replayed = scoring.replayed(self.setup)
         failures = ((name, unit.error) for name, own in results.items() for unit in own[::-1])
         self.errors = {name: error for name, error in failures if error}
         finished = {name: own[0].setup for name, own in results.items() if name not in self.errors}
@@ -89,23 +89,13 @@ class Standings:
         return scoring.normalized(self.results[name], self.results)
 
     def estimate(self, name: str, measure: str = "score") -> Estimate:
-        if self.replayed:
-            return ratio(self.totals(name, measure), self._visits(name))
-        return scoring.estimate([unit.mean(measure) for unit in self.results[name]])
+        return scoring.measured(self.results[name], measure)
 
     def gap(self, name: str, other: str | None) -> Estimate | None:
         """The paired difference of scores."""
-        if other is None or other == name or other not in self.results or other in self.errors:
+        if other is None or other == name:
             return None
-        if self.replayed:
-            gaps = self.totals(name, "score") - self.totals(other, "score")
-            return ratio(gaps, self._visits(name))
         return scoring.paired(self.results[name], self.results[other])
-
-    def totals(self, name: str, measure: str) -> Array:
-        """On a replayed track, each customer's sum over their visits."""
-        means = np.mean([unit.users[measure] for unit in self.results[name]], axis=0)
-        return np.asarray(means * self._visits(name))
 
     def series(self, name: str, measure: str, stages: Stages) -> Series:
         """Means over runs of dialogues, with standard errors over the seeds."""
@@ -115,17 +105,8 @@ class Standings:
             margins = means.std(axis=0, ddof=1) / math.sqrt(count)
         return Series(name, self.role(name), means.mean(axis=0).tolist(), margins.tolist())
 
-    def _visits(self, name: str) -> Array:
-        return np.array(self.results[name][0].users["dialogues"])
-
     def _best(self, role: str) -> str | None:
         return next((name for name in self.ranked if self.role(name) == role), None)
-
-
-def ratio(totals: Array, weights: Array) -> Estimate:
-    """sum(totals) / sum(weights), with a t-interval over the entries by the delta method."""
-    mean = totals.sum() / weights.sum()
-    return scoring.estimate(mean + (totals - mean * weights) / weights.mean())
 
 
 def runs(edges: Sequence[int]) -> Stages:

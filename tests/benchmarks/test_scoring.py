@@ -1,5 +1,6 @@
 from itertools import chain
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -27,6 +28,27 @@ def test_means_are_over_dialogues_and_intervals_are_students():
     expected = stats.ttest_1samp(scores, 0).confidence_interval()
     assert (row["low"], row["high"]) == pytest.approx(expected)
     assert row["effort"] is None
+
+
+def test_on_replayed_orders_intervals_are_over_customers():
+    def replay(method, scores):
+        track = {"name": "shop", "population": {"type": "history"}}
+        setup = Setup(track, 0, None, False, method, {}, False, "code", {})
+        return [Unit(setup, seed, users={"dialogues": [2] * 4, "score": scores}) for seed in (0, 1)]
+
+    mine, theirs = [1, 2, 4, 3], [1, 1, 2, 3]
+    row = rows(replay("m", mine), replay("g", theirs), against="g")["m"]
+    own, gap = stats.ttest_1samp(mine, 0), stats.ttest_rel(mine, theirs)
+    assert (row["low"], row["high"]) == pytest.approx(own.confidence_interval())
+    assert row["difference_low"] == pytest.approx(gap.confidence_interval().low)
+    assert row["interval"] == "customers"
+
+
+def test_the_interval_over_unequal_customers_covers_the_truth_about_95_times_in_100():
+    rng = np.random.default_rng(0)
+    visits = rng.integers(1, 30, (1000, 100))
+    found = [scoring.ratio(own * rng.normal(0.4, 0.3, 100), own) for own in visits]
+    assert 0.92 < np.mean([low < 0.4 < high for _, low, high in found]) < 0.97
 
 
 def test_one_seed_has_no_interval():

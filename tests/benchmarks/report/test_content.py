@@ -6,9 +6,9 @@ from scipy import stats
 
 from dialogym.benchmarks.leaderboard import bench
 from dialogym.benchmarks.report import write_report
-from dialogym.benchmarks.report.standings import ratio
 from dialogym.benchmarks.tracks.loading import make_track
 from dialogym.benchmarks.units import Unit
+from dialogym.cli.bench import print_results
 from dialogym.errors import InputError
 
 
@@ -144,7 +144,7 @@ def test_only_plots_that_changed_or_are_damaged_are_drawn_again(report, track, d
     assert set(drawn) == {"coffee-a-curves", "coffee-b-curves", "coffee-b-overall"}
 
 
-def test_a_shop_owner_is_told_what_customers_save_by_visit(report, sheet, tmp_path):
+def test_a_shop_owner_is_told_what_customers_save_by_visit(report, sheet, tmp_path, capsys):
     # Most sources drink tea. Two of the three targets always drink mocha, and one tea.
     visits = [4, 4, 4, 3, 2, 1]
     drinks = np.repeat([0, 0, 0, 1, 1, 0], visits).tolist()
@@ -152,7 +152,8 @@ def test_a_shop_owner_is_told_what_customers_save_by_visit(report, sheet, tmp_pa
     population |= {"times": ["2025-01-01T08:00"] * 18, "orders": {"drink": drinks}}
     menu = {"drink": ["tea", "mocha"]}
     shop = make_track({"name": "shop", "game": "coffee", "menu": menu, "population": population})
-    text = report(bench([shop], ["last-order"], seeds=2).units)
+    units = bench([shop], ["last-order"], seeds=2).units
+    text = report(units)
     # popular has 5 of 6 orders corrected; last-order has each of 3 customers asked once.
     assert "states 0.50 values an order, against 0.83 with popular: 40% less" in text
     assert "right in 50% of orders, against 17%" in text
@@ -162,13 +163,10 @@ def test_a_shop_owner_is_told_what_customers_save_by_visit(report, sheet, tmp_pa
     assert [float(row["first_guess"]) for row in rows] == [0, 1, 1]
     assert [float(row["effortless"]) for row in rows] == [0, 1, 1]
     assert "which could be chance" in text  # Although both seeds agree to the last digit.
-
-
-def test_the_interval_over_customers_covers_the_truth_about_95_times_in_100():
-    rng = np.random.default_rng(0)
-    visits = rng.integers(1, 30, (1000, 100))
-    found = [ratio(own * rng.normal(0.4, 0.3, 100), own) for own in visits]
-    assert 0.92 < np.mean([low < 0.4 < high for _, low, high in found]) < 0.97
+    print_results(units, None, json=False)
+    assert "against 0.83 with popular: 40% less" in capsys.readouterr().out
+    failing = [replace(unit, users=unit.users | {"success": [0.5] * 3}) for unit in units[:2]]
+    assert "| last-order (fails 50%) |  |  |  |  |" in report(failing + units[2:])
 
 
 def test_nothing_to_report_and_an_unknown_method_are_refused(report, invented):
