@@ -49,7 +49,8 @@ def weights(entrant):
 @pytest.mark.parametrize("method", [Ppo, MaskablePpo, Dqn, PpoHistory, Rl2])
 def test_each_learns_to_get_round_a_user_who_never_gives_in(method):
     meeting = of_presets("pu5", "pu5", targets=20, learning=25)
-    played = trained(meeting, method, steps=8200).meet().dialogues
+    often = {"n_steps": 8, "batch_size": 256} if method is Rl2 else {}
+    played = trained(meeting, method, steps=8200, **often).meet().dialogues
     assert played["score"].mean() > 0.7  # Always accepting scores 0.35, and always proposing 0.
 
 
@@ -74,8 +75,14 @@ def test_dqn_goes_on_learning_with_a_user_unlike_its_sources():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", NAMES)
 def test_each_keeps_the_protocols_rules(name):
-    findings = check(f"{name},steps=600", dialogues=2)
-    assert [finding.verdict for finding in findings] == ["kept"] * 8
+    findings = check(f"{name},steps=600", ["negotiation-cold"], dialogues=2)
+    assert [finding.verdict for finding in findings] == ["kept"] * 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_each_passes_the_whole_check(name):
+    assert [finding.verdict for finding in check(name)] == ["kept"] * 8
 
 
 @pytest.mark.parametrize("method", [PpoHistory, Rl2])
