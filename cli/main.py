@@ -1,5 +1,6 @@
 """The entry point. Each command lives in a module of its own and imports its work when run."""
 
+import io
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -25,7 +26,7 @@ COMMANDS = {
     "speed": "speed",
 }
 # Options that take several values: `--method a b` means `--method a --method b`.
-VARIADIC = ("--method", "--slot", "--only", "--lanes")
+VARIADIC = ("--method", "--slot", "--time", "--only", "--lanes")
 
 
 def overview(version: Annotated[bool, typer.Option("--version", help="Print it.")] = False) -> None:
@@ -50,6 +51,10 @@ def spread(arguments: list[str]) -> list[str]:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # Users' names may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
