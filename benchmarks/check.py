@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from dialogym import checks, files
 from dialogym.benchmarks.entries import Factory, MethodSpec, parse_methods
 from dialogym.benchmarks.methods import METHODS
-from dialogym.benchmarks.replays import Record, Replay, Twin, scattered
+from dialogym.benchmarks.replays import Record, Replay, Twin, generators, scattered
 from dialogym.benchmarks.steady import global_generators_kept
 from dialogym.benchmarks.tracks import Track, load_track
 from dialogym.errors import DialogymError, InputError
@@ -145,6 +145,7 @@ class _Trial:
 
     def __init__(self, entrant: Entrant) -> None:
         self._entrant, self._dialogues = entrant, entrant.meeting.test
+        self._held = generators(entrant)
         self._targets = targets = list(range(len(entrant.meeting.targets)))
         self._groups = [targets] if entrant.batched else [[target] for target in targets]
 
@@ -212,12 +213,13 @@ class _Trial:
     def _play(self, group: list[int], steady: bool = True) -> list[Record]:
         """All learning dialogues, and a few tests, in which an explorer shows what it knows."""
         numbers = range(self._dialogues + 1 + self._dialogues // 5)
-        return Replay(self._entrant, group, steady=steady).play(numbers, self._dialogues)
+        replay = Replay(self._entrant, group, self._held if steady else ())
+        return replay.play(numbers, self._dialogues)
 
     def _ready_for_tests(
         self, group: list[int], learning: int, twins: Sequence[Twin] = ()
     ) -> Replay:
-        replay = Replay(self._entrant, group, twins)
+        replay = Replay(self._entrant, group, self._held, twins)
         replay.play(range(learning), learning)
         replay.swap_users()
         return replay

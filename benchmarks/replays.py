@@ -34,33 +34,39 @@ def scattered(answers: Sequence[object]) -> bool:
     return sum(one != other for one, other in pairwise(answers)) > 1
 
 
+def generators(entrant: Entrant, *agents: object) -> list[Reseed]:
+    lazy = entrant.task.action_space.np_random  # A space makes its generator at first use.
+    return reseeders(entrant.method, *agents, lazy, module=type(entrant.method).__module__)
+
+
 class Replay:
     """A fresh agent with a lane for each of `targets`.
 
     Before each call, every generator that the agent can reach is reseeded from the dialogue's
-    number and the turn, unless `steady` is off. Twins all act before any of them observes, so
-    that what `observe` learns, even into a table that they share, cannot set them apart.
+    number and the turn. `held` are the method's `generators`; with none, all are left alone.
+    Twins all act before any of them observes, so that what `observe` learns, even into a table
+    that they share, cannot set them apart.
     """
 
     def __init__(
         self,
         entrant: Entrant,
         targets: Sequence[int],
+        held: Sequence[Reseed],
         twins: Sequence[Twin] = (),
-        steady: bool = True,
     ) -> None:
         self._entrant, self._targets = entrant, targets
         self._lanes = entrant.meeting.open_targets(targets, entrant.task.action_mode)
-        self._steady, self._moment = steady, 0
+        self._reseeders, self._moment = held, 0
         self._agents: list[tuple[Agent, int]] = []
         self.chance_showed = False
-        self._reseeders = self._find_generators()
         with blame("when its agent was made", targets):
             for twin in (Twin(), *twins):
                 self._hold_still()
                 agent = entrant.new_agent(self._lanes, targets, *twin.branch)
                 self._agents.append((agent, twin.stutters))
-        self._reseeders = self._find_generators()
+        if held:
+            self._reseeders = generators(entrant, self._agents)
 
     def swap_users(self) -> None:
         """Each lane goes on with the next target, from whom there is much to learn."""
@@ -105,13 +111,6 @@ class Replay:
         self._moment += 1
         for transcript in self._transcripts:
             transcript.follow()
-
-    def _find_generators(self) -> list[Reseed]:
-        if not self._steady:
-            return []
-        method, task = self._entrant.method, self._entrant.task
-        lazy = task.action_space.np_random  # A space makes its generator at first use.
-        return reseeders(method, self._agents, lazy, module=type(method).__module__)
 
     def _hold_still(self) -> None:
         for reseed in self._reseeders:

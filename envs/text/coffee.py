@@ -122,7 +122,7 @@ def notes(words: str, layout: Layout, observation: Array) -> list[str]:
     """The recognition score of each value that the customer has just named."""
     if not layout.noisy:
         return []
-    reply = rules.Reply(observation[layout["reply"]].argmax())
+    reply = rules.Reply(int(observation[layout["reply"]].argmax()))
     if reply not in (rules.Reply.STATED, rules.Reply.CORRECTED):
         return []
     scores = zip(

@@ -23,7 +23,7 @@ class AnyText(spaces.Text):
         return isinstance(x, str) and len(x) <= self.max_length
 
 
-class TextDialogue(gym.Wrapper[str, str, Array, Any], gym.utils.RecordConstructorArgs):
+class TextDialogue(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Either game in free text.
 
     ## Actions
@@ -49,11 +49,11 @@ class TextDialogue(gym.Wrapper[str, str, Array, Any], gym.utils.RecordConstructo
         super().__init__(env)
         self.layout, self._game = game.layout, game
         self._mode = "factored" if isinstance(game.action_space, spaces.MultiDiscrete) else "flat"
-        self._terse = hasattr(game, "menu") and bool(game._lanes.state.house["terse"][0])
+        self.menu = menu = getattr(game, "menu", {})
+        self._terse = bool(menu and game._lanes.state.house["terse"][0])
         self._observation: Array | None = None
         self.action_space = AnyText(MOST_CHARACTERS)
         # A customer may name a value of every slot, and a reason every slot.
-        menu = getattr(game, "menu", {})
         longest = sum(2 * len(slot) + max(map(len, menu[slot])) + 16 for slot in menu)
         self.observation_space = AnyText(1000 + longest)
 
