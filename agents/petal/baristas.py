@@ -17,6 +17,9 @@ from dialogym.jit import Array
 from dialogym.streams import Dice
 
 EXPLORATION_SPAN = 1000  # dialogues
+# The share of a horizon in which the personal part does not count yet. Were suggestions favoured
+# from the start, the general part would never learn to take an order by asking.
+WARM_UP = 0.3
 DOUBT = 1.0  # Counted as a dialogue without a choice, so that one order is not taken for a habit.
 
 
@@ -93,7 +96,8 @@ class Baristas:
         actions[active, 0] = NONE
         if learning:
             self._explore(actions, np.flatnonzero(active))
-        self._counter.open[:, self.turn] = settled == NONE
+        warm = self.seen[0] >= WARM_UP * self.learning.horizon
+        self._counter.open[:, self.turn] = (settled == NONE) & warm
         reward = self._reward if learning else np.zeros(len(active))
         self.play(Move(self.turn, active.copy(), reward, heard, actions), learning)
         self.turn += 1
@@ -111,12 +115,16 @@ class Baristas:
     def play(self, move: Move, learning: bool = True) -> None:
         book, how = self._book, self.learning
         state = self._mind, self._counter, book.script, book.candidates
-        if not take_turns(*state, move, float(how.discount), how.rates, learning):
+        if not take_turns(*state, move, float(how.discount), how.rates(self.seen[0]), learning):
             raise Diverged(how.rate, how.preference_rate)
 
     def _explore(self, actions: Array, lanes: Array) -> None:
         seen = self.seen[self._counter.model_of[lanes]]
         chance = self.learning.exploration * np.exp(-seen / EXPLORATION_SPAN)
+        if self.turn == 0:
+            chance = np.maximum(
+                chance, self.learning.random_starts * self.learning.left(self.seen[0])
+            )
         lanes = lanes[self._dice.roll(lanes)[:, 0] < chance]
         if len(lanes):
             actions[lanes] = random_actions(self.menu, self._dice.roll(lanes, actions.shape[1]))

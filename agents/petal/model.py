@@ -24,6 +24,10 @@ class Learning:
         preference_rate: Of p_u. At 0, p_u is the share of the user's past choices instead.
         exploration: The probability of a random reply at first. It falls by e in 1,000 dialogues.
         personal: Whether Q has its personal part.
+        random_starts: The least probability of a random first reply. At 0, SARSA keeps the first
+            way of taking an order that it finds, and never learns what the others are worth.
+        horizon: Unless 0, the rate of M, W and w_p and `random_starts` fall evenly to 0 over so
+            many dialogues.
     """
 
     rate: float = 1e-4
@@ -31,6 +35,8 @@ class Learning:
     exploration: float = 0.2
     discount: float = 0.9
     personal: bool = True
+    random_starts: float = 0.0
+    horizon: int = 0
 
     def __post_init__(self) -> None:
         checks.number("rate", self.rate, 0)
@@ -38,10 +44,14 @@ class Learning:
         checks.probability("exploration", self.exploration)
         checks.probability("discount", self.discount)
         checks.flag("personal", self.personal)
+        checks.probability("random_starts", self.random_starts)
+        checks.integer("horizon", self.horizon, 0)
 
-    @property
-    def rates(self) -> Rates:
-        rate = float(self.rate)
+    def left(self, seen: int) -> float:
+        return max(1 - seen / self.horizon, 0) if self.horizon else 1
+
+    def rates(self, seen: int) -> Rates:
+        rate = float(self.rate * self.left(seen))
         return Rates(rate, rate, rate * self.personal, float(self.preference_rate))
 
 

@@ -12,7 +12,7 @@ from dialogym.agents.protocol import Task
 from dialogym.errors import InputError
 from dialogym.transfer.petal import training
 from dialogym.transfer.petal.borrowing import Borrowers, Chooser, MostSimilar, OnlyOne, Ucb1
-from dialogym.transfer.petal.training import Lenders, Pace
+from dialogym.transfer.petal.training import Lenders
 from dialogym.transfer.sources import Sources
 
 BANDIT_SHARE = 3 / 5
@@ -24,25 +24,26 @@ class Settings:
 
     Attributes:
         rate: With the sources. By default it depends on how many dialogues they give.
-        target_rate: With a target. By default the same as `rate`.
+        target_rate: With a target.
         preference_rate: Of p_u, in `petal-sgd`.
         exploration: The probability of a random reply in a model's first dialogue.
         target_exploration: Takes the place of `exploration` with a target.
+        random_starts: The least probability of a random first reply to a source.
         pull: How far a model goes back to its prior after each dialogue with a target.
     """
 
     rate: float | None = None
-    target_rate: float | None = None
+    target_rate: float = 0.001
     preference_rate: float = 0.0
     exploration: float = 0.2
     target_exploration: float = 0.2
     discount: float = 0.9
+    random_starts: float = 0.3
     pull: float = 0.0
 
     def __post_init__(self) -> None:
-        for name in ("rate", "target_rate"):
-            if getattr(self, name) is not None:
-                checks.number(name, getattr(self, name), 0)
+        checks.number("rate", 0 if self.rate is None else self.rate, 0)
+        checks.number("target_rate", self.target_rate, 0)
         checks.probability("target_exploration", self.target_exploration)
         checks.probability("pull", self.pull)
 
@@ -54,7 +55,6 @@ _QUICK = Settings(target_rate=0.01, target_exploration=0)
 class _Method:
     action_mode = "factored"
     personal: ClassVar[bool] = False
-    pace: ClassVar[Pace] = Pace(0.01, 0.003, 0.001)
     defaults: ClassVar[Settings] = Settings()
     unused: ClassVar[tuple[str, ...]] = ("preference_rate", "pull")
 
@@ -66,9 +66,13 @@ class _Method:
         self.task, self.seed, self.menu = task, seed, task.menu
         self.settings = own = replace(self.defaults, **settings)
         self._learning = Learning(
-            self.pace.few, own.preference_rate, own.exploration, own.discount, self.personal
+            training.rate_for(0),
+            own.preference_rate,
+            own.exploration,
+            own.discount,
+            self.personal,
+            own.random_starts,
         )
-        self._pace = self.pace if own.rate is None else Pace(own.rate, own.rate, own.rate)
         self._lesson = tuple(self.menu.items()), self._learning
 
     @cached_property
@@ -81,16 +85,21 @@ class _Method:
 
     def _for_targets(self, model: Model) -> Model:
         own = self.settings
-        rate = model.learning.rate if own.target_rate is None else own.target_rate
-        learning = replace(model.learning, rate=rate, exploration=own.target_exploration)
+        learning = replace(
+            model.learning,
+            rate=own.target_rate,
+            exploration=own.target_exploration,
+            random_starts=0,
+            horizon=0,
+        )
         return replace(model, learning=learning)
 
 
 class NoneTl(_Method):
     """Learns from the target alone. The sources give it only its word vectors."""
 
-    defaults = _QUICK
-    unused = (*_Method.unused, "rate", "exploration")
+    defaults = replace(_QUICK, target_rate=0.03)
+    unused = (*_Method.unused, "rate", "exploration", "random_starts")
 
     def pretrain(self, sources: Sources) -> None:
         self.model = self._for_targets(sources.shared(training.listen, *self._lesson))
@@ -100,7 +109,7 @@ class All(_Method):
     """Learns from all sources, and then from the target."""
 
     def pretrain(self, sources: Sources) -> None:
-        trained = sources.shared(training.train_on_all, *self._lesson, self._pace)
+        trained = sources.shared(training.train_on_all, *self._lesson, self.settings.rate)
         self.model = self._for_targets(trained)
 
 
@@ -108,13 +117,11 @@ class Petal(All):
     """`All` with the personal part, whose p_u is the share of the user's past choices."""
 
     personal = True
-    pace = All.pace._replace(many=0.0001)  # the paper's rate, for the paper's 176,000 dialogues
 
 
 class PetalSgd(Petal):
     """The paper's Algorithm 1, in which p_u too follows the gradient."""
 
-    pace = All.pace
     defaults = Settings(preference_rate=2)
     unused = ("pull",)
 
@@ -135,12 +142,17 @@ class Sim(_Method):
 
     defaults = _QUICK
 
+    def __init__(self, task: Task, seed: int, **settings: Any) -> None:
+        if task.budgets.source_dialogues < training.FEW:
+            settings = {"exploration": 0, "random_starts": 0, **settings}
+        super().__init__(task, seed, **settings)
+
     @cached_property
     def lenders(self) -> Lenders:
         return Lenders.only(self.model)
 
     def pretrain(self, sources: Sources) -> None:
-        self.lenders = sources.shared(training.train_on_each, *self._lesson, self._pace)
+        self.lenders = sources.shared(training.train_on_each, *self._lesson, self.settings.rate)
         self.model = self._for_targets(self.lenders.model)
 
     def new_agents(self, seeds: Sequence[int]) -> Baristas:

@@ -22,7 +22,7 @@ MOST_WORDS = 2000  # Each target has its own copy of M.
 # one turn of the dialogue after another, and forgets the others meanwhile.
 LANES_OF_A_MODEL = 64
 MOST_LENDERS = 500
-SOME, MANY = 1000, 100_000  # dialogues
+FEW, MANY = 1000, 100_000  # dialogues
 
 # A menu that can be part of a cache's key.
 Slots = tuple[tuple[str, tuple[str, ...]], ...]
@@ -42,15 +42,9 @@ class Lenders(NamedTuple):
         return cls(model, model.weights.stacked(1), np.array([model.seen]), no_choices)
 
 
-class Pace(NamedTuple):
-    """The learning rates for a model that has few dialogues to learn from, some, or many."""
-
-    few: float
-    some: float
-    many: float
-
-    def rate(self, dialogues: float) -> float:
-        return self[int(dialogues >= SOME) + int(dialogues >= MANY)]
+def rate_for(dialogues: float) -> float:
+    """The fewer dialogues a model has to learn from, the larger its steps."""
+    return 0.01 if dialogues < FEW else 0.003 if dialogues < MANY else 0.001
 
 
 class _Listener:
@@ -90,12 +84,13 @@ def listen(sources: Sources, seed: int, slots: Slots, learning: Learning) -> Mod
 
 
 def train_on_all(
-    sources: Sources, seed: int, slots: Slots, learning: Learning, pace: Pace
+    sources: Sources, seed: int, slots: Slots, learning: Learning, rate: float | None
 ) -> Model:
     """One model for all sources, with a p_u for each."""
     model = listen(sources, seed, slots, learning)
-    rate = pace.rate(sources.remaining.sum())
-    model = replace(model, learning=replace(learning, rate=rate))
+    total = int(sources.remaining.sum())
+    rate = rate_for(total) if rate is None else rate
+    model = replace(model, learning=replace(learning, rate=rate, horizon=total))
     for users in np.array_split(np.arange(len(sources)), -(-len(sources) // LANES_OF_A_MODEL)):
         trained = _train(sources, seed, model, users, together=True)
         model = replace(model, weights=trained.weights.at(0), seen=int(trained.seen[0]))
@@ -103,13 +98,14 @@ def train_on_all(
 
 
 def train_on_each(
-    sources: Sources, seed: int, slots: Slots, learning: Learning, pace: Pace
+    sources: Sources, seed: int, slots: Slots, learning: Learning, rate: float | None
 ) -> Lenders:
     """A model for each source; of very many, for those with the most dialogues."""
     model = listen(sources, seed, slots, learning)
     users = np.argsort(-sources.remaining, kind="stable")[:MOST_LENDERS]
-    rate = pace.rate(sources.remaining[users].mean())
-    model = replace(model, learning=replace(learning, rate=rate))
+    most = int(sources.remaining.max())
+    rate, horizon = rate_for(most) if rate is None else rate, most if most >= FEW else 0
+    model = replace(model, learning=replace(learning, rate=rate, horizon=horizon))
     trained = _train(sources, seed, model, users, together=False)
     return Lenders(model, trained.weights, trained.seen, trained.choices)
 
