@@ -34,7 +34,6 @@ with needs_extra("minari", "dialogym.agents.datasets"):
     from minari.storage import get_dataset_path
 
 FORMAT = ("dataset", 1)
-Dataset = minari.MinariDataset | files.PathLike
 _WIDTHS = {Layout(slots).space().shape for slots in range(2, MOST_SLOTS + 1)}
 
 
@@ -81,7 +80,7 @@ def export_dialogues(
     return minari.load_dataset(dataset_id)
 
 
-def read_samples(dataset: Dataset) -> Array:
+def read_samples(dataset: minari.MinariDataset | files.PathLike) -> Array:
     """The transitions of a dataset of `Negotiation-v0`, as `FittedQ.fit` takes them.
 
     Args:
@@ -113,7 +112,7 @@ def read_samples(dataset: Dataset) -> Array:
         raise InputError(f"{name}: damaged, or not a Minari dataset ({error!r})") from error
 
 
-def fit_from_dataset(dataset: Dataset, **settings: Any) -> FittedQ:
+def fit_from_dataset(dataset: minari.MinariDataset | files.PathLike, **settings: Any) -> FittedQ:
     """Fitted-Q on a dataset's dialogues alone. `settings` are those of `FittedQ.fit`."""
     return FittedQ.fit(read_samples(dataset), **settings)
 

@@ -82,5 +82,5 @@ class PastReplies:
 
     def recall(self, observation: Array, first: Array, last_action: Array) -> Array:
         tries = self._counts.sum(axis=-1, keepdims=True)
-        shares = np.concatenate([tries, self._counts], axis=-1) / (tries + 1)
+        shares: Array = np.concatenate([tries, self._counts], axis=-1) / (tries + 1)
         return shares.reshape(len(observation), -1)

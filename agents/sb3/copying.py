@@ -57,7 +57,7 @@ class _CopyingHead(nn.Module):
 
     def forward(self, latent: torch.Tensor) -> torch.Tensor:
         hidden, shares = latent.tensor_split([self.linear.in_features], dim=1)
-        copied = GAIN * self.trust @ shares.unflatten(1, (-1, self._values))
+        copied = GAIN * self.trust @ shares.reshape(len(shares), -1, self._values)
         acts = self.linear.out_features - self._values
         logits: torch.Tensor = self.linear(hidden) + nn.functional.pad(copied, (acts, 0))
         return logits
