@@ -8,7 +8,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
+from multiprocessing import resource_tracker
 from typing import Any, Protocol
 
 from dialogym import checks
@@ -52,7 +54,9 @@ def _in_processes(groups: deque[deque[Job]], workers: int) -> Iterator[Unit]:
     running: dict[Future[Unit], tuple[int, Job, int]] = {}
 
     def submit(worker: int, job: Job, attempt: int) -> None:
-        running[pools[worker].submit(job.task())] = worker, job, attempt
+        task = job.task()
+        with _interrupts_held():
+            running[pools[worker].submit(task)] = worker, job, attempt
 
     def feed(worker: int) -> None:
         if groups and not queues[worker]:
@@ -84,6 +88,17 @@ def _new_pool() -> Any:
 
     env = {**ONE_THREAD, "NUMBA_NUM_THREADS": "1"}
     return ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=env)
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A worker that starts in here inherits the hold, so Ctrl-C cannot catch it in its imports."""
+    with ExitStack() as undo:
+        if os.name == "posix":
+            resource_tracker.ensure_running()  # Starting it later would lift the hold.
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
 
 def _serve(parent: int) -> None:
