@@ -89,7 +89,7 @@ def _weigh(
     tastes: Array,
     script: Script,
     turn: Record,
-    ahead: int,
+    ahead: np.int64,  # A plain 0 or 1 would be compiled for each.
     rivals: Array,
 ) -> None:
     """Value the logged reply `ahead` turns on, and the rivals in its place."""

@@ -47,7 +47,7 @@ class Phrasebook(dict[str, int]):
         set_of = np.repeat(np.arange(len(menu)), menu.sizes)
         self.script = Script(np.zeros(64, LINE), np.zeros(64, np.int32), set_of)
 
-        named = [[]] * (menu.pay + 1) + [[value] for value in range(len(set_of))]
+        named: list[list[int]] = [[]] * (menu.pay + 1) + [[value] for value in range(len(set_of))]
         plain = [vocabulary.bag(split(text)) for text in plain_replies(menu)]
         frame = vocabulary.bag(offer_frame(menu))
         pieces = [

@@ -62,10 +62,10 @@ def word_vectors(
     model = Word2Vec(
         sentences, vector_size=SIZE, sg=1, min_count=1, epochs=passes, workers=1, seed=seed % 2**32
     )
-    vectors: Array = model.wv[vocabulary.words]
+    vectors = model.wv[vocabulary.words]
     # On a small corpus the vectors lie close to a few directions, and SGD would be slow to tell
     # "size" from "drink".
     left, _, right = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
-    vectors = left @ right
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors
+    white: Array = left @ right
+    white /= np.linalg.norm(white, axis=1, keepdims=True)
+    return white

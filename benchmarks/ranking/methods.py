@@ -91,8 +91,9 @@ def turn_position(training: Training, settings: Settings) -> Iterator[Judge]:
     def values(script: Script, turns: Array, rivals: Array) -> Array:
         replies = np.column_stack([turns["reply"], rivals])
         lines, rows = np.unique(replies, return_inverse=True)
-        chances: Array = model.predict_log_proba(bags(script, lines))
-        return chances[rows, np.minimum(position(turns), model.classes_[-1])[:, None]]
+        column = np.minimum(position(turns), model.classes_[-1])[:, None]
+        chances: Array = model.predict_log_proba(bags(script, lines))[rows, column]
+        return chances
 
     yield from (values for _ in training.targets)
 

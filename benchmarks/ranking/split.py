@@ -93,7 +93,7 @@ class Training:
             for count, dialogue in enumerate(user, 1):
                 next(rows)[:] = shares
                 shares *= 1 - 1 / count
-                made = self.choices.made(dialogue, [next(named) for _ in dialogue.texts])
+                made = self.choices.made(dialogue, [next(named).tolist() for _ in dialogue.texts])
                 shares[made] += 1 / count
 
     @cached_property
@@ -125,6 +125,6 @@ def _rewards(dialogues: Sequence[Dialogue], last: Array) -> Array:
     """The logged rewards, scaled to at most 1, or the default ones."""
     logged = [reward for dialogue in dialogues for reward in dialogue.rewards]
     if all(reward is None for reward in logged):
-        return LAST_REWARD * last - TURN_COST
+        return np.where(last, LAST_REWARD - TURN_COST, -TURN_COST)
     rewards = np.array([reward or 0.0 for reward in logged])
     return rewards / max(1.0, float(np.abs(rewards).max()))

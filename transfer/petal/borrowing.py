@@ -142,6 +142,6 @@ class Borrowers(Baristas):
             self._pull_back(moves[0].active & lanes)
 
     def _pull_back(self, lanes: Array) -> None:
-        for lane in np.flatnonzero(lanes) if self._pull else ():
+        for lane in np.flatnonzero(lanes).tolist() if self._pull else ():
             prior = self._lenders.weights.at(self._chooser.chosen[lane])
             self.weights.at(lane).pull(prior, self._pull)
