@@ -119,12 +119,9 @@ class Baristas:
             raise Diverged(how.rate, how.preference_rate)
 
     def _explore(self, actions: Array, lanes: Array) -> None:
-        seen = self.seen[self._counter.model_of[lanes]]
-        chance = self.learning.exploration * np.exp(-seen / EXPLORATION_SPAN)
-        if self.turn == 0:
-            chance = np.maximum(
-                chance, self.learning.random_starts * self.learning.left(self.seen[0])
-            )
+        how, seen = self.learning, self.seen[self._counter.model_of[lanes]]
+        least = how.curiosity * how.left(self.seen[0]) / (1 + self.turn) ** 2
+        chance = np.maximum(how.exploration * np.exp(-seen / EXPLORATION_SPAN), least)
         lanes = lanes[self._dice.roll(lanes)[:, 0] < chance]
         if len(lanes):
             actions[lanes] = random_actions(self.menu, self._dice.roll(lanes, actions.shape[1]))

@@ -24,9 +24,9 @@ class Learning:
         preference_rate: Of p_u. At 0, p_u is the share of the user's past choices instead.
         exploration: The probability of a random reply at first. It falls by e in 1,000 dialogues.
         personal: Whether Q has its personal part.
-        random_starts: The least probability of a random first reply. At 0, SARSA keeps the first
-            way of taking an order that it finds, and never learns what the others are worth.
-        horizon: Unless 0, the rate of M, W and w_p and `random_starts` fall evenly to 0 over so
+        curiosity: The n-th reply of a dialogue is random with at least this probability over n².
+            At 0, SARSA keeps the first way of taking an order that it finds.
+        horizon: Unless 0, the rate of M, W and w_p and `curiosity` fall evenly to 0 over so
             many dialogues.
     """
 
@@ -35,7 +35,7 @@ class Learning:
     exploration: float = 0.2
     discount: float = 0.9
     personal: bool = True
-    random_starts: float = 0.0
+    curiosity: float = 0.0
     horizon: int = 0
 
     def __post_init__(self) -> None:
@@ -44,7 +44,7 @@ class Learning:
         checks.probability("exploration", self.exploration)
         checks.probability("discount", self.discount)
         checks.flag("personal", self.personal)
-        checks.probability("random_starts", self.random_starts)
+        checks.probability("curiosity", self.curiosity)
         checks.integer("horizon", self.horizon, 0)
 
     def left(self, seen: int) -> float:

@@ -28,7 +28,7 @@ class Settings:
         preference_rate: Of p_u, in `petal-sgd`.
         exploration: The probability of a random reply in a model's first dialogue.
         target_exploration: Takes the place of `exploration` with a target.
-        random_starts: The least probability of a random first reply to a source.
+        curiosity: The least probability of a random first reply to a source; less for later ones.
         pull: How far a model goes back to its prior after each dialogue with a target.
     """
 
@@ -38,7 +38,7 @@ class Settings:
     exploration: float = 0.2
     target_exploration: float = 0.2
     discount: float = 0.9
-    random_starts: float = 0.3
+    curiosity: float = 0.3
     pull: float = 0.0
 
     def __post_init__(self) -> None:
@@ -71,7 +71,7 @@ class _Method:
             own.exploration,
             own.discount,
             self.personal,
-            own.random_starts,
+            own.curiosity,
         )
         self._lesson = tuple(self.menu.items()), self._learning
 
@@ -89,7 +89,7 @@ class _Method:
             model.learning,
             rate=own.target_rate,
             exploration=own.target_exploration,
-            random_starts=0,
+            curiosity=0,
             horizon=0,
         )
         return replace(model, learning=learning)
@@ -99,7 +99,7 @@ class NoneTl(_Method):
     """Learns from the target alone. The sources give it only its word vectors."""
 
     defaults = replace(_QUICK, target_rate=0.03)
-    unused = (*_Method.unused, "rate", "exploration", "random_starts")
+    unused = (*_Method.unused, "rate", "exploration", "curiosity")
 
     def pretrain(self, sources: Sources) -> None:
         self.model = self._for_targets(sources.shared(training.listen, *self._lesson))
@@ -144,7 +144,7 @@ class Sim(_Method):
 
     def __init__(self, task: Task, seed: int, **settings: Any) -> None:
         if task.budgets.source_dialogues < training.FEW:
-            settings = {"exploration": 0, "random_starts": 0, **settings}
+            settings = {"exploration": 0, "curiosity": 0, **settings}
         super().__init__(task, seed, **settings)
 
     @cached_property

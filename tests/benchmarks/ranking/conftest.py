@@ -8,7 +8,7 @@ DRINKS = ["latte", "mocha", "flat white", "chai", "cocoa", "cortado", "espresso"
 
 @pytest.fixture(scope="session")
 def cafe(tmp_path_factory):
-    """A synthetic log in which the barista knows each customer's drink, and nobody else names it."""
+    """A synthetic log in which only the barista names the drink, and knows each customer's."""
     rng, lines = np.random.default_rng(0), []
     for _ in range(6):
         for user in range(24):
