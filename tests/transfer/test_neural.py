@@ -224,4 +224,5 @@ def test_ppo_history_is_clearly_better_than_generic_on_coffee_mixed():
     board = bench("coffee-mixed", "ppo-history")
     for generic in ("ask-all", "popular"):
         (row,) = [row for row in board.rows(generic) if row["method"] == "ppo-history"]
+        print(generic, row)
         assert row["difference_low"] > 0
