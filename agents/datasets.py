@@ -199,7 +199,8 @@ def _new_folder(dataset_id: str) -> Iterator[Path]:
     try:
         if (place := get_dataset_path(dataset_id)).exists():
             raise InputError(f"the dataset {dataset_id} exists, in {place}: choose another version")
-        draft = Path(tempfile.mkdtemp(".draft", ".", get_dataset_path()))
+        # Resolved, since Minari cannot write below a relative path.
+        draft = Path(tempfile.mkdtemp(".draft", ".", get_dataset_path().resolve()))
         (draft / "dataset").mkdir()
         yield draft / "dataset" / "data"
         if namespace and namespace not in list_local_namespaces():

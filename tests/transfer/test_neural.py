@@ -220,9 +220,18 @@ def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
 
 
 @pytest.mark.slow
+def test_workers_give_the_figures_of_this_process():
+    methods = [f"{name},steps=2500" for name in NAMES]
+    here, there = (
+        bench("negotiation-cold", methods, seeds=2, targets=10, jobs=jobs).units for jobs in (1, 2)
+    )
+    assert [unit.users for unit in here] == [unit.users for unit in there]
+    assert not any(unit.error for unit in here)
+
+
+@pytest.mark.slow
 def test_ppo_history_is_clearly_better_than_generic_on_coffee_mixed():
     board = bench("coffee-mixed", "ppo-history")
     for generic in ("ask-all", "popular"):
         (row,) = [row for row in board.rows(generic) if row["method"] == "ppo-history"]
-        print(generic, row)
         assert row["difference_low"] > 0
