@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from dialogym import checks
-from dialogym.agents.fitted_q import ACTIONS, TRACKER
+from dialogym.agents.fitted_q import TRACKER
 from dialogym.jit import Array
 from dialogym.transfer.clustered.database import Source, pool
 
 SAMPLED_STATES = 20_000
 POOLED_DIALOGUES = 1200
-_STATES_AT_ONCE = 1000
 
 
 def sample_policies(
@@ -29,13 +28,14 @@ def sample_policies(
 
 def pd_distances(policies: Array) -> Array:
     """Equation 5 for every pair: the root of the number of states in which two policies differ."""
-    agreements = np.zeros((len(policies), len(policies)))
-    for start in range(0, policies.shape[1], _STATES_AT_ONCE):
-        block = policies[:, start : start + _STATES_AT_ONCE]
-        for action in range(ACTIONS):
-            chosen = (block == action).astype(np.float32)
-            agreements += chosen @ chosen.T
-    distances: Array = np.sqrt(policies.shape[1] - agreements)
+    # An action has three bits. With a word for each, 64 states are compared at once.
+    padded = np.pad(policies, [(0, 0), (0, -policies.shape[1] % 64)])
+    words = np.packbits([padded & 1, padded & 2, padded & 4], axis=-1).view(np.uint64)
+    differing = np.zeros((len(policies), len(policies)))
+    for one in range(len(policies)):
+        differ = np.bitwise_or.reduce(words[:, :one] ^ words[:, one, None])
+        differing[one, :one] = np.bitwise_count(differ).sum(axis=1)
+    distances: Array = np.sqrt(differing + differing.T)
     return distances
 
 
