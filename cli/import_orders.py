@@ -75,5 +75,4 @@ def command(
         console.print_json([{**asdict(summary), "synthetic": synthetic, "out": str(out)}])
     else:
         then = shlex.join(["dialogym", "bench", str(out)])
-        text, codec = f"{summary}\nWrote {out}. Run it with: {then}", console.out.encoding
-        console.out.print(text.encode(codec, "backslashreplace").decode(codec), soft_wrap=True)
+        console.out.print(f"{summary}\nWrote {out}. Run it with: {then}", soft_wrap=True)
