@@ -15,6 +15,7 @@ from dialogym.benchmarks.jobs import Job, Plan, make_plan
 from dialogym.benchmarks.methods import DEFAULT_METHODS, DEFAULT_TRACKS, METHODS
 from dialogym.benchmarks.store import Store
 from dialogym.benchmarks.tracks import Track, load_track
+from dialogym.benchmarks.tracks.history import History
 from dialogym.benchmarks.units import Setup, Unit
 from dialogym.errors import DialogymError, InputError
 from dialogym.transfer.meeting import Meeting
@@ -97,18 +98,18 @@ def _pairs(
     tracks: Sequence[Track | files.PathLike], methods: Sequence[str | Factory | MethodSpec]
 ) -> Iterator[tuple[Track, MethodSpec]]:
     """Each track with its references and with those of the methods that play its game."""
-    specs = parse_methods(methods or DEFAULT_METHODS)
+    specs = parse_methods(methods)
     loaded: dict[str, Track] = {}
     for one in map(load_track, tracks or DEFAULT_TRACKS):
         if loaded.setdefault(one.name, one).settings != one.settings:
             raise InputError(f"two different tracks are both named {one.name}: rename one")
-    for spec in specs if methods else ():
+    for spec in specs:
         if not any(one.game in spec.entry.games for one in loaded.values()):
             raise InputError(
                 f"{spec.name} plays only {spec.entry.games[0]}, and no track here does"
             )
     for one in loaded.values():
-        playing = [spec for spec in specs if one.game in spec.entry.games]
+        playing = [spec for spec in specs or _defaults(one) if one.game in spec.entry.games]
         if playing or tracks:
             playing += parse_methods(
                 n for n, e in METHODS.items() if e.role and one.game in e.games
@@ -117,6 +118,12 @@ def _pairs(
             spec = spec.with_defaults(one.methods.get(spec.base_name, {}))
             if _can_play(one, spec):
                 yield one, spec
+
+
+def _defaults(one: Track) -> list[MethodSpec]:
+    """A selection; but a shop's owner wants to know which of all methods suits the shop."""
+    without_extras = [name for name, entry in METHODS.items() if not entry.extra]
+    return parse_methods(without_extras if isinstance(one.population, History) else DEFAULT_METHODS)
 
 
 def _can_play(one: Track, method: MethodSpec) -> bool:

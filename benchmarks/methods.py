@@ -69,5 +69,5 @@ METHODS = {
 # fmt: on
 
 # What `dialogym bench` runs when it is not told.
-DEFAULT_TRACKS = ("negotiation-paper", "coffee-paper", "coffee-cold")
-DEFAULT_METHODS = ("random", "last-order", "most-frequent")
+DEFAULT_TRACKS = ("negotiation-paper", "coffee-paper", "coffee-cold", "coffee-mixed")
+DEFAULT_METHODS = ("random", "kmedoids", "scratch", "last-order", "most-frequent", "petal", "bayes")

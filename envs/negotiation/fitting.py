@@ -11,7 +11,7 @@ from dialogym import checks, files
 from dialogym.envs.nearest import NEIGHBOURS
 from dialogym.envs.negotiation import rules
 from dialogym.envs.negotiation.habits import write_state
-from dialogym.envs.negotiation.log import MOVES, Game, read_log
+from dialogym.envs.negotiation.log import MOVES, Game, plain_name, read_log
 from dialogym.envs.negotiation.model import HumanModel
 from dialogym.envs.negotiation.rules import NONE, Move, Player, hear, propose, sit_down
 from dialogym.errors import InputError
@@ -45,6 +45,7 @@ def fit_user(
 ) -> FittedUser:
     """A kNN model of one player. All its games must have `slots`, by default the first one's."""
     paths = logs if isinstance(logs, Sequence) and not isinstance(logs, str) else [logs]
+    player = plain_name(player)
     played: list[tuple[Game, int]] = []
     names: dict[str, None] = {}
     spans: list[str] = []

@@ -2,6 +2,7 @@
 
 import json
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -77,6 +78,11 @@ def read_log(path: files.PathLike) -> Iterator[tuple[int, Game]]:
             yield number, game
 
 
+def plain_name(name: str) -> str:
+    """One spelling of each accent, since keyboards differ in theirs."""
+    return unicodedata.normalize("NFC", name)
+
+
 def _line(game: Game) -> bytes:
     utterances = [
         {key: value for key, value in said._asdict().items() if value is not None}
@@ -99,7 +105,7 @@ def _game(content: dict[str, Any]) -> Game:
         if before.player == after.player or before.move in ("accept", "end"):
             raise InputError("the players must take turns, and stop after accept or end")
     return Game(
-        players,
+        [plain_name(name) for name in players],
         [
             checks.flag("synthetic", one)
             for one in _list("synthetic", content.get("synthetic"), 2, 2)

@@ -87,6 +87,12 @@ def test_a_log_may_be_saved_by_another_editor(log, games):
     assert [game for _, game in read_log(log)] == games
 
 
+def test_a_name_is_one_player_however_its_accent_was_typed(log, games):
+    spellings = ["Zo\u00eb", "Zoe\u0308"]
+    write_log(log, [game._replace(players=[name, "bo"]) for game in games for name in spellings])
+    assert [fit_user(log, name).dialogues for name in spellings] == [60, 60]
+
+
 def test_fit_user_makes_a_user_for_every_face(cli, log):
     (row,) = cli("fit-user", log, "--player", "ann", "--out", "ann.json", "--json").rows
     assert (row["dialogues"], row["synthetic"]) == (30, True)
