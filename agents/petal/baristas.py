@@ -17,15 +17,16 @@ from dialogym.jit import Array
 from dialogym.streams import Dice
 
 EXPLORATION_SPAN = 1000  # dialogues
-# The share of a horizon in which the personal part does not count yet. Were suggestions favoured
-# from the start, the general part would never learn to take an order by asking.
-WARM_UP = 0.3
 DOUBT = 1.0  # Counted as a dialogue without a choice, so that one order is not taken for a habit.
 
 
 def random_actions(menu: Menu, draws: Array) -> Array:
-    """A kind of reply, evenly, and then its values: else nearly all would be whole orders."""
-    actions: Array = (draws * [menu.offer + 1, *menu.sizes]).astype(np.int64)
+    """One of four templates, evenly, and then its blanks: else nearly all would be whole orders."""
+    slots = np.arange(len(menu))
+    templates = menu.ask(slots), menu.pay + 0 * slots, menu.suggest(slots), menu.offer + 0 * slots
+    heads = np.concatenate(templates)
+    actions: Array = (draws * [len(heads), *menu.sizes]).astype(np.int64)
+    actions[:, 0] = heads[actions[:, 0]]
     return actions
 
 
@@ -96,8 +97,7 @@ class Baristas:
         actions[active, 0] = NONE
         if learning:
             self._explore(actions, np.flatnonzero(active))
-        warm = self.seen[0] >= WARM_UP * self.learning.horizon
-        self._counter.open[:, self.turn] = (settled == NONE) & warm
+        self._counter.open[:, self.turn] = settled == NONE
         reward = self._reward if learning else np.zeros(len(active))
         self.play(Move(self.turn, active.copy(), reward, heard, actions), learning)
         self.turn += 1
@@ -120,7 +120,7 @@ class Baristas:
 
     def _explore(self, actions: Array, lanes: Array) -> None:
         how, seen = self.learning, self.seen[self._counter.model_of[lanes]]
-        least = how.curiosity * how.left(self.seen[0]) / (1 + self.turn) ** 2
+        least = how.curiosity * how.left(self.seen[0]) / (1 + self.turn)
         chance = np.maximum(how.exploration * np.exp(-seen / EXPLORATION_SPAN), least)
         lanes = lanes[self._dice.roll(lanes)[:, 0] < chance]
         if len(lanes):

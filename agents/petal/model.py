@@ -24,7 +24,7 @@ class Learning:
         preference_rate: Of p_u. At 0, p_u is the share of the user's past choices instead.
         exploration: The probability of a random reply at first. It falls by e in 1,000 dialogues.
         personal: Whether Q has its personal part.
-        curiosity: The n-th reply of a dialogue is random with at least this probability over n².
+        curiosity: The n-th reply of a dialogue is random with at least this probability over n.
             At 0, SARSA keeps the first way of taking an order that it finds.
         horizon: Unless 0, the rate of M, W and w_p and `curiosity` fall evenly to 0 over so
             many dialogues.

@@ -12,6 +12,7 @@ from dialogym.jit import Array
 
 # Every bag holds this word, so that an empty or wholly unknown utterance still counts as a turn.
 TURN = "<turn>"
+LEAST_SPREAD = 0.1  # Of the mean, so that what is hardly ever said is not blown up.
 
 # Thai, Lao, kana and Han are written without spaces, so each of their characters is a word.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
@@ -69,3 +70,16 @@ def word_vectors(
     white: Array = left @ right
     white /= np.linalg.norm(white, axis=1, keepdims=True)
     return white
+
+
+def evened(vectors: Array, bags: Sequence[Sequence[int]]) -> Array:
+    """The vectors, mapped linearly so that these bags' sums spread evenly, at their old length.
+
+    Questions share most of their words. Otherwise SGD would be slow to learn from the one word
+    that tells them apart, and would settle for a blind guess of the whole order.
+    """
+    sums = np.array([vectors[bag].sum(axis=0) for bag in bags], float)
+    spread, axes = np.linalg.eigh(sums.T @ sums)
+    stretch = axes / np.sqrt(spread / spread.mean() + LEAST_SPREAD) @ axes.T
+    mapped: Array = vectors @ stretch * (np.linalg.norm(sums) / np.linalg.norm(sums @ stretch))
+    return mapped

@@ -127,4 +127,5 @@ def _rewards(dialogues: Sequence[Dialogue], last: Array) -> Array:
     if all(reward is None for reward in logged):
         return np.where(last, LAST_REWARD - TURN_COST, -TURN_COST)
     rewards = np.array([reward or 0.0 for reward in logged])
-    return rewards / max(1.0, float(np.abs(rewards).max()))
+    scaled: Array = rewards / max(1.0, float(np.abs(rewards).max()))
+    return scaled

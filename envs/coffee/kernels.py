@@ -90,12 +90,6 @@ def advance(
 
 
 @kernel
-def take_turn_freely(state: State, action: Array, manner: int) -> None:
-    """A turn in the only lane, with a customer who chooses its `Manner`."""
-    take_turn(state, 0, action, manner)
-
-
-@kernel
 def sensible_heads(state: State, masks: Array) -> None:
     """Which first entries of a factored action would not puzzle, in each lane."""
     for index in range(len(masks)):

@@ -33,11 +33,11 @@ class Settings:
     """
 
     rate: float | None = None
-    target_rate: float = 0.001
+    target_rate: float = 0.0003
     preference_rate: float = 0.0
     exploration: float = 0.2
     target_exploration: float = 0.2
-    discount: float = 0.9
+    discount: float = 0.95
     curiosity: float = 0.3
     pull: float = 0.0
 
@@ -48,14 +48,17 @@ class Settings:
         checks.probability("pull", self.pull)
 
 
-# A model that knows little has no dialogue to spare for random replies or for small steps.
-_QUICK = Settings(target_rate=0.01, target_exploration=0)
+# A model that learns from a few dialogues can spare none for random replies or small steps, and its
+# guesses of later values are mostly noise.
+_HURRIED = Settings(
+    target_rate=0.003, exploration=0, target_exploration=0, discount=0.5, curiosity=0
+)
 
 
 class _Method:
     action_mode = "factored"
     personal: ClassVar[bool] = False
-    defaults: ClassVar[Settings] = Settings()
+    defaults: ClassVar[dict[str, Any]] = {}
     unused: ClassVar[tuple[str, ...]] = ("preference_rate", "pull")
 
     def __init__(self, task: Task, seed: int, **settings: Any) -> None:
@@ -64,7 +67,8 @@ class _Method:
         allowed = [field.name for field in fields(Settings) if field.name not in self.unused]
         checks.known_keys("this method", settings, allowed)
         self.task, self.seed, self.menu = task, seed, task.menu
-        self.settings = own = replace(self.defaults, **settings)
+        usual = _HURRIED if self._experience() < training.FEW else Settings()
+        self.settings = own = replace(usual, **self.defaults | settings)
         self._learning = Learning(
             training.rate_for(0),
             own.preference_rate,
@@ -83,6 +87,10 @@ class _Method:
     def new_agents(self, seeds: Sequence[int]) -> Baristas:
         return Baristas(self.model, seeds)
 
+    def _experience(self) -> int:
+        """The most source dialogues that one model learns from."""
+        return self.task.budgets.sources * self.task.budgets.source_dialogues
+
     def _for_targets(self, model: Model) -> Model:
         own = self.settings
         learning = replace(
@@ -98,11 +106,13 @@ class _Method:
 class NoneTl(_Method):
     """Learns from the target alone. The sources give it only its word vectors."""
 
-    defaults = replace(_QUICK, target_rate=0.03)
     unused = (*_Method.unused, "rate", "exploration", "curiosity")
 
     def pretrain(self, sources: Sources) -> None:
         self.model = self._for_targets(sources.shared(training.listen, *self._lesson))
+
+    def _experience(self) -> int:
+        return 0
 
 
 class All(_Method):
@@ -122,14 +132,14 @@ class Petal(All):
 class PetalSgd(Petal):
     """The paper's Algorithm 1, in which p_u too follows the gradient."""
 
-    defaults = Settings(preference_rate=2)
+    defaults: ClassVar = {"preference_rate": 0.001}
     unused = ("pull",)
 
 
 class PriorAll(All):
     """Learns from the target, held to the model of all sources."""
 
-    defaults = Settings(pull=0.03)
+    defaults: ClassVar = {"pull": 0.03}
     unused = ("preference_rate",)
 
     def new_agents(self, seeds: Sequence[int]) -> Baristas:
@@ -139,13 +149,6 @@ class PriorAll(All):
 
 class Sim(_Method):
     """Learns from the source whose orders are most like the target's, and then from the target."""
-
-    defaults = _QUICK
-
-    def __init__(self, task: Task, seed: int, **settings: Any) -> None:
-        if task.budgets.source_dialogues < training.FEW:
-            settings = {"exploration": 0, "curiosity": 0, **settings}
-        super().__init__(task, seed, **settings)
 
     @cached_property
     def lenders(self) -> Lenders:
@@ -159,6 +162,9 @@ class Sim(_Method):
         chooser, learning = self._chooser(seeds), self.model.learning
         return Borrowers(self.lenders, seeds, learning, chooser, self.settings.pull)
 
+    def _experience(self) -> int:
+        return self.task.budgets.source_dialogues
+
     def _chooser(self, seeds: Sequence[int]) -> Chooser:
         return MostSimilar(self.lenders.choices, len(seeds))
 
@@ -166,7 +172,7 @@ class Sim(_Method):
 class PriorSim(Sim):
     """Learns from the target, held to the model of the most similar source."""
 
-    defaults = replace(_QUICK, pull=0.03)
+    defaults: ClassVar = {"pull": 0.03}
     unused = ("preference_rate",)
 
 

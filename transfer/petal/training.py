@@ -9,7 +9,7 @@ from dialogym.agents.petal.baristas import Baristas, random_actions
 from dialogym.agents.petal.model import Learning, Model
 from dialogym.agents.petal.phrasebook import offer_frame, plain_replies
 from dialogym.agents.petal.qfunction import Weights
-from dialogym.agents.petal.words import Vocabulary, split, word_vectors
+from dialogym.agents.petal.words import Vocabulary, evened, split, word_vectors
 from dialogym.agents.protocol import Step, Turn
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.words import barista_words
@@ -69,8 +69,8 @@ def untrained(menu: Menu, heard: list[str], seed: int, learning: Learning) -> Mo
     needed = [word for reply in (offer_frame(menu), *replies[: menu.pay + 1]) for word in reply]
     texts = [*map(split, heard), *replies]
     vocabulary = Vocabulary([*needed, *Vocabulary.of(texts, MOST_WORDS).words])
-    weights = Weights.untrained(word_vectors(vocabulary, texts, seed), learning.personal)
-    return Model(menu, vocabulary, weights, learning)
+    vectors = evened(word_vectors(vocabulary, texts, seed), [*map(vocabulary.bag, texts)])
+    return Model(menu, vocabulary, Weights.untrained(vectors, learning.personal), learning)
 
 
 def listen(sources: Sources, seed: int, slots: Slots, learning: Learning) -> Model:

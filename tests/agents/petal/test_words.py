@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dialogym.agents.petal.words import TURN, Vocabulary, split, word_vectors
+from dialogym.agents.petal.words import TURN, Vocabulary, evened, split, word_vectors
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,14 @@ def test_word_vectors_depend_on_the_seed_alone():
     assert np.array_equal(first, again)
     assert not np.allclose(first, other)
     assert np.linalg.norm(first, axis=1) == pytest.approx(1, abs=1e-5)
+
+
+def test_evening_sets_apart_bags_that_differ_in_one_word():
+    vectors, bags = np.eye(50), [[0, 1, 2, 3, 4, 5, last] for last in range(6, 10)]
+    before, after = (
+        np.array([words[bag].sum(axis=0) for bag in bags])
+        for words in (vectors, evened(vectors, bags))
+    )
+    assert before[0] @ before[1] == 6
+    assert abs(after[0] @ after[1]) < 0.2
+    assert after[0] @ after[0] == pytest.approx(before[0] @ before[0])

@@ -69,7 +69,8 @@ def test_a_regular_is_offered_the_usual(petal):
 def test_an_undecided_customer_is_asked(petal):
     barista, env = acquainted(petal, "undecided")
     assert barista.begin("I'm here for a coffee.", learning=False).text.startswith("What ")
-    assert np.mean([barista.serve(env, learning=False) for _ in range(200)]) > 1.05
+    # Offering a whole order returns 0.66, and asking for everything 1.15.
+    assert np.mean([barista.serve(env, learning=False) for _ in range(200)]) > 0.9
 
 
 def test_every_shared_parameter_goes_on_learning_with_a_target(petal):
