@@ -7,7 +7,6 @@ import numpy as np
 from dialogym.agents.petal.qfunction import (
     LINE,
     RUNAWAY,
-    SIZE,
     Mind,
     Person,
     Rates,
@@ -17,6 +16,7 @@ from dialogym.agents.petal.qfunction import (
     attend,
     dot,
     new_mind,
+    steepness,
     value,
 )
 from dialogym.jit import Array, Record, numeric
@@ -137,9 +137,11 @@ def _study(
         pushes[0] += target - values[0]
         person = Person(tastes[turn.taste], desk.open)
         history = script.lines[turn.first : turn.reply]
-        # The belief grows with the dialogue, and W's step must not.
-        length = max(dot(desk.mind.belief, desk.mind.belief, 4 * SIZE) / USUAL_BELIEF, 1)
-        own = Rates(rates.projection, rates.general / length, rates.personal, rates.preference)
+        # Gradients grow with the dialogue and with the weights, and steps must not.
+        at_projection = max(dot(desk.mind.wish, desk.mind.wish), 1)
+        at_general = max(steepness(desk.mind, weights, script, desk.replies[0]) / USUAL_BELIEF, 1)
+        shortened = rates.projection / at_projection, rates.general / at_general
+        own = Rates(*shortened, rates.personal, rates.preference)
         ascend(desk.mind, weights, person, script, history, desk.replies[:moved], pushes, own)
     return True
 

@@ -33,7 +33,7 @@ class Settings:
         sharpness: Multiplies Q in that loss's softmax.
     """
 
-    rate: float = 0.1
+    rate: float = 0.4
     passes: int = 10
     target_rate: float = 0.03
     target_passes: int = 5

@@ -39,9 +39,9 @@ def script():
 
 @pytest.fixture
 def parameters():
-    """M, W, w_p and p_u."""
+    """M, W, w_p and p_u, so small that no step is shortened."""
     rng = np.random.default_rng(0)
-    shapes = {(WORDS, SIZE): 0.04, (SIZE, 4 * SIZE): 0.5, (1,): 1, (1, len(SET_OF)): 1}
+    shapes = {(WORDS, SIZE): 0.04, (SIZE, 4 * SIZE): 0.15, (1,): 1, (1, len(SET_OF)): 1}
     return [rng.normal(0, scale, shape).astype(np.float32) for shape, scale in shapes.items()]
 
 
@@ -118,3 +118,14 @@ def test_the_max_counts_for_no_more_than_the_ceiling(script, parameters):
 
     capped = after(turn(7, reward=1.0), Loss(0.5, ceiling=-50.0))
     assert np.array_equal(capped, after(turn(7, reward=-24.0, last=True), Loss(0.5)))
+
+
+@pytest.mark.parametrize("part", range(2), ids=["M", "W"])
+def test_a_step_does_not_overshoot_when_the_weights_have_grown(script, parameters, part):
+    parameters[part] *= 30
+    before, weights = plain_q(parameters, 7, 7), Weights(*parameters[:3])
+    rates = Rates(0.1, 0.1, 0.0, 0.0)
+    logged.study(
+        weights, parameters[3], script, turn(7, before + 1, True), RIVALS, Loss(0.9), rates
+    )
+    assert before < plain_q(parameters, 7, 7) < before + 1

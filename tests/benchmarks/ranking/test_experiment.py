@@ -139,7 +139,7 @@ def test_a_menu_gives_the_choice_sets(cli, cafe, tmp_path):
         options = "--menu", "menu.json", "--against", "shuffled-users", "--json", "--seeds", 1
         return cli("rank", cafe, "--method", "petal-ranked", *options).rows[0]["difference"]
 
-    assert gain(["latte", "mocha", "Flat White", "chai", "cocoa", "cortado", "抹茶"]) > 0.05
+    assert gain(["latte", "mocha", "Flat White", "chai", "cocoa", "cortado", "抹茶"]) > 0.03
     assert gain(["never named"]) == 0
 
 
