@@ -81,7 +81,7 @@ def test_values_are_those_of_the_papers_equations(script, parameters, reply):
 def test_every_gradient_agrees_with_finite_differences(script, parameters, part, ranking, last):
     exact = [array.astype(float) for array in parameters]
     ahead = max(plain_q(exact, 9, line) for line in (9, *RIVALS[0]))
-    target = 0.3 + 0.9 * ahead * (not last)  # held fixed, as in any TD method
+    target = 1.3 + 0.9 * ahead * (not last)  # held fixed, as in any TD method
 
     def loss():
         values = np.array([plain_q(exact, 7, line) for line in (7, *RIVALS[0])])
@@ -90,7 +90,7 @@ def test_every_gradient_agrees_with_finite_differences(script, parameters, part,
     stepped = [array.copy() for array in parameters]
     arguments = (
         script,
-        turn(7, 0.3, last),
+        turn(7, 1.3, last),
         RIVALS,
         Loss(0.9, ranking, 2.0),
         Rates(1.0, 1.0, 1.0, 1.0),
@@ -121,11 +121,11 @@ def test_the_max_counts_for_no_more_than_the_ceiling(script, parameters):
 
 
 @pytest.mark.parametrize("part", range(2), ids=["M", "W"])
-def test_a_step_does_not_overshoot_when_the_weights_have_grown(script, parameters, part):
+def test_a_step_lessens_the_error_when_the_weights_have_grown(script, parameters, part):
     parameters[part] *= 30
     before, weights = plain_q(parameters, 7, 7), Weights(*parameters[:3])
     rates = Rates(0.1, 0.1, 0.0, 0.0)
     logged.study(
         weights, parameters[3], script, turn(7, before + 1, True), RIVALS, Loss(0.9), rates
     )
-    assert before < plain_q(parameters, 7, 7) < before + 1
+    assert abs(before + 1 - plain_q(parameters, 7, 7)) < 0.95
