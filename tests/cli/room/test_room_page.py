@@ -91,7 +91,8 @@ def test_from_two_browsers_to_a_trained_system(start_room, new_page, cli):
         expect(ann.get_by_text("Next game")).to_be_focused()
         if game < GAMES:
             ann.keyboard.press("Enter")
-            guest.get_by_text("Next game").tap()
+            # These games are so quick that a real tap could count as half of a double tap.
+            guest.get_by_text("Next game").dispatch_event("click")
 
     server.process.kill()
     expect(ann.get_by_role("alert")).to_contain_text("cannot be reached")
