@@ -47,9 +47,19 @@ class Scratch(NamedTuple):
 @kernel
 def first_outside(commands: Array, actions: Array, sizes: Array) -> int:
     """The first acting lane whose action is not in the space, or −1."""
-    for lane in range(len(commands)):
-        for part in range(len(sizes)):
-            outside = np.uint64(actions[lane, part]) >= np.uint64(sizes[part])
-            if outside and commands[lane] != Command.WAIT:
-                return lane
-    return -1
+    first = lanes = len(commands)
+    for part in range(len(sizes)):
+        size = np.uint64(sizes[part])
+        for lane in range(lanes):  # No early exit, so that the compiler can vectorise it.
+            outside = (np.uint64(actions[lane, part]) >= size) & (commands[lane] != Command.WAIT)
+            first = min(first, lane if outside else lanes)
+    return first if first < lanes else -1
+
+
+@kernel
+def read_out(lanes: Array, rewards: Array, outcomes: Array, turns: Array, efforts: Array) -> None:
+    """Copy these fields in one pass over the records, where NumPy would take four."""
+    for index in range(len(lanes)):
+        lane = lanes[index]
+        rewards[index], outcomes[index] = lane.reward, lane.outcome
+        turns[index], efforts[index] = lane.turns, lane.effort

@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium import spaces
 
 from dialogym import checks
-from dialogym.envs.commands import Command, Scratch, first_outside
-from dialogym.envs.threads import in_parallel, thread_count
+from dialogym.envs.commands import Command, Scratch, first_outside, read_out
+from dialogym.envs.threads import in_parallel, spans, thread_count
 from dialogym.errors import InputError
 from dialogym.jit import Array, direct
 
@@ -125,6 +125,7 @@ class Lanes(ABC):
         self.state.lanes["user"] = 0
         self._scripted = any(user.script is not None for user in cast)
         self.threads = thread_count(self.count, self._threads_asked, records)
+        self._spans = spans(self.count, self.threads, records)
         self._scratch = [Scratch.of(records) for _ in range(self.threads)]
 
     def assign(self, lanes: Which, members: Array | int) -> None:
@@ -195,17 +196,14 @@ class Lanes(ABC):
 
     def results(self) -> tuple[Array, Array, Array, dict[str, Array]]:
         """Rewards, terminations, truncations and info of all lanes, with outcomes as integers."""
-        records = self.state.lanes
-        outcome = records["outcome"].copy()
+        reward, outcome = np.empty(self.count), np.empty(self.count, np.int8)
+        turns, effort = np.empty(self.count, np.int64), np.empty(self.count, np.int64)
+        read_out(self.state.lanes, reward, outcome, turns, effort)
         truncated = outcome == self.truncation
-        info = {
-            "is_success": outcome == self.success,
-            "outcome": outcome,
-            "turns": records["turns"].astype(np.int64),
-        }
+        info = {"is_success": outcome == self.success, "outcome": outcome, "turns": turns}
         if self.has_effort:
-            info["effort"] = records["effort"].astype(np.int64)
-        return records["reward"].copy(), outcome.astype(bool) ^ truncated, truncated, info
+            info["effort"] = effort
+        return reward, (outcome != 0) ^ truncated, truncated, info
 
     def result_one(self) -> tuple[float, bool, bool, dict[str, Any]]:
         """`results` for the only lane, as plain Python values."""
@@ -233,10 +231,8 @@ class Lanes(ABC):
         if self.threads == 1:
             run(*arguments, self._scratch[0], 0, self.count)
         else:
-            edges = [self.count * part // self.threads for part in range(self.threads + 1)]
             in_parallel(
-                lambda part: run(*arguments, self._scratch[part], *edges[part : part + 2]),
-                self.threads,
+                lambda part: run(*arguments, self._scratch[part], *self._spans[part]), self.threads
             )
         if self._scripted:
             self._let_scripts_reply(run, observations)

@@ -92,7 +92,10 @@ def exchange(
             speak(lane, user, system, move if lane.utterances else max(move, Move.PROPOSE.value))
         lane.reward = 0 if command == Command.WAIT else system.seat.reward
         lane.turns = system.seat.turns
-        observe(system, user, lane.opener == USER, observations[index])
+    # A pass of its own has no branch to mispredict, and no wait for a recognition score.
+    for index in range(np.uint64(start), np.uint64(stop)):
+        system, user = player(state, index, SYSTEM), player(state, index, USER)
+        observe(system, user, state.lanes[index].opener == USER, observations[index])
 
 
 @kernel

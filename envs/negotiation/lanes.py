@@ -18,7 +18,7 @@ from dialogym.envs.negotiation.rules import NONE, SYSTEM, USER, Kind, Move
 from dialogym.envs.negotiation.users import User, parse_user
 from dialogym.envs.negotiation.words import say, slot_name
 from dialogym.errors import InputError
-from dialogym.jit import Array
+from dialogym.jit import Array, direct
 
 _KINDS = {kind.name.lower().replace("_", "-"): kind for kind in Kind} | {"python": Kind.FREE}
 _PARAMETERS = [name for name in rules.TRAITS.names or () if hasattr(User, name) and name != "kind"]
@@ -97,7 +97,8 @@ class NegotiationLanes(Lanes):
 
     def observe_side(self, lane: int, side: int) -> Array:
         observation = np.empty(self._width, np.float32)
-        kernels.observe_side(self.state, lane, side, observation)
+        arguments = self.state, lane, side, observation
+        direct(kernels.observe_side, *arguments)(*arguments)
         return observation
 
     def masks(self) -> Array:

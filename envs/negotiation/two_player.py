@@ -14,9 +14,10 @@ from dialogym.envs.negotiation.log import Game, Said
 from dialogym.envs.negotiation.rules import NONE, Kind, Move, Outcome
 from dialogym.envs.two_player import TwoPlayerEnv
 from dialogym.errors import DialogueOver
-from dialogym.jit import Array
+from dialogym.jit import Array, direct
 
 AGENTS = ("player_0", "player_1")
+_MOVE_NAMES = [move.name.lower() for move in Move]
 
 
 class FreeLanes(NegotiationLanes):
@@ -83,6 +84,9 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
         super().__init__(lanes, observations, actions, render_mode)
         self._moves = Move.PROPOSE + slots
         self._said: list[Said] = []
+        # Before a player has heard anything, and after.
+        self._masks = np.ones((2, self._moves), np.int8)
+        self._masks[0, Move.ACCEPT] = 0
 
     def observe(self, agent: str) -> Array:
         return self._lanes.observe_side(0, AGENTS.index(agent))
@@ -107,7 +111,8 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
         return Game(list(names), list(synthetic), costs, list(self._said), ending, returns)
 
     def _begin(self, options: dict[str, Any]) -> None:
-        kernels.deal_freely(self._lanes.state)
+        state = self._lanes.state
+        direct(kernels.deal_freely, state)(state)
         self._said = []
         self._show()
 
@@ -119,21 +124,21 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
         if not 0 <= move < self._moves:
             raise checks.refusal("action", f"a whole number from 0 to {self._moves - 1}", action)
         state, side = self._lanes.state, AGENTS.index(self.agent_selection)
-        kernels.speak_freely(state, move)
-        said = Said(side, Move(min(move, Move.PROPOSE)).name.lower())
+        direct(kernels.speak_freely, state, move)(state, move)
+        seats, offer = state.seats, []
         if move >= Move.PROPOSE:
-            speaker, hearer = state.seats[0, side], state.seats[0, 1 - side]
-            slot, heard = int(speaker["offered"]), int(hearer["heard"])
-            said = said._replace(slot=slot, heard=heard, score=float(hearer["score"]))
-        self._said.append(said)
+            hearing = seats["heard"].item(1 - side), seats["score"].item(1 - side)
+            move, offer = Move.PROPOSE, [seats["offered"].item(side), *hearing]
+        self._said.append(Said(side, _MOVE_NAMES[move], *offer))
         self._show()
 
     def _show(self) -> None:
-        state = self._lanes.state
-        seats = state.seats[0]
-        masks = np.ones((2, self._moves), np.int8)
-        masks[:, Move.ACCEPT] = seats["heard"] != NONE
-        turns = seats["turns"].tolist()
-        infos = [{"turns": turns[side], "action_mask": masks[side]} for side in (0, 1)]
-        to_move = (int(state.lanes["opener"][0]) + len(self._said)) % 2
-        self._publish(AGENTS[to_move], seats["reward"].tolist(), infos)
+        lanes, seats = self._lanes.state[:2]
+        [rewards], [turns], [heard] = (
+            seats[name].tolist() for name in ("reward", "turns", "heard")
+        )
+        infos = [
+            {"turns": turns[side], "action_mask": self._masks[int(heard[side] != NONE)].copy()}
+            for side in (0, 1)
+        ]
+        self._publish(AGENTS[(lanes["opener"].item() + len(self._said)) % 2], rewards, infos)
