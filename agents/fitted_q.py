@@ -162,7 +162,7 @@ def _iterate(
 
 @numeric
 def _regression(samples: Array, ridge: float) -> tuple[Array, Array]:
-    """For each action, the inverse of M and the sum of φ r."""
+    """For each action, its block of the covariance matrix and the sum of φ r."""
     blocks, rewards = np.zeros((ACTIONS, FEATURES, FEATURES)), np.zeros((ACTIONS, FEATURES))
     terms = np.empty(FEATURES)
     for sample in samples:

@@ -13,7 +13,7 @@ from dialogym.envs.games import IDS
 
 
 def plot_speed(rows: Sequence[Row], path: files.PathLike) -> None:
-    figure = Figure(figsize=(9, 4), layout="constrained")
+    figure = Figure(figsize=(10, 4), layout="constrained")
     for game, panel in zip(IDS, figure.subplots(1, len(IDS), sharey=True), strict=True):
         for series, label, colour, style in [
             (f"{game} memory limit", "only writing the observations", "#999999", ":"),

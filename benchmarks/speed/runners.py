@@ -8,6 +8,8 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 
+from dialogym.envs.coffee.rules import MOST_TURNS
+
 
 class Tally(NamedTuple):
     """Transitions; and apart from them, steps of a lane that only began its next episode."""
@@ -18,6 +20,8 @@ class Tally(NamedTuple):
 
 Runner = Callable[[], Tally]  # Plays for a few milliseconds.
 _DRAWN = 1021  # a prime, so that the actions fall on other turns each time round
+# Random coffee dialogues mostly run out of turns together, so a run must take in their reset.
+_CYCLE = MOST_TURNS + 1
 
 
 def _actions(choices: Any, lanes: int | None = None) -> Iterator[Any]:
@@ -59,7 +63,7 @@ def envpool_taxi(lanes: int) -> Runner:
 
 def _next_step(env: Any, actions: Iterator[Any], lanes: int) -> Runner:
     """For envs that spend the step after an episode's end on beginning the next."""
-    calls, ended = min(100, 1 + 2**14 // lanes), 0
+    calls, ended = _CYCLE * min(5, 1 + 2**10 // lanes), 0
 
     def run() -> Tally:
         nonlocal ended

@@ -12,7 +12,7 @@ from dialogym.benchmarks.speed.runners import Runner
 
 Row = dict[str, Any]
 MOST_LANES = 1 << 20
-WARM_UP_RUNS = 5  # to compile, and to let lanes that began together drift apart
+WARM_UP_RUNS = 2  # to compile, and to fill the caches
 
 
 def throughput(
