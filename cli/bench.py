@@ -135,7 +135,7 @@ def print_track(rows: list[dict[str, Any]]) -> None:
         if "error" in row:
             return [name, str(row["seeds"]), "failed"]
         line = [name, str(row["seeds"]), Estimate(row["score"], row["low"], row["high"]).text()]
-        line += ["" if row[key] is None else f"{row[key]:.2f}" for key in figures]
+        line += ["" if row[key] is None else f"{row[key]:z.2f}" for key in figures]
         if "against" in row and row["against"] != name.removesuffix(" *"):
             gap = Estimate(row["difference"], row["difference_low"], row["difference_high"])
             line.append(gap.text("+"))
