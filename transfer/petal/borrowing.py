@@ -11,6 +11,7 @@ from dialogym.agents.petal.live import Move
 from dialogym.agents.petal.model import Learning
 from dialogym.agents.protocol import Step
 from dialogym.jit import Array
+from dialogym.transfer.clustered.selection import UCB1
 from dialogym.transfer.petal.training import Lenders
 
 # Until it has settled, an agent keeps its dialogues so as to learn them again from another start.
@@ -59,26 +60,22 @@ class MostSimilar:
 
 
 class Ucb1:
-    """Tries sources by UCB1 (Auer et al., 2002), and then keeps the one of the best mean return."""
+    """Tries sources by `UCB1`, and then keeps the one of the best mean return."""
 
     def __init__(self, arms: int, seeds: Sequence[int], dialogues: int) -> None:
         self.dialogues, self.trying = min(dialogues, MOST_KEPT), True
         # No more arms can be tried than there are dialogues, so each lane draws that many.
         orders = [np.random.default_rng(seed).permutation(arms)[: self.dialogues] for seed in seeds]
         self._arms = np.array(orders)
-        self._pulls, self._totals = np.zeros((2, *self._arms.shape))
-        self._pulled, self._rounds = np.zeros(len(seeds), np.int64), 0
+        self._bandit = UCB1(np.indices(self._arms.shape)[1])
+        self._pulled, self._rounds = self._bandit.choose(), 0
         self.chosen = self._arms[:, 0].copy()
 
     def update(self, lanes: Array, choices: Array, returns: Array) -> None:
-        self._pulls[lanes, self._pulled[lanes]] += 1
-        self._totals[lanes, self._pulled[lanes]] += returns[lanes]
+        self._bandit.update(self._pulled, returns)
         self._rounds += 1
         self.trying = self._rounds < self.dialogues
-        pulls = np.maximum(self._pulls[lanes], 1)
-        bonus = np.sqrt(2 * np.log(self._rounds) / pulls) * self.trying
-        index = np.where(self._pulls[lanes] > 0, self._totals[lanes] / pulls + bonus, np.inf)
-        self._pulled[lanes] = index.argmax(axis=1)
+        self._pulled = self._bandit.choose() if self.trying else self._bandit.best()
         self.chosen[lanes] = self._arms[lanes, self._pulled[lanes]]
 
 
