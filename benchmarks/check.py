@@ -9,10 +9,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dialogym import checks, files
+from dialogym.agents.generators import global_generators_kept
 from dialogym.benchmarks.entries import Factory, MethodSpec, parse_methods
 from dialogym.benchmarks.methods import METHODS
 from dialogym.benchmarks.replays import Record, Replay, Twin, generators, scattered
-from dialogym.benchmarks.steady import global_generators_kept
 from dialogym.benchmarks.tracks import Track, load_track
 from dialogym.errors import DialogymError, InputError
 from dialogym.fingerprint import digest

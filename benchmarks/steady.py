@@ -5,7 +5,6 @@ import random
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
 from functools import lru_cache, partial
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
@@ -36,19 +35,6 @@ def reseeders(*owners: object, module: str) -> list[Reseed]:
         elif torch and kind is torch.Generator:
             found.append(thing.manual_seed)
     return found
-
-
-@contextmanager
-def global_generators_kept() -> Iterator[None]:
-    """Leave the caller's global generators as they were."""
-    torch = sys.modules.get("torch")
-    of_python, of_numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with torch.random.fork_rng(devices=[]) if torch else nullcontext():
-            yield
-    finally:
-        random.setstate(of_python)
-        np.random.set_state(of_numpy)  # noqa: NPY002
 
 
 def _reachable(things: list[Any], module: str) -> Iterator[Any]:

@@ -1,13 +1,13 @@
 """Keeps what SB3 and torch do to the whole process from outliving a method."""
 
-import random
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import torch
 from torch.distributions import Distribution
+
+from dialogym.agents.generators import global_generators_kept
 
 # SB3 draws from the global generators, so two threads must not train at once.
 _TRAINING = threading.RLock()
@@ -30,13 +30,10 @@ def one_thread() -> Iterator[None]:
 @contextmanager
 def borrowed_randomness() -> Iterator[None]:
     """Lend SB3 the global generators of Python, NumPy and torch, and put them back as they were."""
-    with _TRAINING, one_thread(), torch.random.fork_rng(devices=[]):
-        python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    with _TRAINING, one_thread(), global_generators_kept():
         validating = Distribution._validate_args
         Distribution.set_default_validate_args(False)  # It takes a fifth of the time.
         try:
             yield
         finally:
             Distribution.set_default_validate_args(validating)
-            random.setstate(python)
-            np.random.set_state(numpy)  # noqa: NPY002
