@@ -19,10 +19,11 @@ from dialogym.envs.coffee.two_player import BARISTA, CUSTOMER, TwoPlayerCoffeeOr
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.envs.negotiation.rules import Move, Outcome
 from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation
+from dialogym.envs.negotiation.users import SYSTEM_VOICE
 from dialogym.jit import Array
 
 # As one of `players`, the system of `Negotiation-v0`, which is never misheard.
-SYSTEM = {"error_rate": 0, "score_right": 5, "score_wrong": -5}
+SYSTEM = dict(SYSTEM_VOICE)
 _MIRRORED = {Outcome.SYSTEM_ENDED: Outcome.USER_ENDED, Outcome.USER_ENDED: Outcome.SYSTEM_ENDED}
 
 

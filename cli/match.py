@@ -171,7 +171,7 @@ def _ending(game: log.Game, side: int) -> str:
 
 def checked_name(name: Any) -> str:
     """A player's name, spelt one way however it was typed."""
-    tidy = " ".join(unicodedata.normalize("NFC", name).split()) if isinstance(name, str) else ""
+    tidy = " ".join(log.plain_name(name).split()) if isinstance(name, str) else ""
     kinds = set(map(unicodedata.category, tidy))
     if len(tidy) > LONGEST_NAME or kinds <= {"Cf", "Zs"} or kinds & {"Cc", "Cs"}:
         raise checks.refusal("a name", f"1 to {LONGEST_NAME} printable characters", name)

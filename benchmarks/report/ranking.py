@@ -34,7 +34,7 @@ def _ranking(game: str, tracks: list[Standings]) -> Iterator[Block]:
         role = scaled[0].role(name)
         rank = None if role else 1 + sum(mean > means[name] for mean in entrants)
         each = [figure(score) for score in scores[name].values()] * (len(scaled) > 1)
-        rows.append([Cell(str(rank or "")), _noted(name, scaled), figure(means[name]), *each])
+        rows.append([Cell(str(rank or "")), noted(name, scaled), figure(means[name]), *each])
         keys = {"game": game, "rank": rank, "method": name, "role": role}
         records.append({**keys, "mean_normalized": means[name], "tracks": len(scaled)})
     columns = [track.label.removeprefix(f"{game}-") for track in scaled]
@@ -57,7 +57,7 @@ def notes(tracks: list[Standings], names: list[str]) -> list[str]:
     return [f"† {note[0].upper()}{note[1:]}." for note in dict.fromkeys(found) if note]
 
 
-def _noted(name: str, tracks: list[Standings]) -> Cell:
+def noted(name: str, tracks: list[Standings]) -> Cell:
     return tracks[0].named(name)._replace(text=name + " †" * bool(notes(tracks, [name])))
 
 

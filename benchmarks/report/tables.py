@@ -16,7 +16,7 @@ from dialogym.benchmarks.report.document import (
     interval,
     spelled_out,
 )
-from dialogym.benchmarks.report.ranking import notes
+from dialogym.benchmarks.report.ranking import noted, notes
 from dialogym.benchmarks.report.standings import OVERALL, Stages, Standings
 from dialogym.benchmarks.units import Unit
 
@@ -31,7 +31,7 @@ def scores(track: Standings, against: str | None) -> Table:
     uneven = len(set(seeds.values())) > 1
     rows = [
         [
-            track.named(name)._replace(text=name + " †" * bool(notes([track], [name]))),
+            noted(name, [track]),
             interval(track.estimate(name)),
             figure(track.normalized(name)),
             *[difference(track.gap(name, other)) for other in others],

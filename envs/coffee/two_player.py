@@ -1,7 +1,7 @@
 """`dialogym/CoffeeOrder-v0`."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -56,12 +56,10 @@ class CounterLanes(CoffeeLanes):
     """One lane, in which the barista's action waits for the customer's."""
 
     _waiting: Array | None = None
-    _half_turn: Callable[..., None] | None = None
 
     def half_turn(self, action: Array, manner: int, *outputs: Array) -> None:
-        if CounterLanes._half_turn is None:
-            CounterLanes._half_turn = direct(half_turn, self.state, action, manner, *outputs)
-        CounterLanes._half_turn(self.state, action, manner, *outputs)
+        arguments: tuple[Any, ...] = (self.state, action, manner, *outputs)
+        direct(half_turn, *arguments)(*arguments)
         self._waiting = action if manner == SPEAK else None
 
     def unanswered(self) -> Array | None:

@@ -15,7 +15,7 @@ from dialogym.envs.negotiation.kernels import Action, State
 from dialogym.envs.negotiation.model import MOST_SLOTS
 from dialogym.envs.negotiation.observation import Layout
 from dialogym.envs.negotiation.rules import NONE, SYSTEM, USER, Kind, Move
-from dialogym.envs.negotiation.users import User, parse_user
+from dialogym.envs.negotiation.users import SYSTEM_VOICE, User, parse_user
 from dialogym.envs.negotiation.words import say, slot_name
 from dialogym.errors import InputError
 from dialogym.jit import Array, direct
@@ -80,8 +80,9 @@ class NegotiationLanes(Lanes):
         traits, memory = self.tabulate(cast)
         # The system of section 5.4 is never misheard, and is held to its user's patience.
         system = traits[:, SYSTEM]
-        system["kind"], system["error_rate"], system["cooperation"] = Kind.FREE, 0, 1
-        system["score_right"], system["score_wrong"] = 5, -5
+        system["kind"], system["cooperation"] = Kind.FREE, 1
+        for name, value in SYSTEM_VOICE.items():
+            system[name] = value
         self.state = self.state._replace(traits=traits, memory=memory)
         return int(traits["records"].max())
 

@@ -10,14 +10,13 @@ from gymnasium import spaces
 from dialogym import checks
 from dialogym.envs.negotiation import kernels
 from dialogym.envs.negotiation.lanes import NegotiationLanes
-from dialogym.envs.negotiation.log import Game, Said
+from dialogym.envs.negotiation.log import MOVES, Game, Said
 from dialogym.envs.negotiation.rules import NONE, Kind, Move, Outcome
 from dialogym.envs.two_player import TwoPlayerEnv
 from dialogym.errors import DialogueOver
 from dialogym.jit import Array, direct
 
 AGENTS = ("player_0", "player_1")
-_MOVE_NAMES = [move.name.lower() for move in Move]
 
 
 class FreeLanes(NegotiationLanes):
@@ -129,7 +128,7 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
         if move >= Move.PROPOSE:
             hearing = seats["heard"].item(1 - side), seats["score"].item(1 - side)
             move, offer = Move.PROPOSE, [seats["offered"].item(side), *hearing]
-        self._said.append(Said(side, _MOVE_NAMES[move], *offer))
+        self._said.append(Said(side, MOVES[move], *offer))
         self._show()
 
     def _show(self) -> None:

@@ -82,6 +82,9 @@ class User:
         return self.model is None or self.model.synthetic
 
 
+# How the system of section 5.4 is heard: never wrongly.
+SYSTEM_VOICE = {"error_rate": 0, "score_right": 5, "score_wrong": -5}
+
 # The rows of the paper's Table 2.
 PRESETS = {
     "pu1": User("deterministic"),
