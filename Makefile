@@ -2,10 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-# mypy and import-linter cannot follow pyproject.toml's package map, so they get a tree of links.
-LINKS ?= build/links
 
-.PHONY: bench test test-full lint browser clean
+.PHONY: bench test test-full lint links browser clean
 
 bench: $(VENV)/.base
 	$(BIN)/dialogym bench
@@ -19,10 +17,13 @@ test-full: test
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf $(LINKS)/dialogym && mkdir -p $(LINKS)/dialogym
-	ln -s "$(CURDIR)"/core/*.py $(foreach part,envs agents transfer benchmarks cli,"$(CURDIR)/$(part)") $(LINKS)/dialogym
-	MYPYPATH=$(LINKS) $(BIN)/mypy --cache-dir $(LINKS)/mypy --package dialogym
-	PYTHONPATH=$(LINKS) $(BIN)/lint-imports --no-cache
+	$(BIN)/mypy --package dialogym
+	PYTHONPATH=.links $(BIN)/lint-imports --no-cache
+
+# Editors and type checkers cannot follow pyproject.toml's package map, so they get a tree of links.
+links:
+	rm -rf .links && mkdir -p .links/dialogym
+	for part in core/*.py envs agents transfer benchmarks cli; do ln -s "../../$$part" .links/dialogym; done
 
 # The report and the room are tested in Chromium. Only root can install it unasked.
 browser:

@@ -4,30 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from dialogym.agents.protocol import Agent, Scene, Step, Turn
+from dialogym.agents.protocol import Agent, LazyTurnData, Step, Turn
 from dialogym.errors import InputError
 
 
 class _OnlyLane:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, lazy: LazyTurnData) -> None:
+        self._lazy = lazy
 
     def masks(self) -> Any:
-        return self._scene.masks()[0]
+        return self._lazy.masks()[0]
 
     def texts(self) -> Any:
-        return self._scene.texts()[0]
+        return self._lazy.texts()[0]
 
 
 class _InOneLane:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, lazy: LazyTurnData) -> None:
+        self._lazy = lazy
 
     def masks(self) -> Any:
-        return self._scene.masks()[None]
+        return self._lazy.masks()[None]
 
     def texts(self) -> Any:
-        return [self._scene.texts()]
+        return [self._lazy.texts()]
 
 
 class AsBatched:
@@ -39,7 +39,7 @@ class AsBatched:
 
     def act(self, turn: Turn) -> Any:
         first, learning = turn.first.item(), turn.learning.item()
-        own = Turn(turn.observation[0], first, learning, True, _OnlyLane(turn._scene))
+        own = Turn(turn.observation[0], first, learning, True, _OnlyLane(turn._lazy))
         self._action = self._agent.act(own)
         return [self._action]
 
@@ -50,9 +50,9 @@ class AsBatched:
         info["outcome"] = self._outcomes(info["outcome"])
         before, after = step.observation[0], step.next_observation[0]
         ended = step.terminated.item(), step.truncated.item()
-        scene = _OnlyLane(step._scene)
+        lazy = _OnlyLane(step._lazy)
         self._observe(
-            Step(before, self._action, step.reward.item(), after, *ended, info, True, scene)
+            Step(before, self._action, step.reward.item(), after, *ended, info, True, lazy)
         )
 
 
@@ -65,7 +65,7 @@ class AsSingle:
 
     def act(self, turn: Turn) -> Any:
         flags = np.array([[turn.first], [turn.learning], [True]])
-        lane = Turn(turn.observation[None], flags[0], flags[1], flags[2], _InOneLane(turn._scene))
+        lane = Turn(turn.observation[None], flags[0], flags[1], flags[2], _InOneLane(turn._lazy))
         return np.asarray(self._agent.act(lane))[0]
 
     def observe(self, step: Step) -> None:
@@ -74,7 +74,7 @@ class AsSingle:
         parts = [step.observation, step.action, step.reward, step.next_observation]
         arrays: Any = [np.array([part]) for part in [*parts, step.terminated, step.truncated]]
         info = {key: np.array([value]) for key, value in step.info.items()}
-        self._observe(Step(*arrays[:6], info, np.ones(1, bool), _InOneLane(step._scene)))  # type: ignore[call-arg]
+        self._observe(Step(*arrays[:6], info, np.ones(1, bool), _InOneLane(step._lazy)))  # type: ignore[call-arg]
 
 
 def single_agent(method: Any, seed: int) -> Any:

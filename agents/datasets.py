@@ -15,13 +15,13 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from dialogym import __version__, checks, files
-from dialogym.agents.fitted_q import ACTIONS, TRACKER, FittedQ, make_samples
+from dialogym.agents.negotiation.fitted_q import ACTIONS, TRACKER, FittedQ, make_samples
 from dialogym.agents.protocol import Step, Turn
+from dialogym.arrays import Array
 from dialogym.envs.games import IDS
-from dialogym.envs.negotiation.model import MOST_SLOTS
-from dialogym.envs.negotiation.observation import Layout
+from dialogym.envs.negotiation.model import MAX_SLOTS
+from dialogym.envs.negotiation.observation import NegotiationLayout
 from dialogym.errors import InputError, needs_extra
-from dialogym.jit import Array
 
 with needs_extra("minari", "dialogym.agents.datasets"):
     import h5py  # noqa: F401  # Minari imports these two only once it is writing.
@@ -34,7 +34,7 @@ with needs_extra("minari", "dialogym.agents.datasets"):
     from minari.storage import get_dataset_path
 
 FORMAT = ("dataset", 1)
-_WIDTHS = {Layout(slots).space().shape for slots in range(2, MOST_SLOTS + 1)}
+_WIDTHS = {NegotiationLayout(slots).space().shape for slots in range(2, MAX_SLOTS + 1)}
 
 
 def export_dialogues(
@@ -63,7 +63,9 @@ def export_dialogues(
     if not isinstance(env, gym.Env):
         env = gym.make(checks.choice("env, unless it is from gym.make,", env, IDS.values()))
     if not (agent is None or callable(agent) or hasattr(agent, "act")):
-        raise checks.refusal("agent", "an object with act(turn), a function or None", agent)
+        raise checks.validation_error(
+            "agent", "an object with act(turn), a function or None", agent
+        )
     metadata = {
         "dataset_id": dataset_id,
         "minari_version": minari.__version__,
@@ -194,7 +196,7 @@ def _new_folder(dataset_id: str) -> Iterator[Path]:
         namespace = parse_dataset_id(dataset_id)[0]
     except (TypeError, ValueError):
         allowed = "a name with a version, such as negotiation/random-v0"
-        raise checks.refusal("dataset_id", allowed, dataset_id) from None
+        raise checks.validation_error("dataset_id", allowed, dataset_id) from None
     draft = None
     try:
         if (place := get_dataset_path(dataset_id)).exists():
@@ -215,7 +217,7 @@ def _new_folder(dataset_id: str) -> Iterator[Path]:
 
 def _open(dataset: files.PathLike) -> minari.MinariDataset:
     if not isinstance(dataset, str | os.PathLike):
-        raise checks.refusal("dataset", "a Minari dataset, its id or its folder", dataset)
+        raise checks.validation_error("dataset", "a Minari dataset, its id or its folder", dataset)
     folder = Path(dataset) if Path(dataset, "data").is_dir() else get_dataset_path(str(dataset))
     if not (folder / "data").is_dir():
         local = checks.listed(minari.list_local_datasets()) or "none"

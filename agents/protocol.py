@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 from gymnasium import spaces
 
+from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
-from dialogym.jit import Array
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Task:
     rules: Mapping[str, Any]
 
 
-class Scene(Protocol):
+class LazyTurnData(Protocol):
     """The parts of a turn that cost time, which are made only for agents that read them."""
 
     def masks(self) -> Any: ...
@@ -65,17 +65,17 @@ class Turn:
     first: Any
     learning: Any
     active: Any
-    _scene: Scene = field(repr=False)
+    _lazy: LazyTurnData = field(repr=False)
 
     @cached_property
     def mask(self) -> Any:
         """As `action_masks()`. Read it before `act` returns."""
-        return self._scene.masks()
+        return self._lazy.masks()
 
     @cached_property
     def text(self) -> Any:
         """The user's last words. Read them before `act` returns."""
-        return self._scene.texts()
+        return self._lazy.texts()
 
 
 @dataclass
@@ -90,17 +90,17 @@ class Step:
     truncated: Any
     info: dict[str, Any]
     active: Any
-    _scene: Scene = field(repr=False)
+    _lazy: LazyTurnData = field(repr=False)
 
     @cached_property
     def next_mask(self) -> Any:
         """The mask of `next_observation`. Read it before `observe` returns."""
-        return self._scene.masks()
+        return self._lazy.masks()
 
     @cached_property
     def next_text(self) -> Any:
         """The user's reply. Read it before `observe` returns."""
-        return self._scene.texts()
+        return self._lazy.texts()
 
 
 class Agent(Protocol):

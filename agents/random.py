@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from dialogym.agents.protocol import Task, Turn
-from dialogym.jit import Array
+from dialogym.arrays import Array
 from dialogym.streams import Dice
 
 

@@ -13,18 +13,21 @@ from gymnasium.spaces import Discrete
 
 from dialogym import checks
 from dialogym.agents.protocol import Agent, Step, Turn
+from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import ACTION_MODES
 from dialogym.envs.coffee.rules import Manner
-from dialogym.envs.coffee.two_player import BARISTA, CUSTOMER, TwoPlayerCoffeeOrder
+from dialogym.envs.coffee.two_player.env import BARISTA, CUSTOMER, TwoPlayerCoffeeOrder
 from dialogym.envs.negotiation.kernels import Action
-from dialogym.envs.negotiation.rules import Move, Outcome
+from dialogym.envs.negotiation.rules import Move, NegotiationOutcome
 from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation
-from dialogym.envs.negotiation.users import SYSTEM_VOICE
-from dialogym.jit import Array
+from dialogym.envs.negotiation.users import SYSTEM_RECOGNITION
 
 # As one of `players`, the system of `Negotiation-v0`, which is never misheard.
-SYSTEM = dict(SYSTEM_VOICE)
-_MIRRORED = {Outcome.SYSTEM_ENDED: Outcome.USER_ENDED, Outcome.USER_ENDED: Outcome.SYSTEM_ENDED}
+SYSTEM = dict(SYSTEM_RECOGNITION)
+_MIRRORED = {
+    NegotiationOutcome.SYSTEM_ENDED: NegotiationOutcome.USER_ENDED,
+    NegotiationOutcome.USER_ENDED: NegotiationOutcome.SYSTEM_ENDED,
+}
 
 
 class _Barista:
@@ -119,7 +122,9 @@ class Seat:
             return None
         action = self.agent.act(Turn(observation, first, self.learning, True, self._side))
         if not self._side.action_space.contains(action):
-            raise checks.refusal("the agent's action", f"in {self._side.action_space}", action)
+            raise checks.validation_error(
+                "the agent's action", f"in {self._side.action_space}", action
+            )
         self._last = observation, action
         return self._side.move(action)
 
@@ -149,5 +154,7 @@ class UserSeat:
 def _game(env: Any) -> TwoPlayerCoffeeOrder | TwoPlayerNegotiation:
     game = getattr(env, "unwrapped", None)
     if not isinstance(game, TwoPlayerCoffeeOrder | TwoPlayerNegotiation):
-        raise checks.refusal("env", "dialogym/CoffeeOrder-v0 or dialogym/Negotiation-v0", env)
+        raise checks.validation_error(
+            "env", "dialogym/CoffeeOrder-v0 or dialogym/Negotiation-v0", env
+        )
     return game

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from dialogym.arrays import Array
 from dialogym.envs.coffee import observation as coffee
 from dialogym.envs.coffee.habits import TIMES
 from dialogym.envs.memory import Transitions
 from dialogym.envs.negotiation.kernels import Action
-from dialogym.envs.negotiation.observation import Entry
-from dialogym.envs.negotiation.rules import Outcome
-from dialogym.jit import Array
+from dialogym.envs.negotiation.observation import Feature
+from dialogym.envs.negotiation.rules import NegotiationOutcome
 
 FADING = 0.6  # what each order leaves of the weight of those before, among the recent ones
 
@@ -20,7 +20,7 @@ class PastOrders:
     value's share in each view. Shares are shrunk as if by one empty order, so they show doubt too.
     """
 
-    def __init__(self, layout: coffee.Layout, lanes: int) -> None:
+    def __init__(self, layout: coffee.CoffeeLayout, lanes: int) -> None:
         self._layout = layout
         self.views, self.values = 2 + layout.context, sum(layout.menu.sizes)
         self.width = 1 + self.views * (len(layout.menu) + self.values)
@@ -59,7 +59,7 @@ class PastReplies:
     """
 
     _KINDS = np.array([0, 1, 3, 2, 2])  # by `Action`; ending tells nothing, and has a spare row
-    _RESULTS = np.minimum(list(Outcome), 3)
+    _RESULTS = np.minimum(list(NegotiationOutcome), 3)
     _BANDS = np.array([0.1, 0.5, 0.9])
 
     def __init__(self, lanes: int) -> None:
@@ -74,7 +74,7 @@ class PastReplies:
         lanes = np.flatnonzero(step.active & (step.action != Action.END))
         results = self._RESULTS[step.info["outcome"][lanes].astype(np.int64)]
         self._pending[lanes, self._KINDS[step.action[lanes]], results] += 1
-        scores = step.observation[:, Entry.SRS]
+        scores = step.observation[:, Feature.SRS]
         heard = np.flatnonzero(step.active & (scores > 0))
         self._pending[heard, 3, np.searchsorted(self._BANDS, scores[heard])] += 1
         self._counts[step.ended] += self._pending[step.ended]

@@ -1,4 +1,4 @@
-"""Running the leaderboard: plan the units, reuse those that are stored, and run the rest."""
+"""Running the leaderboard: plan the runs, reuse those that are stored, and run the rest."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,30 +9,30 @@ from pathlib import Path
 
 from dialogym import checks, files
 from dialogym.benchmarks import scoring
-from dialogym.benchmarks.engines import run_all
-from dialogym.benchmarks.entries import Factory, MethodSpec, parse_methods
-from dialogym.benchmarks.jobs import Job, Plan, make_plan
 from dialogym.benchmarks.methods import DEFAULT_METHODS, DEFAULT_TRACKS, METHODS
-from dialogym.benchmarks.store import Store
+from dialogym.benchmarks.run.engines import run_all
+from dialogym.benchmarks.run.plan import Job, Plan, make_plan
+from dialogym.benchmarks.run.results import Run, RunConfig
+from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
+from dialogym.benchmarks.run.store import Store
 from dialogym.benchmarks.tracks import Track, load_track
 from dialogym.benchmarks.tracks.history import History
-from dialogym.benchmarks.units import Setup, Unit
 from dialogym.errors import DialogymError, InputError
-from dialogym.transfer.meeting import Meeting
-from dialogym.transfer.orchestrator import Entrant, MethodFailed
+from dialogym.transfer.orchestrator import Evaluator, MethodFailed
+from dialogym.transfer.task_split import TaskSplit
 
 log = logging.getLogger("dialogym")
-MEETINGS_KEPT = 16
+SPLITS_KEPT = 16
 
 
 @dataclass(frozen=True)
 class Leaderboard:
-    units: list[Unit]
+    runs: list[Run]
     against: str | None = None
 
     def rows(self, against: str | None = None) -> list[scoring.Row]:
         """What `dialogym bench --json` prints."""
-        return scoring.rows(self.units, against or self.against)
+        return scoring.rows(self.runs, against or self.against)
 
 
 def bench(
@@ -57,13 +57,13 @@ def bench(
         methods: Names, "file.py:Class" or classes. By default, a selection.
         seeds: How many replicates. By default, each track's own number.
         jobs: Processes; None for all cores.
-        out: A folder that keeps each finished unit, so that only what is missing is run.
+        out: A folder that keeps each finished run, so that only what is missing is run.
         targets: Keep only the first so many targets of each track.
         forget: Give every dialogue a fresh agent. References run as ever.
         against: A method of this run, from which the rows give paired differences.
         scheduler: The address of a Dask scheduler to run on.
         command: Stored with the results, to say what made them.
-        progress: Called with the number of units done, and their total.
+        progress: Called with the number of runs done, and their total.
     """
     checks.integer("seed", seed, 0)
     for name, count in {"seeds": seeds, "jobs": jobs, "targets": targets}.items():
@@ -74,24 +74,24 @@ def bench(
         [methods] if isinstance(methods, str | type | MethodSpec) else methods,
     )
     plans = [make_plan(one, method, seeds, seed, targets, forget) for one, method in pairs]
-    against = scoring.method_label(against, [plan.setup for plan in plans])
+    against = scoring.method_label(against, [plan.config for plan in plans])
     store = None if out is None else Store(out)
     if store:
-        store.announce([plan.setup for plan in plans])
+        store.announce([plan.config for plan in plans])
     wanted = [(plan, replicate) for plan in plans for replicate in range(plan.replicates)]
-    done = {_key(plan.setup, number): _stored(store, plan, number) for plan, number in wanted}
-    missing = [(plan, number) for plan, number in wanted if not done[_key(plan.setup, number)]]
+    done = {_key(plan.config, number): _stored(store, plan, number) for plan, number in wanted}
+    missing = [(plan, number) for plan, number in wanted if not done[_key(plan.config, number)]]
     report = progress or (lambda done, total: None)
     report(len(wanted) - len(missing), len(wanted))
     with closing(run_all(_groups(missing, command), jobs, scheduler)) as finished:
-        for count, unit in enumerate(finished, len(wanted) - len(missing) + 1):
+        for count, run in enumerate(finished, len(wanted) - len(missing) + 1):
             if store:
-                store.save(unit)
-            done[_key(unit.setup, unit.replicate)] = unit
+                store.save(run)
+            done[_key(run.config, run.replicate)] = run
             report(count, len(wanted))
     if store:  # Again, in case another run has shared the folder meanwhile.
-        store.announce([plan.setup for plan in plans])
-    return Leaderboard([unit for unit in done.values() if unit], against)
+        store.announce([plan.config for plan in plans])
+    return Leaderboard([run for run in done.values() if run], against)
 
 
 def _pairs(
@@ -139,34 +139,34 @@ def _can_play(one: Track, method: MethodSpec) -> bool:
         return False
     if method.base_name in METHODS:
         try:
-            Entrant(
-                one.meeting(targets=1), factory, method.settings, method.entry.role == "informed"
+            Evaluator(
+                one.split(targets=1), factory, method.settings, method.entry.role == "informed"
             )
         except MethodFailed as error:
             raise InputError(f"{method.name} on {one.name}: {error.__cause__}") from error
     return True
 
 
-def _key(setup: Setup, replicate: int) -> tuple[str, str, int]:
-    return setup.track_label, setup.method_label, replicate
+def _key(config: RunConfig, replicate: int) -> tuple[str, str, int]:
+    return config.track_label, config.method_label, replicate
 
 
-def _stored(store: Store | None, plan: Plan, replicate: int) -> Unit | None:
+def _stored(store: Store | None, plan: Plan, replicate: int) -> Run | None:
     """A failure is tried again, since its cause may have been mended."""
     try:
-        unit = store.load(plan.setup, replicate) if store else None
+        run = store.load(plan.config, replicate) if store else None
     except InputError as error:
         log.warning("%s; running it again", error)
         return None
-    return None if unit is None or unit.error else unit
+    return None if run is None or run.error else run
 
 
 def _groups(missing: Iterable[tuple[Plan, int]], command: str) -> list[list[Job]]:
     """By track and replicate, so that users are drawn once and methods' shared work is reused."""
     groups: dict[tuple[str, int], list[Job]] = {}
-    draws: dict[str, Callable[..., Meeting]] = {}
+    draws: dict[str, Callable[..., TaskSplit]] = {}
     for plan, replicate in missing:
         name = plan.track.name
-        draw = draws.setdefault(name, lru_cache(MEETINGS_KEPT)(plan.track.meeting))
+        draw = draws.setdefault(name, lru_cache(SPLITS_KEPT)(plan.track.split))
         groups.setdefault((name, replicate), []).append(Job(plan, replicate, command, draw))
     return list(groups.values())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 NEGOTIATION, COFFEE, BOTH = ("negotiation",), ("coffee",), ("negotiation", "coffee")
 
 
-class Entry(NamedTuple):
+class MethodEntry(NamedTuple):
     """A method's line.
 
     Attributes:
@@ -25,41 +25,41 @@ class Entry(NamedTuple):
     note: str = ""
 
 
-def _neural(target: str, games: tuple[str, ...], summary: str) -> Entry:
+def _neural(target: str, games: tuple[str, ...], summary: str) -> MethodEntry:
     note = "capped by default at 200,000 source steps and 3 seeds"
-    return Entry(f"transfer.neural:{target}", games, summary, "", "sb3", 3, note)
+    return MethodEntry(f"transfer.sb3.neural:{target}", games, summary, "", "sb3", 3, note)
 
 
-_COFFEE = "transfer.coffee_references:"
-_NEGOTIATION = "transfer.negotiation_references:"
+_COFFEE = "transfer.references.coffee:"
+_NEGOTIATION = "transfer.references.negotiation:"
 _CLUSTERED = "transfer.clustered.methods:"
 _PETAL = "transfer.petal.methods:"
 
 # fmt: off
 METHODS = {
-    "random": Entry("agents.random:Random", BOTH, "any action, evenly: the floor"),
-    "frozen": Entry(_NEGOTIATION + "Frozen", NEGOTIATION, "one system, never adapted", "generic"),
-    "specialist": Entry(_NEGOTIATION + "Specialist", NEGOTIATION, "has practised with the target", "informed"),
-    "ask-all": Entry(_COFFEE + "AskAll", COFFEE, "asks for every slot", "generic"),
-    "popular": Entry(_COFFEE + "Popular", COFFEE, "plans for the sources' pooled orders", "generic"),
-    "oracle": Entry(_COFFEE + "Oracle", COFFEE, "is told the customer's habits", "informed"),
-    "last-order": Entry(_COFFEE + "LastOrder", COFFEE, "offers the previous order"),
-    "most-frequent": Entry(_COFFEE + "MostFrequent", COFFEE, "offers the commonest order"),
-    "kmedoids": Entry(_CLUSTERED + "KMedoids", NEGOTIATION, "transfer from five medoid systems"),
-    "kmedoids-greedy": Entry(_CLUSTERED + "KMedoidsGreedy", NEGOTIATION, "kmedoids without ε"),
-    "kmeans": Entry(_CLUSTERED + "KMeans", NEGOTIATION, "transfer from five clusters' systems"),
-    "agglo": Entry(_CLUSTERED + "Agglo", NEGOTIATION, "transfer from one system for all"),
-    "scratch": Entry(_CLUSTERED + "Scratch", NEGOTIATION, "Fitted-Q without transfer"),
-    "all-sources": Entry(_CLUSTERED + "AllSources", NEGOTIATION, "a bandit over every source"),
-    "petal": Entry(_PETAL + "Petal", COFFEE, "PETAL, with preferences by counting"),
-    "petal-sgd": Entry(_PETAL + "PetalSgd", COFFEE, "PETAL, with preferences by gradient"),
-    "none-tl": Entry(_PETAL + "NoneTl", COFFEE, "PETAL's general part, on the target alone"),
-    "sim": Entry(_PETAL + "Sim", COFFEE, "the same, after the most similar source"),
-    "bandit": Entry(_PETAL + "Bandit", COFFEE, "the same, after the source that UCB1 picks"),
-    "prior-sim": Entry(_PETAL + "PriorSim", COFFEE, "the same, held to the most similar source"),
-    "prior-all": Entry(_PETAL + "PriorAll", COFFEE, "the same, held to all sources' model"),
-    "all": Entry(_PETAL + "All", COFFEE, "the same, after all sources"),
-    "bayes": Entry("transfer.bayes.method:Bayes", BOTH, "plans on a posterior over the user"),
+    "random": MethodEntry("agents.random:Random", BOTH, "any action, evenly: the floor"),
+    "frozen": MethodEntry(_NEGOTIATION + "Frozen", NEGOTIATION, "one system, never adapted", "generic"),
+    "specialist": MethodEntry(_NEGOTIATION + "Specialist", NEGOTIATION, "has practised with the target", "informed"),
+    "ask-all": MethodEntry(_COFFEE + "AskAll", COFFEE, "asks for every slot", "generic"),
+    "popular": MethodEntry(_COFFEE + "Popular", COFFEE, "plans for the sources' pooled orders", "generic"),
+    "oracle": MethodEntry(_COFFEE + "Oracle", COFFEE, "is told the customer's habits", "informed"),
+    "last-order": MethodEntry(_COFFEE + "LastOrder", COFFEE, "offers the previous order"),
+    "most-frequent": MethodEntry(_COFFEE + "MostFrequent", COFFEE, "offers the commonest order"),
+    "kmedoids": MethodEntry(_CLUSTERED + "KMedoids", NEGOTIATION, "transfer from five medoid systems"),
+    "kmedoids-greedy": MethodEntry(_CLUSTERED + "KMedoidsGreedy", NEGOTIATION, "kmedoids without ε"),
+    "kmeans": MethodEntry(_CLUSTERED + "KMeans", NEGOTIATION, "transfer from five clusters' systems"),
+    "agglo": MethodEntry(_CLUSTERED + "Agglo", NEGOTIATION, "transfer from one system for all"),
+    "scratch": MethodEntry(_CLUSTERED + "Scratch", NEGOTIATION, "Fitted-Q without transfer"),
+    "all-sources": MethodEntry(_CLUSTERED + "AllSources", NEGOTIATION, "a bandit over every source"),
+    "petal": MethodEntry(_PETAL + "Petal", COFFEE, "PETAL, with preferences by counting"),
+    "petal-sgd": MethodEntry(_PETAL + "PetalSgd", COFFEE, "PETAL, with preferences by gradient"),
+    "none-tl": MethodEntry(_PETAL + "NoneTl", COFFEE, "PETAL's general part, on the target alone"),
+    "sim": MethodEntry(_PETAL + "Sim", COFFEE, "the same, after the most similar source"),
+    "bandit": MethodEntry(_PETAL + "Bandit", COFFEE, "the same, after the source that UCB1 picks"),
+    "prior-sim": MethodEntry(_PETAL + "PriorSim", COFFEE, "the same, held to the most similar source"),
+    "prior-all": MethodEntry(_PETAL + "PriorAll", COFFEE, "the same, held to all sources' model"),
+    "all": MethodEntry(_PETAL + "All", COFFEE, "the same, after all sources"),
+    "bayes": MethodEntry("transfer.bayes.method:Bayes", BOTH, "plans on a posterior over the user"),
     "ppo": _neural("Ppo", BOTH, "PPO on the sources, never adapted"),
     "maskable-ppo": _neural("MaskablePpo", BOTH, "the same with action masks"),
     "dqn": _neural("Dqn", BOTH, "DQN, which goes on learning with each target"),

@@ -5,11 +5,11 @@ from typing import Any
 from dialogym import files
 from dialogym.agents.adapters import single_agent
 from dialogym.agents.seats import Seat
-from dialogym.benchmarks.entries import Factory, parse_methods
+from dialogym.benchmarks.run.specs import Factory, parse_methods
 from dialogym.benchmarks.tracks.loading import load_track
 from dialogym.benchmarks.tracks.track import Track
 from dialogym.errors import InputError
-from dialogym.transfer.orchestrator import Entrant, blame
+from dialogym.transfer.orchestrator import Evaluator, catch_failure
 
 
 def track_of(game: str, track: Track | files.PathLike) -> Track:
@@ -39,17 +39,17 @@ class Opponent:
                 f"{spec.name} must be told who the user is, so it cannot meet a person"
             )
         spec = spec.with_defaults(track.methods.get(spec.base_name, {}))
-        meeting = track.meeting(seed, targets=1)
-        with blame(f"when {spec.name} was imported"):
+        split = track.split(seed, targets=1)
+        with catch_failure(f"when {spec.name} was imported"):
             factory = spec.load()
-        self._entrant = Entrant(meeting, factory, spec.settings)
-        self._entrant.pretrain()
-        self.name, self.rules = spec.name, dict(meeting.rules)
+        self._evaluator = Evaluator(split, factory, spec.settings)
+        self._evaluator.pretrain()
+        self.name, self.rules = spec.name, dict(split.rules)
         if track.game == "coffee":
             self.rules["action_mode"] = track.action_modes[0]
 
     def seat(self, env: Any, name: str, seed: int = 0) -> Seat:
         """A fresh agent in this player's place. It adapts for as long as the seat is kept."""
-        with blame("when its agent was made"):
-            agent = single_agent(self._entrant.method, seed)
-        return Seat(env, name, agent, self._entrant.task.action_mode)
+        with catch_failure("when its agent was made"):
+            agent = single_agent(self._evaluator.method, seed)
+        return Seat(env, name, agent, self._evaluator.task.action_mode)

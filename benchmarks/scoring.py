@@ -1,4 +1,4 @@
-"""From units to the leaderboard's rows: means, intervals, normalised scores, paired differences."""
+"""From runs to the leaderboard's rows: means, intervals, normalised scores, paired differences."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from dialogym import checks
-from dialogym.benchmarks.units import Setup, Unit
-from dialogym.jit import Array
+from dialogym.arrays import Array
+from dialogym.benchmarks.run.results import Run, RunConfig
 
 LEAST_SPAN = 0.03  # References closer than this would only magnify noise.
 Row = dict[str, Any]
-Results = dict[str, list[Unit]]  # One track's, by method.
+Results = dict[str, list[Run]]  # One track's, by method.
 
 
 class Estimate(NamedTuple):
@@ -47,102 +47,102 @@ def ratio(totals: Array, weights: Array) -> Estimate:
     return estimate(mean + (totals - mean * weights) / weights.mean())
 
 
-def replayed(setup: Setup) -> bool:
+def replayed(config: RunConfig) -> bool:
     """Every seed meets the same recorded orders, so intervals must be over customers instead."""
-    return bool(setup.track.get("population", {}).get("type") == "history")
+    return bool(config.track.get("population", {}).get("type") == "history")
 
 
-def totals(units: Sequence[Unit], measure: str) -> Array:
+def totals(runs: Sequence[Run], measure: str) -> Array:
     """On a replayed track, each customer's sum over their visits."""
-    means = np.mean([unit.users[measure] for unit in units], axis=0)
-    return np.asarray(means * units[0].users["dialogues"])
+    means = np.mean([run.users[measure] for run in runs], axis=0)
+    return np.asarray(means * runs[0].users["dialogues"])
 
 
-def measured(units: Sequence[Unit], measure: str = "score") -> Estimate:
-    if replayed(units[0].setup):
-        return ratio(totals(units, measure), np.array(units[0].users["dialogues"]))
-    return estimate([unit.mean(measure) for unit in units])
+def measured(runs: Sequence[Run], measure: str = "score") -> Estimate:
+    if replayed(runs[0].config):
+        return ratio(totals(runs, measure), np.array(runs[0].users["dialogues"]))
+    return estimate([run.mean(measure) for run in runs])
 
 
-def by_track(units: Iterable[Unit]) -> dict[str, Results]:
-    """Units by track label and method label, in the order of their replicates."""
+def by_track(runs: Iterable[Run]) -> dict[str, Results]:
+    """Runs by track label and method label, in the order of their replicates."""
     tracks: dict[str, Results] = {}
-    for unit in units:
-        results = tracks.setdefault(unit.setup.track_label, {})
-        results.setdefault(unit.setup.method_label, []).append(unit)
+    for run in runs:
+        results = tracks.setdefault(run.config.track_label, {})
+        results.setdefault(run.config.method_label, []).append(run)
     for results in tracks.values():
         for own in results.values():
-            own.sort(key=lambda unit: unit.replicate)
+            own.sort(key=lambda run: run.replicate)
     return tracks
 
 
-def method_label(name: str | None, setups: Iterable[Setup]) -> str | None:
+def method_label(name: str | None, configs: Iterable[RunConfig]) -> str | None:
     """The label that `--against name` means: a method that only ran with `forget` has another."""
-    setups = list(setups)
-    labels = {s.method: s.method_label for s in setups}
-    labels |= {s.method_label: s.method_label for s in setups}
+    configs = list(configs)
+    labels = {s.method: s.method_label for s in configs}
+    labels |= {s.method_label: s.method_label for s in configs}
     return None if name is None else labels[checks.choice("against", name, sorted(labels))]
 
 
-def paired(one: Sequence[Unit], other: Sequence[Unit], measure: str = "score") -> Estimate | None:
+def paired(one: Sequence[Run], other: Sequence[Run], measure: str = "score") -> Estimate | None:
     """`one` minus `other`, over the replicates that both have; None if either failed."""
-    if any(unit.error for unit in [*one, *other]):
+    if any(run.error for run in [*one, *other]):
         return None
-    theirs = {unit.replicate: unit for unit in other}
-    one = [unit for unit in one if unit.replicate in theirs]
-    other = [theirs[unit.replicate] for unit in one]
+    theirs = {run.replicate: run for run in other}
+    one = [run for run in one if run.replicate in theirs]
+    other = [theirs[run.replicate] for run in one]
     if not one:
         return None
-    if replayed(one[0].setup):
+    if replayed(one[0].config):
         gaps = totals(one, measure) - totals(other, measure)
         return ratio(gaps, np.array(one[0].users["dialogues"]))
     return estimate([a.mean(measure) - b.mean(measure) for a, b in zip(one, other, strict=True)])
 
 
-def reference(results: Results, role: str) -> list[Unit]:
-    """The units of the best method in this role, or none."""
+def reference(results: Results, role: str) -> list[Run]:
+    """The runs of the best method in this role, or none."""
     candidates = [
-        units
-        for units in results.values()
-        if units[0].setup.role == role and not any(unit.error for unit in units)
+        runs
+        for runs in results.values()
+        if runs[0].config.role == role and not any(run.error for run in runs)
     ]
-    return max(candidates, key=lambda units: np.mean([u.mean() for u in units]), default=[])
+    return max(candidates, key=lambda runs: np.mean([u.mean() for u in runs]), default=[])
 
 
-def normalized(units: Sequence[Unit], results: Results) -> float | None:
+def normalized(runs: Sequence[Run], results: Results) -> float | None:
     """0 at the generic reference and 1 at the informed one, on this method's own replicates."""
     generic, informed = reference(results, "generic"), reference(results, "informed")
-    replicates = {unit.replicate for unit in units}
-    span = paired([unit for unit in informed if unit.replicate in replicates], generic)
-    gain = paired(units, generic)
+    replicates = {run.replicate for run in runs}
+    span = paired([run for run in informed if run.replicate in replicates], generic)
+    gain = paired(runs, generic)
     if span is None or gain is None or span.mean < LEAST_SPAN:
         return None
     return gain.mean / span.mean
 
 
-def rows(units: Iterable[Unit], against: str | None = None) -> list[Row]:
+def rows(runs: Iterable[Run], against: str | None = None) -> list[Row]:
     """A row for each track and method, best first. `against` adds paired differences from it."""
     table: list[Row] = []
-    for results in by_track(units).values():
-        own = [_row(units, results, against) for units in results.values()]
+    for results in by_track(runs).values():
+        own = [_row(runs, results, against) for runs in results.values()]
         table += sorted(own, key=lambda row: (-row.get("score", -math.inf), row["method"]))
     return table
 
 
-def _row(units: list[Unit], results: Results, against: str | None) -> Row:
-    setup = units[0].setup
-    row: Row = {"track": setup.track["name"], "method": setup.method, "seeds": len(units)}
-    if errors := [unit.error for unit in units if unit.error]:
+def _row(runs: list[Run], results: Results, against: str | None) -> Row:
+    config = runs[0].config
+    row: Row = {"track": config.track["name"], "method": config.method, "seeds": len(runs)}
+    if errors := [run.error for run in runs if run.error]:
         row["error"] = errors[0]
     else:
-        row["score"], row["low"], row["high"] = measured(units)
-        row["normalized"] = normalized(units, results)
+        row["score"], row["low"], row["high"] = measured(runs)
+        row["normalized"] = normalized(runs, results)
         for measure in ("success", "length", "effort"):
-            has = measure in units[0].users
-            row[measure] = float(np.mean([unit.mean(measure) for unit in units])) if has else None
-        if against in results and (gap := paired(units, results[against])):
+            has = measure in runs[0].users
+            row[measure] = float(np.mean([run.mean(measure) for run in runs])) if has else None
+        if against in results and (gap := paired(runs, results[against])):
             row["against"] = against
             row["difference"], row["difference_low"], row["difference_high"] = gap
-    marks = {"forget": setup.forget, "targets": setup.targets, "note": setup.note}
-    marks["interval"] = "customers" * replayed(setup)
-    return row | {"synthetic": setup.synthetic} | {key: on for key, on in marks.items() if on}
+    marks = {"forget": config.forget, "targets": config.targets, "note": config.note}
+    marks["interval"] = "customers" * replayed(config)
+    return row | {"synthetic": config.synthetic} | {key: on for key, on in marks.items() if on}

@@ -12,7 +12,7 @@ from dialogym.cli import console
 from dialogym.cli.console import Jobs, Json, Seed
 
 if TYPE_CHECKING:
-    from dialogym.benchmarks.units import Unit
+    from dialogym.benchmarks.run.results import Run
 
 Against = Annotated[
     str | None, typer.Option(metavar="METHOD", help="Give paired differences from this method.")
@@ -77,35 +77,35 @@ def command(
     except KeyboardInterrupt:
         console.err.print(f"Stopped. What was finished is in {out}; the same command goes on.")
         raise typer.Exit(INTERRUPTED) from None
-    print_results(board.units, board.against, json)
+    print_results(board.runs, board.against, json)
     if report:
         _report(out, board.against)
-    if any(unit.error for unit in board.units):
+    if any(run.error for run in board.runs):
         raise typer.Exit(1)
 
 
 def _report(folder: Path, against: str | None) -> None:
     """Of all that the folder holds, so that a new method is seen beside earlier ones."""
     from dialogym.benchmarks.report import write_report
-    from dialogym.benchmarks.store import Store
+    from dialogym.benchmarks.run.store import Store
 
-    units = Store(folder).latest(lambda error: console.err.print(f"{error}; {_LEFT_OUT}"))
+    runs = Store(folder).latest(lambda error: console.err.print(f"{error}; {_LEFT_OUT}"))
     with console.progress("plots", logged=False) as progress:
-        page = write_report(units, folder, against, progress)
+        page = write_report(runs, folder, against, progress)
     console.err.print(f"Report: {page}")
 
 
-def print_results(units: list["Unit"], against: str | None, json: bool) -> None:
+def print_results(runs: list["Run"], against: str | None, json: bool) -> None:
     from dialogym.benchmarks import scoring
     from dialogym.benchmarks.report import shop
     from dialogym.benchmarks.report.standings import Standings
 
-    rows = scoring.rows(units, against)
+    rows = scoring.rows(runs, against)
     if json:
         console.print_json(rows)
     else:
         tables = groupby(rows, key=lambda row: (row["track"], row.get("targets")))
-        for (_, own), results in zip(tables, scoring.by_track(units).values(), strict=True):
+        for (_, own), results in zip(tables, scoring.by_track(runs).values(), strict=True):
             print_track(list(own))
             for answer in shop.headline(Standings(results)):
                 console.out.print(answer, end="\n\n", soft_wrap=True)

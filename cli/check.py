@@ -33,7 +33,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Test whether a method keeps the protocol's rules."""
-    from dialogym.benchmarks.check import check
+    from dialogym.benchmarks.check.checking import check
 
     with console.progress("check") as progress, redirect_stdout(sys.stderr):
         findings = check(method, track or (), seed=seed, dialogues=dialogues, progress=progress)

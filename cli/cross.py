@@ -26,14 +26,14 @@ def command(
     json: Json = False,
 ) -> None:
     """Play every negotiation specialist against every user."""
-    from dialogym.benchmarks.cross import TRAINING_DIALOGUES, cast, cross
+    from dialogym.benchmarks.papers.cross import TRAINING_DIALOGUES, cross, user_pool
 
-    users = cast(table, harsh)
+    users = user_pool(table, harsh)
     if harsh and table != "handcrafted":
         raise InputError("--harsh is only for the handcrafted users")
     if plot:
         from dialogym.benchmarks.figures import image_format
-        from dialogym.benchmarks.policy_plot import plot_policies
+        from dialogym.benchmarks.papers.policy_plot import plot_policies
 
         image_format(plot)
     with console.progress("cross") as progress:

@@ -20,7 +20,7 @@ COMMANDS = {
     "cross": "cross",
     "rank": "rank",
     "import-orders": "import_orders",
-    "play": "play",
+    "play": "play.start",
     "room": "room.serve",
     "fit-user": "fit_user",
     "speed": "speed",

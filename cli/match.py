@@ -14,7 +14,7 @@ from dialogym.envs.negotiation.rules import Move
 from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation
 from dialogym.envs.negotiation.words import say, slot_name
 from dialogym.errors import InputError
-from dialogym.transfer.orchestrator import blame
+from dialogym.transfer.orchestrator import catch_failure
 
 LONGEST_NAME = 40
 # All four people of the paper played with the defaults of a user.
@@ -68,7 +68,7 @@ class Match:
             raise InputError(f"the other player is called {names[0]} too: choose another name")
         self._env, self._names, self._path, self._machine = env, list(names), path, machine
         self._lines: tuple[list[Line], list[Line]] = [], []
-        self._saved: log.Game | None = None
+        self._saved: log.LoggedGame | None = None
         self._number = self.finished = 0
         self.totals = [0.0, 0.0]
 
@@ -126,7 +126,7 @@ class Match:
     def _carry_on(self) -> None:
         env, machine = self._env, self._machine
         if machine and not self.over and env.agent_selection == AGENTS[1]:
-            with blame(f"{self._names[1]} failed in game {self._number}"):
+            with catch_failure(f"{self._names[1]} failed in game {self._number}"):
                 self._step(machine.act())
         if not self.over:
             return
@@ -136,7 +136,7 @@ class Match:
             if machine:  # It hears how the game ended.
                 if env.agent_selection != AGENTS[1]:
                     env.step(None)
-                with blame(f"{self._names[1]} failed after game {self._number}"):
+                with catch_failure(f"{self._names[1]} failed after game {self._number}"):
                     machine.act()
 
     def _step(self, action: Any) -> None:
@@ -151,7 +151,7 @@ class Match:
         self._lines[1 - side].append(Line(False, env.text(AGENTS[1 - side]), score))
 
 
-def _ending(game: log.Game, side: int) -> str:
+def _ending(game: log.LoggedGame, side: int) -> str:
     mine = game.utterances[-1].player == side
     if game.outcome in ("agreed", "misunderstood"):
         offers = (said for said in game.utterances if said.player != game.utterances[-1].player)
@@ -174,7 +174,7 @@ def checked_name(name: Any) -> str:
     tidy = " ".join(log.plain_name(name).split()) if isinstance(name, str) else ""
     kinds = set(map(unicodedata.category, tidy))
     if len(tidy) > LONGEST_NAME or kinds <= {"Cf", "Zs"} or kinds & {"Cc", "Cs"}:
-        raise checks.refusal("a name", f"1 to {LONGEST_NAME} printable characters", name)
+        raise checks.validation_error("a name", f"1 to {LONGEST_NAME} printable characters", name)
     return tidy
 
 

@@ -23,10 +23,10 @@ def command(
     from dialogym.benchmarks import scoring
     from dialogym.benchmarks.report import load_results, write_report
 
-    units = load_results(*folders)
-    against = scoring.method_label(against, [unit.setup for unit in units])
-    print_results(units, against, json)
+    runs = load_results(*folders)
+    against = scoring.method_label(against, [run.config for run in runs])
+    print_results(runs, against, json)
     with console.progress("plots", logged=False) as progress:
         folder = out or (Path("report") if folders[1:] else folders[0])
-        page = write_report(units, folder, against, progress)
+        page = write_report(runs, folder, against, progress)
     console.err.print(f"Report: {page}")

@@ -6,7 +6,11 @@ Importing this package registers both games with Gymnasium and PettingZoo.
 import gymnasium
 import pettingzoo
 
+from dialogym import aliases
+
 __version__ = "0.1.0"
+
+aliases.install()
 
 for _id, _package, _name in [
     ("CoffeeOrder-v0", "dialogym.envs.coffee", "CoffeeOrder"),

@@ -11,7 +11,7 @@ import numpy as np
 from dialogym.errors import InputError
 
 T = TypeVar("T")
-MOST_LISTED = 40
+MAX_LISTED = 40
 
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
@@ -24,11 +24,11 @@ def shown(value: object) -> str:
 
 def listed(choices: Iterable[object]) -> str:
     names = [str(choice) for choice in choices]
-    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(names[:MOST_LISTED]) + more
+    more = f" and {len(names) - MAX_LISTED} more" if len(names) > MAX_LISTED else ""
+    return ", ".join(names[:MAX_LISTED]) + more
 
 
-def refusal(name: str, allowed: str, value: object) -> InputError:
+def validation_error(name: str, allowed: str, value: object) -> InputError:
     return InputError(f"{name} must be {allowed}; got {shown(value)}")
 
 
@@ -37,7 +37,7 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     if not (real and math.isfinite(value) and low <= value <= high):
         span = "" if low == -math.inf else f" from {low:g}"
         span += "" if high == math.inf else f" to {high:g}"
-        raise refusal(name, f"a finite number{span}", value)
+        raise validation_error(name, f"a finite number{span}", value)
     return float(value)
 
 
@@ -49,13 +49,13 @@ def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
     whole = isinstance(value, Integral) and not isinstance(value, bool)
     if not (whole and low <= value and (high is None or value <= high)):
         span = f"of at least {low}" if high is None else f"from {low} to {high}"
-        raise refusal(name, f"a whole number {span}", value)
+        raise validation_error(name, f"a whole number {span}", value)
     return int(value)
 
 
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise refusal(name, "True or False", value)
+        raise validation_error(name, "True or False", value)
     return bool(value)
 
 
@@ -63,7 +63,7 @@ def choice(name: str, value: Any, choices: Collection[T]) -> T:
     for candidate in choices:
         if isinstance(value, type(candidate)) and value == candidate:
             return candidate
-    raise refusal(name, f"one of {listed(choices)}", value)
+    raise validation_error(name, f"one of {listed(choices)}", value)
 
 
 def known_keys(name: str, given: Iterable[object], allowed: Collection[str]) -> None:

@@ -18,7 +18,7 @@ from dialogym.checks import shown
 from dialogym.errors import InputError
 
 PathLike = str | os.PathLike[str]
-MOST_BYTES = 2 << 30
+MAX_BYTES = 2 << 30
 
 
 def write_whole(path: PathLike, content: bytes | str) -> None:
@@ -39,7 +39,7 @@ def write_whole(path: PathLike, content: bytes | str) -> None:
             draft.unlink()
 
 
-def read_bytes(path: PathLike, most: int = MOST_BYTES) -> bytes:
+def read_bytes(path: PathLike, most: int = MAX_BYTES) -> bytes:
     try:
         if Path(path).stat().st_size > most:
             raise InputError(f"{path} is larger than the limit of {most >> 20} MiB")
@@ -48,7 +48,7 @@ def read_bytes(path: PathLike, most: int = MOST_BYTES) -> bytes:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
 
 
-def read_text(path: PathLike, most: int = MOST_BYTES) -> str:
+def read_text(path: PathLike, most: int = MAX_BYTES) -> str:
     try:
         return read_bytes(path, most).decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -109,8 +109,8 @@ def load_arrays(
     """The arrays and the header of a file from `save_arrays`, which must hold `names`."""
     content = io.BytesIO(read_bytes(path))
     try:
-        if sum(entry.file_size for entry in zipfile.ZipFile(content).infolist()) > MOST_BYTES:
-            raise ValueError(f"it unpacks to more than {MOST_BYTES >> 20} MiB")
+        if sum(entry.file_size for entry in zipfile.ZipFile(content).infolist()) > MAX_BYTES:
+            raise ValueError(f"it unpacks to more than {MAX_BYTES >> 20} MiB")
         with np.lib.npyio.NpzFile(content, allow_pickle=False) as archive:
             arrays = dict(archive)
         header = json.loads(str(arrays.pop("header")))

@@ -11,14 +11,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from dialogym.fingerprint import code_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
-Array = NDArray[Any]
-Record = Any  # One element of a structured array, whose fields compiled code reads as attributes.
 
 # Lets sums be reordered into SIMD lanes, but keeps NaN and infinity meaningful.
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dialogym.jit import Array, kernel, rule
+from dialogym.arrays import Array
+from dialogym.jit import kernel, rule
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 

@@ -1,4 +1,4 @@
-"""The games: their rules, their users, and their Gymnasium and PettingZoo faces."""
+"""The games: their rules, their users, and their Gymnasium and PettingZoo APIs."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from dialogym import checks
 from dialogym.envs.coffee.lanes import CoffeeLanes
-from dialogym.envs.lanes import Lanes
+from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.negotiation.lanes import NegotiationLanes
 
 IDS = {"coffee": "CoffeeOrder-v0", "negotiation": "Negotiation-v0"}

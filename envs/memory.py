@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from gymnasium import spaces
 
-from dialogym.jit import Array
+from dialogym.arrays import Array
 
 
 class Transitions(NamedTuple):

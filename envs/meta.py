@@ -9,9 +9,9 @@ from gymnasium.vector import AutoresetMode, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from dialogym import checks
+from dialogym.arrays import Array
 from dialogym.envs.memory import LastStep, Memory, Transitions, widened, with_memory
 from dialogym.errors import DialogueOver
-from dialogym.jit import Array
 
 Info = dict[str, Any]
 Users = Sequence[Any] | Callable[[np.random.Generator], Any]
@@ -37,12 +37,14 @@ class MetaEpisode(gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstruct
 
     def __init__(self, env: gym.Env[Array, Any], dialogues: int, users: Users | None = None):
         if not isinstance(env, gym.Env) or not isinstance(env.observation_space, gym.spaces.Box):
-            raise checks.refusal("env", "a game from gym.make", env)
+            raise checks.validation_error("env", "a game from gym.make", env)
         gym.utils.RecordConstructorArgs.__init__(self, dialogues=dialogues, users=users)
         super().__init__(env)
         listed = isinstance(users, list | tuple) and len(users) > 0
         if not (listed or users is None or callable(users)):
-            raise checks.refusal("users", "a list of users, or a function that draws one", users)
+            raise checks.validation_error(
+                "users", "a list of users, or a function that draws one", users
+            )
         self._dialogues, self._users = checks.integer("dialogues", dialogues, 1), users
         self._memory = LastStep(env.action_space, 1, dialogues)
         self.observation_space = widened(env.observation_space, self._memory)
@@ -98,7 +100,7 @@ class Stretches(VectorWrapper):
 
     def __init__(self, env: Any, meet: Callable[[Array], Any], memory: Memory | None = None):
         if (mode := env.metadata["autoreset_mode"]) != AutoresetMode.DISABLED:
-            raise checks.refusal("the env's autoreset_mode", "Disabled", mode.value)
+            raise checks.validation_error("the env's autoreset_mode", "Disabled", mode.value)
         super().__init__(env)
         self.single_observation_space = widened(env.single_observation_space, memory)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)

@@ -1,6 +1,6 @@
 """A user of your own in plain Python, and a Fitted-Q system that learns to deal with it."""
 
-from dialogym.benchmarks.cross import cross
+from dialogym.benchmarks.papers.cross import cross
 from dialogym.envs.negotiation.rules import Move
 
 

@@ -1,4 +1,4 @@
-"""The ledger of dialogues with source users."""
+"""The budget of dialogues with source users."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,9 +6,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from dialogym.arrays import Array
 from dialogym.envs.games import make_lanes
 from dialogym.errors import BudgetSpent
-from dialogym.jit import Array
 
 
 class Uncopyable:
@@ -19,7 +19,7 @@ class Uncopyable:
 
 
 @dataclass
-class Ledger(Uncopyable):
+class Budget(Uncopyable):
     """The source users, with how many dialogues each has been dealt and has played."""
 
     game: str
@@ -27,7 +27,7 @@ class Ledger(Uncopyable):
     action_mode: str
     users: Sequence[Any] = field(repr=False)
     streams: Array = field(repr=False)
-    budget: Array
+    limit: Array
 
     def __post_init__(self) -> None:
         self.dealt = np.zeros(len(self.users), np.int64)
@@ -37,11 +37,11 @@ class Ledger(Uncopyable):
 class MeteredLanes(Uncopyable):
     """Lanes over sources. Lanes of one source take its dialogues in turn, and never the same."""
 
-    def __init__(self, ledger: Ledger, users: Array, movable: bool = False) -> None:
-        self._ledger = ledger
-        self._cast = np.arange(len(ledger.users)) if movable else np.unique(users)
-        self.lanes = make_lanes(ledger.game, len(users), ledger.rules, ledger.action_mode)
-        self.lanes.set_cast([ledger.users[user] for user in self._cast.tolist()])
+    def __init__(self, budget: Budget, users: Array, movable: bool = False) -> None:
+        self._budget = budget
+        self._pool = np.arange(len(budget.users)) if movable else np.unique(users)
+        self.lanes = make_lanes(budget.game, len(users), budget.rules, budget.action_mode)
+        self.lanes.set_pool([budget.users[user] for user in self._pool.tolist()])
         self.users = users.copy()
         self._seated = np.full(len(users), -1)
         self._numbers = np.zeros(len(users), np.int64)
@@ -52,25 +52,25 @@ class MeteredLanes(Uncopyable):
         moved = chosen & (self.users != self._seated)
         if moved.any():
             users = self._seated[moved] = self.users[moved]
-            self.lanes.assign(moved, np.searchsorted(self._cast, users))
-            self.lanes.seed(moved, self._ledger.streams[users])
+            self.lanes.assign(moved, np.searchsorted(self._pool, users))
+            self.lanes.seed(moved, self._budget.streams[users])
             self._unplayed[moved] = False
         new = np.flatnonzero(chosen & ~self._unplayed)
         users = self.users[new]
-        self._numbers[new] = self._ledger.dealt[users] + _earlier_equals(users)
-        np.add.at(self._ledger.dealt, users, 1)
+        self._numbers[new] = self._budget.dealt[users] + _earlier_equals(users)
+        np.add.at(self._budget.dealt, users, 1)
         self._unplayed[new] = True
         self.lanes.skip_to(chosen, self._numbers[chosen])
 
     def charge(self, stepping: Array) -> None:
         """Count the dialogues that take their first step; all of them, or none."""
-        ledger, starting = self._ledger, stepping & self._unplayed
+        budget, starting = self._budget, stepping & self._unplayed
         users = self._seated[starting]
-        np.add.at(ledger.spent, users, 1)
-        if (over := ledger.spent[users] > ledger.budget[users]).any():
-            np.subtract.at(ledger.spent, users, 1)
+        np.add.at(budget.spent, users, 1)
+        if (over := budget.spent[users] > budget.limit[users]).any():
+            np.subtract.at(budget.spent, users, 1)
             user = users[over.argmax()]
-            raise BudgetSpent(f"source {user} has only {ledger.budget[user]} dialogues to give")
+            raise BudgetSpent(f"source {user} has only {budget.limit[user]} dialogues to give")
         self._unplayed[starting] = False
 
 

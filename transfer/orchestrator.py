@@ -11,16 +11,16 @@ import numpy as np
 from dialogym import checks
 from dialogym.agents.adapters import AsBatched
 from dialogym.agents.protocol import Agent
+from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import ACTION_MODES
-from dialogym.envs.lanes import ActionOutsideSpace, Lanes
-from dialogym.envs.transcript import Transcript
+from dialogym.envs.engine.lanes import ActionOutsideSpace, Lanes
+from dialogym.envs.engine.transcript import Transcript
 from dialogym.errors import BudgetSpent, DialogymError, InputError
-from dialogym.jit import Array
-from dialogym.transfer.meeting import Insight, Meeting
-from dialogym.transfer.rounds import play_round
+from dialogym.transfer.rollouts import rollout
 from dialogym.transfer.seeds import Role
+from dialogym.transfer.task_split import PrivilegedInfo, TaskSplit
 
-MOST_LANES = 1000
+MAX_LANES = 1000
 TRANSCRIBED_TARGETS = 2
 DIALOGUE = np.dtype(
     [
@@ -40,31 +40,31 @@ class MethodFailed(DialogymError):
 
 
 @dataclass
-class Encounters:
+class Episodes:
     """Every dialogue with the targets, as `DIALOGUE` records, and a few of them in words."""
 
     dialogues: Array
     transcripts: list[dict[str, Any]] = field(default_factory=list)
 
 
-class Entrant:
-    """A method in a meeting. `factory(task, seed, **settings)` builds it."""
+class Evaluator:
+    """A method in a task split. `factory(task, seed, **settings)` builds it."""
 
     def __init__(
         self,
-        meeting: Meeting,
+        split: TaskSplit,
         factory: Callable[..., Any],
         settings: Mapping[str, Any] | None = None,
         informed: bool = False,
     ) -> None:
-        self.meeting, self.informed = meeting, informed
+        self.split, self.informed = split, informed
 
         def build(wanted: str) -> Any:
-            self.task = meeting.task(self._allowed(wanted))
-            return factory(self.task, meeting.seeds.small(Role.METHOD), **(settings or {}))
+            self.task = split.task(self._allowed(wanted))
+            return factory(self.task, split.seeds.small(Role.METHOD), **(settings or {}))
 
-        with blame("when it was built"):
-            mode = getattr(factory, "action_mode", meeting.action_modes[0])
+        with catch_failure("when it was built"):
+            mode = getattr(factory, "action_mode", split.action_modes[0])
             self.method = build(mode)
             if getattr(self.method, "action_mode", mode) != mode:  # It chose on seeing the task.
                 self.method = build(self.method.action_mode)
@@ -75,26 +75,26 @@ class Entrant:
     def pretrain(self) -> None:
         """Let the method learn from the sources. Running into the budget just ends that."""
         if hasattr(self.method, "pretrain"):
-            with blame("with the source users"), suppress(BudgetSpent):
-                self.method.pretrain(self.meeting.open_sources(self.task.action_mode))
+            with catch_failure("with the source users"), suppress(BudgetSpent):
+                self.method.pretrain(self.split.open_sources(self.task.action_mode))
 
     def meet(
         self,
         targets: Sequence[int] | None = None,
         forget: bool = False,
         progress: Callable[[int], None] | None = None,
-    ) -> Encounters:
+    ) -> Episodes:
         """Play all dialogues with these targets (default: all).
 
         Args:
             forget: Give every dialogue a fresh agent.
             progress: Called with the number of dialogues that have just been played.
         """
-        counts = self.meeting.learning + self.meeting.test
+        counts = self.split.learning + self.split.test
         chosen = np.arange(len(counts)) if targets is None else np.asarray(targets)
         if self.batched:  # Lanes wait for each other, so those of like length go together.
             chosen = chosen[np.argsort(counts[chosen], kind="stable")]
-        size = MOST_LANES if self.batched else 1
+        size = MAX_LANES if self.batched else 1
         rounds: list[Array] = []
         transcripts: list[dict[str, Any]] = []
         for start in range(0, len(chosen), size):
@@ -105,15 +105,15 @@ class Entrant:
         dialogues = np.concatenate(rounds, dtype=DIALOGUE)
         order = np.lexsort((dialogues["number"], dialogues["target"]))
         transcripts.sort(key=lambda sample: (sample["target"], sample["number"]))
-        return Encounters(dialogues[order], transcripts)
+        return Episodes(dialogues[order], transcripts)
 
     def new_agent(self, lanes: Lanes, targets: Sequence[int], *branch: int) -> Agent:
         """A fresh batched agent for these targets' lanes."""
-        seeds = [self.meeting.seeds.small(Role.AGENT, target, *branch) for target in targets]
+        seeds = [self.split.seeds.small(Role.AGENT, target, *branch) for target in targets]
         agent: Agent
         if self.informed:
-            insight = Insight(self.meeting, targets, self.task.action_mode, lanes)
-            agent = self.method.new_informed_agents(seeds, insight)
+            privileged = PrivilegedInfo(self.split, targets, self.task.action_mode, lanes)
+            agent = self.method.new_informed_agents(seeds, privileged)
         elif self.batched:
             agent = self.method.new_agents(seeds)
         else:
@@ -124,9 +124,9 @@ class Entrant:
         self, group: Array, forget: bool, transcripts: list[dict[str, Any]]
     ) -> Iterator[Array]:
         targets = group.tolist()
-        lanes = self.meeting.open_targets(targets, self.task.action_mode)
-        learning = self.meeting.learning[group]
-        counts = learning + self.meeting.test
+        lanes = self.split.open_targets(targets, self.task.action_mode)
+        learning = self.split.learning[group]
+        counts = learning + self.split.test
         followed = np.flatnonzero(group < TRANSCRIBED_TARGETS).tolist()
         for number in range(counts.max()):
             active = number < counts
@@ -135,11 +135,11 @@ class Entrant:
                 for lane in followed
                 if number in (0, counts[lane] - 1)
             }
-            with blame(f"in dialogue {number}", targets):
+            with catch_failure(f"in dialogue {number}", targets):
                 if number == 0 or forget:
                     agent = self.new_agent(lanes, targets, *[number] * (number > 0))
                 watch = _follower(list(sampled.values()))
-                scores = play_round(lanes, agent, active, number < learning.max(), watch)
+                scores = rollout(lanes, agent, active, number < learning.max(), watch)
             for lane, transcript in sampled.items():
                 sample = {"target": targets[lane], "number": number, "score": float(scores[lane])}
                 transcripts.append({**sample, "lines": transcript.lines})
@@ -147,9 +147,9 @@ class Entrant:
 
     def _allowed(self, action_mode: str) -> str:
         checks.choice("action_mode", action_mode, ACTION_MODES)
-        if self.meeting.game == "negotiation":
+        if self.split.game == "negotiation":
             return "flat"
-        return checks.choice("action_mode on this track", action_mode, self.meeting.action_modes)
+        return checks.choice("action_mode on this track", action_mode, self.split.action_modes)
 
 
 def _follower(transcripts: list[Transcript]) -> Callable[[], None] | None:
@@ -169,7 +169,7 @@ def _tally(lanes: Lanes, targets: Array, number: int, scores: Array) -> Array:
 
 
 @contextmanager
-def blame(when: str, targets: Sequence[int] = ()) -> Iterator[None]:
+def catch_failure(when: str, targets: Sequence[int] = ()) -> Iterator[None]:
     """Report whatever a method raises, with the user, the dialogue and the line at fault."""
     try:
         yield

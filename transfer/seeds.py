@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from dialogym.jit import Array
+from dialogym.arrays import Array
 
 
 class Role(IntEnum):

@@ -11,14 +11,14 @@ from gymnasium.vector import AutoresetMode
 
 from dialogym import checks
 from dialogym.agents.protocol import Agent
-from dialogym.envs.vector import DialogueVectorEnv
+from dialogym.arrays import Array
+from dialogym.envs.api.vector import DialogueVectorEnv
 from dialogym.errors import DialogueOver
-from dialogym.jit import Array
-from dialogym.transfer.budget import Ledger, MeteredLanes, Uncopyable
-from dialogym.transfer.rounds import play_round
+from dialogym.transfer.budget import Budget, MeteredLanes, Uncopyable
+from dialogym.transfer.rollouts import rollout
 
 T = TypeVar("T")
-_MOST_SHARED = 3
+_MAX_SHARED = 3
 _shared: OrderedDict[object, tuple[Any, Array, Array]] = OrderedDict()
 _THE_LANE = np.ones(1, bool)
 
@@ -26,8 +26,8 @@ _THE_LANE = np.ones(1, bool)
 class SourceEnv(Uncopyable, gym.Env[Array, Any]):
     """One source user. A seed given to `reset` is ignored, since libraries pass one unasked."""
 
-    def __init__(self, ledger: Ledger, user: int) -> None:
-        self._meter = MeteredLanes(ledger, np.array([user]))
+    def __init__(self, budget: Budget, user: int) -> None:
+        self._meter = MeteredLanes(budget, np.array([user]))
         self._lanes = lanes = self._meter.lanes
         self.observation_space, self.action_space = lanes.observation_space, lanes.action_space
         self._under_way = self._charged = False
@@ -63,9 +63,9 @@ class SourceEnv(Uncopyable, gym.Env[Array, Any]):
 class SourceVectorEnv(Uncopyable, DialogueVectorEnv):
     """A native vector env over sources. A step that would overdraw one raises, and does nothing."""
 
-    def __init__(self, ledger: Ledger, users: Array, autoreset_mode: AutoresetMode | str) -> None:
-        self._meter = MeteredLanes(ledger, users, movable=True)
-        self._sources = np.arange(len(ledger.users))
+    def __init__(self, budget: Budget, users: Array, autoreset_mode: AutoresetMode | str) -> None:
+        self._meter = MeteredLanes(budget, users, movable=True)
+        self._sources = np.arange(len(budget.users))
         super().__init__(self._meter.lanes, None, autoreset_mode)
 
     @property
@@ -93,12 +93,12 @@ class Sources(Uncopyable, Sequence[SourceEnv]):
     `vector`, `play` and `shared` are faster routes to the same users, on the same budget.
     """
 
-    def __init__(self, ledger: Ledger, seed: int, identity: str | None = None) -> None:
-        self._ledger, self._seed, self._identity = ledger, seed, identity
+    def __init__(self, budget: Budget, seed: int, identity: str | None = None) -> None:
+        self._budget, self._seed, self._identity = budget, seed, identity
         self._envs: dict[int, SourceEnv] = {}
 
     def __len__(self) -> int:
-        return len(self._ledger.users)
+        return len(self._budget.users)
 
     @overload
     def __getitem__(self, index: int) -> SourceEnv: ...
@@ -109,13 +109,13 @@ class Sources(Uncopyable, Sequence[SourceEnv]):
             return [self[user] for user in range(len(self))[index]]
         user = range(len(self))[index]
         if user not in self._envs:
-            self._envs[user] = SourceEnv(self._ledger, user)
+            self._envs[user] = SourceEnv(self._budget, user)
         return self._envs[user]
 
     @property
     def remaining(self) -> Array:
         """How many dialogues each source still has to give."""
-        left: Array = self._ledger.budget - self._ledger.spent
+        left: Array = self._budget.limit - self._budget.spent
         return left
 
     def vector(
@@ -124,7 +124,7 @@ class Sources(Uncopyable, Sequence[SourceEnv]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> SourceVectorEnv:
         """A vector env with a lane for each of `users` (default: all), which may repeat."""
-        return SourceVectorEnv(self._ledger, self._lanes_for(users), autoreset_mode)
+        return SourceVectorEnv(self._budget, self._lanes_for(users), autoreset_mode)
 
     def play(
         self,
@@ -140,14 +140,14 @@ class Sources(Uncopyable, Sequence[SourceEnv]):
             users: The source of each lane. By default, a lane for each source.
         """
         users = self._lanes_for(users)
-        meter = MeteredLanes(self._ledger, users)
+        meter = MeteredLanes(self._budget, users)
         counts = self.remaining[users] if dialogues is None else np.full(len(users), dialogues)
         totals = np.zeros(len(users))
         for number in range(counts.max()):
             active = number < counts
             meter.deal(active)
             meter.charge(active)
-            totals += play_round(meter.lanes, agent, active, learning)
+            totals += rollout(meter.lanes, agent, active, learning)
         return totals
 
     def shared(self, work: Callable[..., T], *settings: Any) -> T:
@@ -156,22 +156,24 @@ class Sources(Uncopyable, Sequence[SourceEnv]):
         The result must depend on those arguments alone, and nobody may change it. Each method is
         charged the dialogues that it took.
         """
-        ledger = self._ledger
-        if self._identity is None or ledger.dealt.any():
+        budget = self._budget
+        if self._identity is None or budget.dealt.any():
             return work(self, self._seed, *settings)
-        key = (self._identity, ledger.action_mode, work, settings)
+        key = (self._identity, budget.action_mode, work, settings)
         if key not in _shared:
-            own = dataclasses.replace(ledger)
+            own = dataclasses.replace(budget)
             result = work(Sources(own, self._seed, self._identity), self._seed, *settings)
             _shared[key] = result, own.dealt, own.spent
-            if len(_shared) > _MOST_SHARED:
+            if len(_shared) > _MAX_SHARED:
                 _shared.popitem(last=False)
-        result, ledger.dealt[:], ledger.spent[:] = _shared[key]
+        result, budget.dealt[:], budget.spent[:] = _shared[key]
         return result
 
     def _lanes_for(self, users: Sequence[int] | Array | None) -> Array:
         chosen = np.arange(len(self)) if users is None else np.asarray(users)
         valid = chosen.ndim == 1 and chosen.size and chosen.dtype.kind in "iu"
         if not valid or chosen.min() < 0 or chosen.max() >= len(self):
-            raise checks.refusal("users", f"a list of numbers from 0 to {len(self) - 1}", users)
+            raise checks.validation_error(
+                "users", f"a list of numbers from 0 to {len(self) - 1}", users
+            )
         return chosen.astype(np.int64)

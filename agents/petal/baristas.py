@@ -5,15 +5,15 @@ from itertools import compress
 
 import numpy as np
 
-from dialogym.agents.petal.live import Counter, Move, take_turns
+from dialogym.agents.petal.live import Counter, LiveTurn, take_turns
 from dialogym.agents.petal.model import Model
 from dialogym.agents.petal.phrasebook import Phrasebook
-from dialogym.agents.petal.qfunction import LINE, Diverged, new_mind
+from dialogym.agents.petal.qfunction import LINE, Diverged, new_activations
 from dialogym.agents.protocol import Step, Turn
+from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.coffee.observation import Layout
-from dialogym.envs.coffee.rules import MOST_TURNS, NONE
-from dialogym.jit import Array
+from dialogym.envs.coffee.observation import CoffeeLayout
+from dialogym.envs.coffee.rules import MAX_TURNS, NONE
 from dialogym.streams import Dice
 
 EXPLORATION_SPAN = 1000  # dialogues
@@ -58,7 +58,11 @@ class Baristas:
         if model.choices is not None and model.preferences is not None:
             self.choices[:], self.preferences[:] = model.choices, model.preferences
 
-        self._layout, self._dice, self._mind = Layout(menu), Dice(seeds), new_mind()
+        self._layout, self._dice, self._activations = (
+            CoffeeLayout(menu),
+            Dice(seeds),
+            new_activations(),
+        )
         self._book = book = Phrasebook(menu, model.vocabulary, len(lanes))
         replies = np.concatenate(
             [book.candidates.plain, book.candidates.frame, book.candidates.pieces]
@@ -69,11 +73,11 @@ class Baristas:
             model_of,
             self.preferences,
             user_of,
-            talk=np.zeros((len(lanes), 2 * MOST_TURNS), LINE),
-            open=np.ones((len(lanes), MOST_TURNS, len(menu)), bool),
+            talk=np.zeros((len(lanes), 2 * MAX_TURNS), LINE),
+            open=np.ones((len(lanes), MAX_TURNS, len(menu)), bool),
             room=book.room,
             spoken=np.unique(np.concatenate(spoken)),
-            worth=np.zeros(len(model.vocabulary), np.float32),
+            word_values=np.zeros(len(model.vocabulary), np.float32),
         )
         self.turn = 0  # Lanes begin their dialogues together.
         self._reward = np.zeros(len(lanes))
@@ -99,7 +103,7 @@ class Baristas:
             self._explore(actions, np.flatnonzero(active))
         self._counter.open[:, self.turn] = settled == NONE
         reward = self._reward if learning else np.zeros(len(active))
-        self.play(Move(self.turn, active.copy(), reward, heard, actions), learning)
+        self.play(LiveTurn(self.turn, active.copy(), reward, heard, actions), learning)
         self.turn += 1
         return actions
 
@@ -108,13 +112,13 @@ class Baristas:
         self._reward = np.array(reward, float)
         if len(orders):
             over, no_actions = np.full(len(ended), NONE), np.zeros((0, 0), np.int64)
-            self.play(Move(self.turn, ended, self._reward, over, no_actions))
+            self.play(LiveTurn(self.turn, ended, self._reward, over, no_actions))
             np.add.at(self.seen, self._counter.model_of[ended], 1)
             self._count(self._counter.user_of[ended], orders)
 
-    def play(self, move: Move, learning: bool = True) -> None:
+    def play(self, move: LiveTurn, learning: bool = True) -> None:
         book, how = self._book, self.learning
-        state = self._mind, self._counter, book.script, book.candidates
+        state = self._activations, self._counter, book.script, book.candidates
         if not take_turns(*state, move, float(how.discount), how.rates(self.seen[0]), learning):
             raise Diverged(how.rate, how.preference_rate)
 

@@ -7,7 +7,7 @@ import numpy as np
 from dialogym.agents.petal.phrasebook import Candidates
 from dialogym.agents.petal.qfunction import (
     RUNAWAY,
-    Mind,
+    Activations,
     Person,
     Rates,
     Script,
@@ -19,11 +19,12 @@ from dialogym.agents.petal.qfunction import (
     steepness,
     value,
 )
-from dialogym.jit import Array, Record, numeric, rule
+from dialogym.arrays import Array, Record
+from dialogym.jit import numeric, rule
 
 # The share of its error that a step of W, w_p or p_u may remove. The gradient grows with the
 # length of a dialogue and of the menu's values, so no plain rate is safe on every menu.
-MOST_CORRECTED = 0.3
+MAX_CORRECTED = 0.3
 
 
 class Counter(NamedTuple):
@@ -37,10 +38,10 @@ class Counter(NamedTuple):
     open: Array  # by lane, turn and slot
     room: Array  # `Phrasebook.room`
     spoken: Array  # the words that occur in a candidate
-    worth: Array  # room for each word's part in a general value
+    word_values: Array  # room for each word's part in a general value
 
 
-class Move(NamedTuple):
+class LiveTurn(NamedTuple):
     """What happens next in the `active` lanes. All but `turn` have an entry for each lane."""
 
     turn: int  # how many replies have been given
@@ -52,22 +53,22 @@ class Move(NamedTuple):
 
 @rule
 def _quick_value(
-    worth: Array, weights: Weights, person: Person, script: Script, reply: Record
+    word_values: Array, weights: Weights, person: Person, script: Script, reply: Record
 ) -> float:
     """`value`, from the worth of each word."""
     total: float = weights.personal[0] * liking(person, script, reply)
     for word in script.tokens[reply.start : reply.split]:
-        total += worth[word]
+        total += word_values[word]
     return total
 
 
 @rule
 def _best(
-    worth: Array, weights: Weights, person: Person, script: Script, replies: Array
+    word_values: Array, weights: Weights, person: Person, script: Script, replies: Array
 ) -> tuple[int, float]:
     best, highest = 0, -np.inf
     for index, reply in enumerate(replies):
-        found = _quick_value(worth, weights, person, script, reply)
+        found = _quick_value(word_values, weights, person, script, reply)
         if found > highest:
             best, highest = index, found
     return best, highest
@@ -113,7 +114,7 @@ def _say(
 
 @rule
 def _choose(
-    worth: Array,
+    word_values: Array,
     weights: Weights,
     person: Person,
     script: Script,
@@ -126,10 +127,10 @@ def _choose(
     slots, edges = len(action) - 1, candidates.edges
     for slot in range(slots):
         pieces = candidates.pieces[edges[slot] : edges[slot + 1]]
-        action[1 + slot] = _best(worth, weights, person, script, pieces)[0]
+        action[1 + slot] = _best(word_values, weights, person, script, pieces)[0]
     _put_order(draft, room, script.tokens, candidates, action[1:])
-    flat, highest = _best(worth, weights, person, script, candidates.plain)
-    if _quick_value(worth, weights, person, script, draft) > highest:
+    flat, highest = _best(word_values, weights, person, script, candidates.plain)
+    if _quick_value(word_values, weights, person, script, draft) > highest:
         action[0] = 2 * slots + 1
     elif flat <= slots:
         action[0] = flat
@@ -141,24 +142,29 @@ def _choose(
 
 @rule
 def _shortened(
-    rates: Rates, mind: Mind, weights: Weights, person: Person, script: Script, reply: Record
+    rates: Rates,
+    activations: Activations,
+    weights: Weights,
+    person: Person,
+    script: Script,
+    reply: Record,
 ) -> Rates:
     named = reply.stop - reply.split
     return Rates(
         rates.projection,
-        min(rates.general, MOST_CORRECTED / steepness(mind, weights, script, reply)),
-        min(rates.personal, MOST_CORRECTED / liking(person, script, reply) ** 2),
-        min(rates.preference, MOST_CORRECTED / (named * weights.personal[0] ** 2)),
+        min(rates.general, MAX_CORRECTED / steepness(activations, weights, script, reply)),
+        min(rates.personal, MAX_CORRECTED / liking(person, script, reply) ** 2),
+        min(rates.preference, MAX_CORRECTED / (named * weights.personal[0] ** 2)),
     )
 
 
 @numeric
 def take_turns(
-    mind: Mind,
+    activations: Activations,
     counter: Counter,
     script: Script,
     candidates: Candidates,
-    move: Move,
+    move: LiveTurn,
     discount: float,
     rates: Rates,
     learning: bool,
@@ -176,24 +182,26 @@ def take_turns(
             person = Person(preferences, counter.open[lane, move.turn])
             action, room = move.actions[lane], counter.room[lane, move.turn]
             talk[at] = script.lines[move.heard[lane]]
-            attend(mind, weights, script, talk[: at + 1])
+            attend(activations, weights, script, talk[: at + 1])
             if action[0] < 0:
-                worth = counter.worth
+                word_values = counter.word_values
                 for word in counter.spoken:
-                    worth[word] = dot(weights.projection[word], mind.wish)
-                _choose(worth, weights, person, script, candidates, talk[at + 1], room, action)
+                    word_values[word] = dot(weights.projection[word], activations.query)
+                _choose(
+                    word_values, weights, person, script, candidates, talk[at + 1], room, action
+                )
             _say(talk, at + 1, room, script.tokens, candidates, action)
-            target += discount * value(mind, weights, person, script, talk[at + 1])
+            target += discount * value(activations, weights, person, script, talk[at + 1])
             if not abs(target) < RUNAWAY:
                 return False
 
         if learning and move.turn > 0:
             person = Person(preferences, counter.open[lane, move.turn - 1])
             history, reply = talk[: at - 1], talk[at - 1]
-            attend(mind, weights, script, history)
-            error[0] = target - value(mind, weights, person, script, reply)
+            attend(activations, weights, script, history)
+            error[0] = target - value(activations, weights, person, script, reply)
             if not abs(error[0]) < RUNAWAY:
                 return False
-            safe = _shortened(rates, mind, weights, person, script, reply)
-            ascend(mind, weights, person, script, history, talk[at - 1 : at], error, safe)
+            safe = _shortened(rates, activations, weights, person, script, reply)
+            ascend(activations, weights, person, script, history, talk[at - 1 : at], error, safe)
     return True

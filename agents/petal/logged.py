@@ -7,7 +7,7 @@ import numpy as np
 from dialogym.agents.petal.qfunction import (
     LINE,
     RUNAWAY,
-    Mind,
+    Activations,
     Person,
     Rates,
     Script,
@@ -15,11 +15,12 @@ from dialogym.agents.petal.qfunction import (
     ascend,
     attend,
     dot,
-    new_mind,
+    new_activations,
     steepness,
     value,
 )
-from dialogym.jit import Array, Record, numeric
+from dialogym.arrays import Array, Record
+from dialogym.jit import numeric
 
 USUAL_BELIEF = 4  # The squared length of four projections of unit length.
 
@@ -44,9 +45,9 @@ class Loss(NamedTuple):
 
 
 class _Desk(NamedTuple):
-    """Room to work in. The logged reply stands first, and then its rivals."""
+    """Room to work in. The logged reply stands first, and then its negatives."""
 
-    mind: Mind
+    activations: Activations
     open: Array
     replies: Array
     values: Array
@@ -58,28 +59,30 @@ def study(
     tastes: Array,
     script: Script,
     turns: Array,
-    rivals: Array,
+    negatives: Array,
     loss: Loss,
     rates: Rates,
 ) -> bool:
     """Take a gradient step for each turn. False if the values have run away.
 
-    The max and the softmax run over the logged reply and the turn's row of `rivals`: lines.
+    The max and the softmax run over the logged reply and the turn's row of `negatives`: lines.
     """
-    return _study(_desk(script, rivals), weights, tastes, script, turns, rivals, loss, rates)
+    return _study(_desk(script, negatives), weights, tastes, script, turns, negatives, loss, rates)
 
 
-def judge(weights: Weights, tastes: Array, script: Script, turns: Array, rivals: Array) -> Array:
+def judge(weights: Weights, tastes: Array, script: Script, turns: Array, negatives: Array) -> Array:
     """For each turn, Q of the logged reply and then of each rival."""
-    desk = _desk(script, rivals)
+    desk = _desk(script, negatives)
     values = np.empty((len(turns), len(desk.values)))
-    _judge(desk, weights, tastes, script, turns, rivals, values)
+    _judge(desk, weights, tastes, script, turns, negatives, values)
     return values
 
 
-def _desk(script: Script, rivals: Array) -> _Desk:
-    sets, count = script.set_of.max(initial=-1) + 1, 1 + rivals.shape[1]
-    return _Desk(new_mind(), np.ones(sets, bool), np.zeros(count, LINE), *np.zeros((2, count)))
+def _desk(script: Script, negatives: Array) -> _Desk:
+    sets, count = script.set_of.max(initial=-1) + 1, 1 + negatives.shape[1]
+    return _Desk(
+        new_activations(), np.ones(sets, bool), np.zeros(count, LINE), *np.zeros((2, count))
+    )
 
 
 @numeric
@@ -90,21 +93,21 @@ def _weigh(
     script: Script,
     turn: Record,
     ahead: np.int64,  # A plain 0 or 1 would be compiled for each.
-    rivals: Array,
+    negatives: Array,
 ) -> None:
-    """Value the logged reply `ahead` turns on, and the rivals in its place."""
+    """Value the logged reply `ahead` turns on, and the negatives in its place."""
     reply = turn.reply + 2 * ahead
     history = script.lines[turn.first : reply]
-    attend(desk.mind, weights, script, history)
+    attend(desk.activations, weights, script, history)
     for index in range(len(desk.open)):
         desk.open[index] = True
     for heard in range(0, len(history), 2):
         for choice in script.tokens[history[heard].split : history[heard].stop]:
             desk.open[script.set_of[choice]] = False
     person = Person(tastes[turn.taste], desk.open)
-    for index in range(1 + len(rivals)):
-        desk.replies[index] = script.lines[rivals[index - 1] if index else reply]
-        desk.values[index] = value(desk.mind, weights, person, script, desk.replies[index])
+    for index in range(1 + len(negatives)):
+        desk.replies[index] = script.lines[negatives[index - 1] if index else reply]
+        desk.values[index] = value(desk.activations, weights, person, script, desk.replies[index])
 
 
 @numeric
@@ -114,7 +117,7 @@ def _study(
     tastes: Array,
     script: Script,
     turns: Array,
-    rivals: Array,
+    negatives: Array,
     loss: Loss,
     rates: Rates,
 ) -> bool:
@@ -123,9 +126,9 @@ def _study(
     for row, turn in enumerate(turns):
         target = turn.reward
         if not turn.last:
-            _weigh(desk, weights, tastes, script, turn, np.int64(1), rivals[row])
+            _weigh(desk, weights, tastes, script, turn, np.int64(1), negatives[row])
             target += loss.discount * min(max(values), loss.ceiling)
-        _weigh(desk, weights, tastes, script, turn, np.int64(0), rivals[row][: moved - 1])
+        _weigh(desk, weights, tastes, script, turn, np.int64(0), negatives[row][: moved - 1])
         if not abs(target - values[0]) < RUNAWAY:
             return False
         best, total = max(values[:moved]), 0.0
@@ -138,11 +141,15 @@ def _study(
         person = Person(tastes[turn.taste], desk.open)
         history = script.lines[turn.first : turn.reply]
         # Gradients grow with the dialogue and with the weights, and steps must not.
-        at_projection = max(dot(desk.mind.wish, desk.mind.wish), 1)
-        at_general = max(steepness(desk.mind, weights, script, desk.replies[0]) / USUAL_BELIEF, 1)
+        at_projection = max(dot(desk.activations.query, desk.activations.query), 1)
+        at_general = max(
+            steepness(desk.activations, weights, script, desk.replies[0]) / USUAL_BELIEF, 1
+        )
         shortened = rates.projection / at_projection, rates.general / at_general
         own = Rates(*shortened, rates.personal, rates.preference)
-        ascend(desk.mind, weights, person, script, history, desk.replies[:moved], pushes, own)
+        ascend(
+            desk.activations, weights, person, script, history, desk.replies[:moved], pushes, own
+        )
     return True
 
 
@@ -153,10 +160,10 @@ def _judge(
     tastes: Array,
     script: Script,
     turns: Array,
-    rivals: Array,
+    negatives: Array,
     values: Array,
 ) -> None:
     for row, turn in enumerate(turns):
-        _weigh(desk, weights, tastes, script, turn, np.int64(0), rivals[row])
+        _weigh(desk, weights, tastes, script, turn, np.int64(0), negatives[row])
         for index, found in enumerate(desk.values):
             values[row, index] = found

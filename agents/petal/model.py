@@ -7,10 +7,10 @@ import numpy as np
 from dialogym import checks
 from dialogym.agents.petal.qfunction import SIZE, Rates, Weights
 from dialogym.agents.petal.words import Vocabulary
+from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
 from dialogym.errors import InputError
 from dialogym.files import PathLike, load_arrays, save_arrays
-from dialogym.jit import Array
 
 KIND, VERSION = "petal", 1
 

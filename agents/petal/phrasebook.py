@@ -7,10 +7,10 @@ import numpy as np
 
 from dialogym.agents.petal.qfunction import LINE, Script
 from dialogym.agents.petal.words import Vocabulary, split
+from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.coffee.rules import MOST_TURNS
+from dialogym.envs.coffee.rules import MAX_TURNS
 from dialogym.envs.coffee.words import barista_words
-from dialogym.jit import Array
 
 
 class Candidates(NamedTuple):
@@ -63,7 +63,7 @@ class Phrasebook(dict[str, int]):
         )
         longest = np.maximum.reduceat([len(piece) for piece in pieces], menu.offsets)
         width = len(frame) + int(longest.sum()) + len(menu)
-        self.room = self._tokens + width * np.arange(lanes * MOST_TURNS).reshape(lanes, -1)
+        self.room = self._tokens + width * np.arange(lanes * MAX_TURNS).reshape(lanes, -1)
         self._tokens += width * self.room.size
 
     def __missing__(self, text: str) -> int:

@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dialogym.arrays import Array, Record
 from dialogym.errors import DialogymError
-from dialogym.jit import Array, Record, numeric, rule
+from dialogym.jit import numeric, rule
 
 SIZE = 50  # d
 MEMORY = 0.8  # ξ
@@ -88,13 +89,13 @@ class Script(NamedTuple):
     set_of: Array  # the choice set of each choice
 
 
-class Mind(NamedTuple):
+class Activations(NamedTuple):
     """What `attend` makes of a history, and room to work in."""
 
     belief: Array  # b
-    wish: Array  # W bᵀ, so that a reply's general value is a · wish
+    query: Array  # W bᵀ, so that a reply's general value is a · wish
     reply: Array
-    blame: Array  # the gradient at b
+    gradient: Array  # the gradient at b
 
 
 class Person(NamedTuple):
@@ -104,8 +105,8 @@ class Person(NamedTuple):
     open: Array  # δ, for each choice set
 
 
-def new_mind() -> Mind:
-    return Mind(*(np.zeros(size * SIZE, np.float32) for size in (4, 1, 1, 4)))
+def new_activations() -> Activations:
+    return Activations(*(np.zeros(size * SIZE, np.float32) for size in (4, 1, 1, 4)))
 
 
 # Sizes are constants, so that the compiler can unroll these loops.
@@ -148,13 +149,13 @@ def _spread(change: Array, scale: float, projection: Array, tokens: Array, line:
 
 
 @numeric
-def attend(mind: Mind, weights: Weights, script: Script, history: Array) -> None:
-    _clear(mind.belief)
+def attend(activations: Activations, weights: Weights, script: Script, history: Array) -> None:
+    _clear(activations.belief)
     for age in range(min(len(history), REMEMBERED)):
-        quarter, line = mind.belief[_quarter(age)], history[-1 - age]
+        quarter, line = activations.belief[_quarter(age)], history[-1 - age]
         _project(quarter, _FADE[age], weights.projection, script.tokens, line)
     for row in range(SIZE):
-        mind.wish[row] = dot(weights.general[row], mind.belief, 4 * SIZE)
+        activations.query[row] = dot(weights.general[row], activations.belief, 4 * SIZE)
 
 
 @rule
@@ -167,25 +168,29 @@ def liking(person: Person, script: Script, reply: Record) -> float:
 
 
 @rule
-def value(mind: Mind, weights: Weights, person: Person, script: Script, reply: Record) -> float:
+def value(
+    activations: Activations, weights: Weights, person: Person, script: Script, reply: Record
+) -> float:
     """Q of a reply, after the history last attended to."""
     general = 0.0
     for word in script.tokens[reply.start : reply.split]:
-        general += dot(weights.projection[word], mind.wish)
+        general += dot(weights.projection[word], activations.query)
     return float(reply.weight * general + weights.personal[0] * liking(person, script, reply))
 
 
 @rule
-def steepness(mind: Mind, weights: Weights, script: Script, reply: Record) -> float:
+def steepness(activations: Activations, weights: Weights, script: Script, reply: Record) -> float:
     """The squared length of Q's gradient at W."""
-    _clear(mind.reply)
-    _project(mind.reply, 1.0, weights.projection, script.tokens, reply)
-    return dot(mind.reply, mind.reply) * dot(mind.belief, mind.belief, 4 * SIZE)
+    _clear(activations.reply)
+    _project(activations.reply, 1.0, weights.projection, script.tokens, reply)
+    return dot(activations.reply, activations.reply) * dot(
+        activations.belief, activations.belief, 4 * SIZE
+    )
 
 
 @numeric
 def ascend(
-    mind: Mind,
+    activations: Activations,
     weights: Weights,
     person: Person,
     script: Script,
@@ -196,23 +201,25 @@ def ascend(
 ) -> None:
     """One step up the gradient of Σ push · Q(H, reply), for the history last attended to."""
     projection, general, personal = weights
-    _clear(mind.reply)
+    _clear(activations.reply)
     liked = 0.0
     for index, reply in enumerate(replies):
-        _project(mind.reply, pushes[index], projection, script.tokens, reply)
+        _project(activations.reply, pushes[index], projection, script.tokens, reply)
         liked += pushes[index] * liking(person, script, reply)
 
     for index, reply in enumerate(replies):
-        _spread(mind.wish, rates.projection * pushes[index], projection, script.tokens, reply)
+        _spread(
+            activations.query, rates.projection * pushes[index], projection, script.tokens, reply
+        )
         for choice in script.tokens[reply.split : reply.stop]:
             if person.open[script.set_of[choice]]:
                 person.preferences[choice] += rates.preference * pushes[index] * personal[0]
     personal[0] += rates.personal * liked
 
-    _clear(mind.blame)
+    _clear(activations.gradient)
     for row in range(SIZE):
-        _add(mind.blame, mind.reply[row], general[row], 4 * SIZE)
-        _add(general[row], rates.general * mind.reply[row], mind.belief, 4 * SIZE)
+        _add(activations.gradient, activations.reply[row], general[row], 4 * SIZE)
+        _add(general[row], rates.general * activations.reply[row], activations.belief, 4 * SIZE)
     for age in range(min(len(history), REMEMBERED)):
-        quarter, line = mind.blame[_quarter(age)], history[-1 - age]
+        quarter, line = activations.gradient[_quarter(age)], history[-1 - age]
         _spread(quarter, rates.projection * _FADE[age], projection, script.tokens, line)

@@ -10,16 +10,16 @@ import numpy as np
 from dialogym import checks
 from dialogym.agents.petal.baristas import Baristas
 from dialogym.agents.petal.model import Model
-from dialogym.envs.coffee.observation import Layout
-from dialogym.envs.coffee.rules import MOST_TURNS
+from dialogym.arrays import Array
+from dialogym.envs.coffee.observation import CoffeeLayout
+from dialogym.envs.coffee.rules import MAX_TURNS
 from dialogym.envs.coffee.words import barista_words
 from dialogym.errors import DialogueOver, InputError
-from dialogym.jit import Array
 
 _THE_LANE = np.ones(1, bool)
 
 
-class Reply(NamedTuple):
+class Answer(NamedTuple):
     text: str
     action: Array  # factored
 
@@ -48,14 +48,14 @@ class Barista:
             preferences=agent.preferences[0].copy(),
         )
 
-    def begin(self, text: str, learning: bool = True) -> Reply:
+    def begin(self, text: str, learning: bool = True) -> Answer:
         """Answer the customer's opening words. Without `learning`, the dialogue leaves no trace."""
         self._agent.turn, self._under_way, self._learning = 0, True, learning
         return self._say(text, self._places({}))
 
-    def reply(self, text: str, settled: Mapping[str, str], reward: float) -> Reply:
-        if self._under_way and self._agent.turn == MOST_TURNS:
-            raise DialogueOver(f"a dialogue has at most {MOST_TURNS} replies: call end()")
+    def reply(self, text: str, settled: Mapping[str, str], reward: float) -> Answer:
+        if self._under_way and self._agent.turn == MAX_TURNS:
+            raise DialogueOver(f"a dialogue has at most {MAX_TURNS} replies: call end()")
         places = self._places(settled)
         self._take(reward, places[:0])
         return self._say(text, places)
@@ -66,7 +66,7 @@ class Barista:
 
     def serve(self, env: gym.Env[Any, Any], learning: bool = True) -> float:
         """Play the next dialogue of a `CoffeeOrder-v0`, and return its reward."""
-        menu, layout = self._menu, Layout(self._menu)
+        menu, layout = self._menu, CoffeeLayout(self._menu)
         if list(getattr(env.unwrapped, "menu", {}).items()) != list(menu.items()):
             raise InputError(f"the env must be a CoffeeOrder-v0 with the model's {menu}")
         text, flat = env.get_wrapper_attr("text"), isinstance(env.action_space, gym.spaces.Discrete)
@@ -90,6 +90,6 @@ class Barista:
         if self._learning:
             self._agent.learn(rewards, np.array([len(orders) > 0]), orders)
 
-    def _say(self, text: str, places: Array) -> Reply:
+    def _say(self, text: str, places: Array) -> Answer:
         action = self._agent.reply([text], places, _THE_LANE, self._learning)[0]
-        return Reply(barista_words(self._menu, action), action)
+        return Answer(barista_words(self._menu, action), action)

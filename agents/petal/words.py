@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from dialogym.agents.petal.qfunction import SIZE
-from dialogym.jit import Array
+from dialogym.arrays import Array
 
 # Every bag holds this word, so that an empty or wholly unknown utterance still counts as a turn.
 TURN = "<turn>"

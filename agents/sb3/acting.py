@@ -6,8 +6,8 @@ import numpy as np
 
 from dialogym.agents.protocol import Step, Turn
 from dialogym.agents.sb3.isolation import one_thread
+from dialogym.arrays import Array
 from dialogym.envs.memory import Memory, Transitions, with_memory
-from dialogym.jit import Array
 
 # torch rounds differently for batches of different sizes. Filling each batch up to this many rows
 # makes a lane's actions the same whoever else is being met.

@@ -6,8 +6,8 @@ import numpy as np
 from torch import nn
 
 from dialogym.agents.protocol import Step, Turn
+from dialogym.arrays import Array
 from dialogym.errors import InputError
-from dialogym.jit import Array
 
 REPLAYED = 32
 

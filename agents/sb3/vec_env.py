@@ -11,11 +11,11 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from dialogym import checks
-from dialogym.envs.commands import Command
+from dialogym.arrays import Array
+from dialogym.envs.engine.commands import Command
+from dialogym.envs.engine.lanes import MAX_LANES, Lanes
 from dialogym.envs.games import IDS
-from dialogym.envs.lanes import MOST_LANES, Lanes
 from dialogym.errors import DialogueOver
-from dialogym.jit import Array
 
 # The scalar env's methods, and the vector env's that answer for every lane.
 _METHODS = {"action_masks": "action_masks", "text": "texts", "render": "render"}
@@ -34,7 +34,7 @@ def make_vec_env(
     if isinstance(env_id, str):
         env_id = env_id.removeprefix("dialogym:")
     checks.choice("env_id", env_id, IDS.values())
-    checks.integer("n_envs", n_envs, 1, MOST_LANES)
+    checks.integer("n_envs", n_envs, 1, MAX_LANES)
     arguments |= arguments.pop("env_kwargs", None) or {}  # as SB3's own function takes them
     native = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.DISABLED, **arguments)
     env = NativeVecEnv(native) if native.render_mode else _LaneVecEnv(native)
@@ -44,7 +44,7 @@ def make_vec_env(
 
 
 class NativeVecEnv(VecEnv):
-    """SB3's face on a vector env whose autoreset is disabled.
+    """SB3's API on a vector env whose autoreset is disabled.
 
     An episode that ends is followed by the next in the same step. Its `info` then holds
     `terminal_observation`, and `episode` as `Monitor` would give it.
@@ -52,7 +52,7 @@ class NativeVecEnv(VecEnv):
 
     def __init__(self, native: Any) -> None:
         if (mode := native.metadata["autoreset_mode"]) != AutoresetMode.DISABLED:
-            raise checks.refusal("the env's autoreset_mode", "Disabled", mode.value)
+            raise checks.validation_error("the env's autoreset_mode", "Disabled", mode.value)
         self.native = native
         self._returns = np.zeros(native.num_envs)
         self._lengths = np.zeros(native.num_envs, np.int64)
@@ -138,7 +138,7 @@ class NativeVecEnv(VecEnv):
 
 
 class _LaneVecEnv(NativeVecEnv):
-    """Steps the lanes themselves, which takes half the time of going through Gymnasium's face."""
+    """Steps the lanes themselves, which takes half the time of going through Gymnasium's API."""
 
     def __init__(self, native: Any) -> None:
         super().__init__(native)

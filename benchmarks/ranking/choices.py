@@ -11,7 +11,7 @@ from dialogym.envs.coffee.menu import Menu
 from dialogym.errors import InputError
 from dialogym.files import PathLike, parse_json, read_text
 
-MOST_TELLING_WORDS = 200
+MAX_TELLING_WORDS = 200
 Words = Sequence[str]
 
 
@@ -100,4 +100,4 @@ def telling_words(training: Sequence[Dialogue]) -> list[str]:
         expected = pairs * uses[word] * (uses[word] - 1) / (total * (total - 1))
         if count > 1.25 * expected:
             excess[word] = (count - expected) / (expected + 1) ** 0.5
-    return sorted(excess, key=lambda word: (-excess[word], word))[:MOST_TELLING_WORDS]
+    return sorted(excess, key=lambda word: (-excess[word], word))[:MAX_TELLING_WORDS]

@@ -22,8 +22,8 @@ from dialogym.checks import listed, shown
 from dialogym.errors import InputError
 from dialogym.files import PathLike, parse_json, read_text
 
-MOST_BYTES = 256 << 20
-MOST_TURNS = 10_000  # in one dialogue
+MAX_BYTES = 256 << 20
+MAX_TURNS = 10_000  # in one dialogue
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 SPEAKERS = {"user": "user", "customer": "user", "agent": "agent", "assistant": "agent"}
 
@@ -61,12 +61,12 @@ class _Turn(_Entry):
 class _Log(_Entry):
     user: Text = ""
     turns: list[_Turn] = Field(
-        validation_alias=AliasChoices("turns", "utterances"), max_length=MOST_TURNS
+        validation_alias=AliasChoices("turns", "utterances"), max_length=MAX_TURNS
     )
 
 
 class _Session(_Entry):
-    dialogue: list[_Turn] = Field(max_length=MOST_TURNS)
+    dialogue: list[_Turn] = Field(max_length=MAX_TURNS)
     preferences: dict[str, list[str]] = {}
 
 
@@ -111,7 +111,7 @@ def _files(paths: Sequence[Path]) -> list[Path]:
 
 def _entries(file: Path) -> Iterator[tuple[str, Any]]:
     """Each entry of a JSON array or of JSON Lines, and how a message names it."""
-    text = read_text(file, MOST_BYTES)
+    text = read_text(file, MAX_BYTES)
     if text.lstrip().startswith("["):
         for number, entry in enumerate(parse_json(text, file), 1):
             kind = "worker" if _is_laps(entry) else "dialogue"

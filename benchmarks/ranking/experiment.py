@@ -10,20 +10,20 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from dialogym import checks
+from dialogym.arrays import Array
 from dialogym.benchmarks.ranking.corpora import Dialogue
-from dialogym.benchmarks.ranking.learner import RIVALS
-from dialogym.benchmarks.ranking.methods import CONTROLS, METHODS, Method, parse_methods
+from dialogym.benchmarks.ranking.learner import NEGATIVES
+from dialogym.benchmarks.ranking.methods import CONTROLS, METHODS, Ranker, parse_methods
 from dialogym.benchmarks.ranking.split import Training, divide
 from dialogym.benchmarks.scoring import estimate
 from dialogym.errors import DialogymError
-from dialogym.jit import Array
 
 NOT_APPLICABLE = "not applicable: it needs more users with two dialogues or more"
 Slots = Mapping[str, Sequence[str]]
 
 
 class Trial:
-    """One seed's division of a corpus, and the rivals of each test turn."""
+    """One seed's division of a corpus, and the negatives of each test turn."""
 
     def __init__(
         self, corpus: Sequence[Dialogue], seed: int, replicate: int, menu: Slots | None = None
@@ -34,28 +34,28 @@ class Trial:
         tests = [dialogue for own in split.tests for dialogue in own]
         tested = sum(len(dialogue.rewards) for dialogue in tests)
         # Rivals are test replies too, or being familiar would tell them from the true one.
-        self._pool = tests if tested > RIVALS else tests + self.training.dialogues
+        self._pool = tests if tested > NEGATIVES else tests + self.training.dialogues
         self.script, turns = self.training.encode(self._pool)
         self.turns = turns[:tested]
-        others = rng.integers(len(turns) - 1, size=(tested, RIVALS))
-        self.rivals = turns["reply"][others + (others >= np.arange(tested)[:, None])]
+        others = rng.integers(len(turns) - 1, size=(tested, NEGATIVES))
+        self.negatives = turns["reply"][others + (others >= np.arange(tested)[:, None])]
         self._dialogue_of = self.turns["taste"]
         self._target_of = np.repeat(np.arange(len(split.tests)), list(map(len, split.tests)))
 
-    def values(self, name: str, method: Method) -> Array:
+    def values(self, name: str, method: Ranker) -> Array:
         """For each test turn, the method's value of the true reply and then of each rival."""
         owners, found = self._target_of[self._dialogue_of], []
         edges = np.searchsorted(owners, np.arange(len(self.split.tests) + 1))
         try:
             for target, judge in enumerate(method.judges(self.training, method.settings)):
                 own = slice(edges[target], edges[target + 1])
-                found.append(judge(self.script, self.turns[own], self.rivals[own]))
+                found.append(judge(self.script, self.turns[own], self.negatives[own]))
         except DialogymError as error:
             raise DialogymError(f"{name}: {error}") from error
         return np.concatenate(found)
 
     def auc(self, values: Array) -> float:
-        """The share of rivals below the true reply, ties counting half; by dialogue, then user."""
+        """The share of negatives below the true reply, ties as half; by dialogue, then user."""
         by_turn = (1 + np.sign(values[:, :1] - values[:, 1:])).mean(axis=1) / 2
         return float(_means(self._target_of, _means(self._dialogue_of, by_turn)).mean())
 
@@ -149,5 +149,5 @@ def case(
             for name, method in chosen.items()
             if method.applies(trial.training)
         }
-    candidates = [texts[line] for line in (shown["reply"], *trial.rivals[row])]
+    candidates = [texts[line] for line in (shown["reply"], *trial.negatives[row])]
     return Case(texts[shown["first"] : shown["reply"]], candidates, values)

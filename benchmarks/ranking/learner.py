@@ -9,18 +9,18 @@ from dialogym import checks
 from dialogym.agents.petal import logged
 from dialogym.agents.petal.logged import Loss
 from dialogym.agents.petal.qfunction import RUNAWAY, Diverged, Rates, Script, Weights
+from dialogym.arrays import Array
 from dialogym.benchmarks.ranking.split import Training
-from dialogym.jit import Array
 
-RIVALS = 10
-MOST_PASSES = 1000
+NEGATIVES = 10
+MAX_PASSES = 1000
 
-# From a script, some of its turns and their rivals, the value of each true reply and each rival.
+# From a script, some of its turns and their negatives, the value of each true reply and negative.
 Judge = Callable[[Script, Array, Array], Array]
 
 
 @dataclass(frozen=True)
-class Settings:
+class RankingSettings:
     """What may follow a method's name, as in `petal,rate=0.01`.
 
     Attributes:
@@ -48,7 +48,7 @@ class Settings:
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if name.endswith("passes"):
-                checks.integer(name, value, 0, MOST_PASSES)
+                checks.integer(name, value, 0, MAX_PASSES)
             elif name in ("pull", "discount"):
                 checks.probability(name, value)
             else:
@@ -58,7 +58,7 @@ class Settings:
 class Learner:
     """PETAL's Q-function on one training part."""
 
-    def __init__(self, training: Training, settings: Settings) -> None:
+    def __init__(self, training: Training, settings: RankingSettings) -> None:
         if not training.has_users:
             settings = replace(settings, personal_rate=0, preference_rate=0)
         self.training, self.settings = training, settings
@@ -89,10 +89,10 @@ class Learner:
     def judge(self, weights: Weights, user: int) -> Judge:
         """A judge with the preferences of `user`."""
 
-        def values(script: Script, turns: Array, rivals: Array) -> Array:
+        def values(script: Script, turns: Array, negatives: Array) -> Array:
             turns = turns.copy()
             turns["taste"] = user
-            found = logged.judge(weights, self._preferences, script, turns, rivals)
+            found = logged.judge(weights, self._preferences, script, turns, negatives)
             if not (np.abs(found) < RUNAWAY).all():
                 own = self.settings
                 raise Diverged(max(own.rate, own.target_rate), own.preference_rate)
@@ -121,10 +121,10 @@ class Learner:
         full = np.array([rate, rate, own.personal_rate, own.preference_rate])
         for done in range(passes):
             rates = Rates(*(full * (1 - done / passes)).tolist())
-            rivals = rng.choice(training.replies, (len(turns), RIVALS))
+            negatives = rng.choice(training.replies, (len(turns), NEGATIVES))
             order = turns[rng.permutation(len(turns))]
             script = _thinned(training.script, dropout, rng) if dropout else training.script
-            if not logged.study(weights, tastes, script, order, rivals, self._loss, rates):
+            if not logged.study(weights, tastes, script, order, negatives, self._loss, rates):
                 raise Diverged(rate, own.preference_rate)
             if pull:
                 weights.pull(prior, pull)

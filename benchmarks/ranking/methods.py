@@ -13,15 +13,17 @@ from sklearn.naive_bayes import MultinomialNB
 from dialogym import checks
 from dialogym.agents.petal.logged import TURN
 from dialogym.agents.petal.qfunction import Script
-from dialogym.benchmarks.ranking.learner import RIVALS, Judge, Learner, Settings
+from dialogym.arrays import Array
+from dialogym.benchmarks.ranking.learner import NEGATIVES, Judge, Learner, RankingSettings
 from dialogym.benchmarks.ranking.split import Training
-from dialogym.jit import Array
 
-MOST_ARMS = 500
-MOST_POSITIONS = 12  # Later turns count as the same.
+MAX_ARMS = 500
+MAX_POSITIONS = 12  # Later turns count as the same.
 
 
-def from_all(training: Training, settings: Settings, shuffled: bool = False) -> Iterator[Judge]:
+def from_all(
+    training: Training, settings: RankingSettings, shuffled: bool = False
+) -> Iterator[Judge]:
     learner = Learner(training, settings)
     prior = learner.from_all()
     for target in training.targets:
@@ -30,14 +32,14 @@ def from_all(training: Training, settings: Settings, shuffled: bool = False) -> 
         yield learner.judge(learner.adapted(prior, target), owner)
 
 
-def from_none(training: Training, settings: Settings) -> Iterator[Judge]:
+def from_none(training: Training, settings: RankingSettings) -> Iterator[Judge]:
     learner = Learner(training, settings)
     for target in training.targets:
         yield learner.judge(learner.adapted(learner.start, target), target)
 
 
 def from_one(
-    training: Training, settings: Settings, choose: Callable[[Learner], Array]
+    training: Training, settings: RankingSettings, choose: Callable[[Learner], Array]
 ) -> Iterator[Judge]:
     learner = Learner(training, settings)
     for target, source in enumerate(choose(learner)):
@@ -57,14 +59,16 @@ def most_similar(learner: Learner) -> Array:
 def least_surprised(learner: Learner) -> Array:
     """For each target, the source whose model has the least squared TD error on its dialogues."""
     training = learner.training
-    arms = sorted(training.sources, key=lambda user: -len(training.turns[user]))[:MOST_ARMS]
+    arms = sorted(training.sources, key=lambda user: -len(training.turns[user]))[:MAX_ARMS]
     each = [training.turns[target] for target in training.targets]
     turns = np.concatenate(each, dtype=TURN)
     owners = np.repeat(training.targets, [len(own) for own in each])
-    rivals = np.random.default_rng(training.seed).choice(training.replies, (len(turns), RIVALS))
+    negatives = np.random.default_rng(training.seed).choice(
+        training.replies, (len(turns), NEGATIVES)
+    )
     errors = []
     for source in arms:
-        values = learner.judge(learner.from_one(source), source)(training.script, turns, rivals)
+        values = learner.judge(learner.from_one(source), source)(training.script, turns, negatives)
         ahead = np.roll(values.max(axis=1), -1) * ~turns["last"]
         error = turns["reward"] + learner.settings.discount * ahead - values[:, 0]
         errors.append(np.bincount(owners, error**2))
@@ -72,7 +76,7 @@ def least_surprised(learner: Learner) -> Array:
     return chosen
 
 
-def turn_position(training: Training, settings: Settings) -> Iterator[Judge]:
+def turn_position(training: Training, settings: RankingSettings) -> Iterator[Judge]:
     """Prefers replies whose words are typical of this turn. It hears nothing that was said."""
 
     def bags(script: Script, replies: Array) -> csr_array:
@@ -82,14 +86,14 @@ def turn_position(training: Training, settings: Settings) -> Iterator[Judge]:
         return csr_array((np.ones(starts[-1]), np.concatenate(words), starts), shape)
 
     def position(turns: Array) -> Array:
-        found: Array = np.minimum((turns["reply"] - turns["first"]) // 2, MOST_POSITIONS - 1)
+        found: Array = np.minimum((turns["reply"] - turns["first"]) // 2, MAX_POSITIONS - 1)
         return found
 
     seen = np.concatenate(training.turns, dtype=TURN)
     model = MultinomialNB(alpha=0.3).fit(bags(training.script, seen["reply"]), position(seen))
 
-    def values(script: Script, turns: Array, rivals: Array) -> Array:
-        replies = np.column_stack([turns["reply"], rivals])
+    def values(script: Script, turns: Array, negatives: Array) -> Array:
+        replies = np.column_stack([turns["reply"], negatives])
         lines, rows = np.unique(replies, return_inverse=True)
         column = np.minimum(position(turns), model.classes_[-1])[:, None]
         chances: Array = model.predict_log_proba(bags(script, lines))[rows, column]
@@ -98,9 +102,9 @@ def turn_position(training: Training, settings: Settings) -> Iterator[Judge]:
     yield from (values for _ in training.targets)
 
 
-class Method(NamedTuple):
-    judges: Callable[[Training, Settings], Iterator[Judge]]
-    settings: Settings
+class Ranker(NamedTuple):
+    judges: Callable[[Training, RankingSettings], Iterator[Judge]]
+    settings: RankingSettings
     least_targets: int = 0  # who have training dialogues
     least_sources: int = 0
 
@@ -110,28 +114,28 @@ class Method(NamedTuple):
 
 
 _sim = partial(from_one, choose=most_similar)
-_ALONE = Settings(rate=0.01, target_rate=0.1, target_passes=10)
-_PETAL = Settings(personal_rate=0.003)
+_ALONE = RankingSettings(rate=0.01, target_rate=0.1, target_passes=10)
+_PETAL = RankingSettings(personal_rate=0.003)
 _RANKED = replace(_PETAL, rate=0.05, target_rate=0.1, ranking=0.2)
 METHODS = {
-    "petal": Method(from_all, _PETAL),
-    "petal-sgd": Method(from_all, replace(_PETAL, preference_rate=0.1), 1),
-    "petal-ranked": Method(from_all, _RANKED),
-    "none-tl": Method(from_none, replace(_ALONE, target_passes=5), 1),
-    "sim": Method(_sim, _ALONE, 1, 1),
-    "bandit": Method(partial(from_one, choose=least_surprised), _ALONE, 1, 1),
-    "prior-sim": Method(_sim, replace(_ALONE, pull=0.1), 1, 1),
-    "prior-all": Method(from_all, Settings(pull=0.1), 1, 1),
-    "all": Method(from_all, Settings()),
-    "turn-position": Method(turn_position, Settings()),
-    "shuffled-users": Method(partial(from_all, shuffled=True), _RANKED, 2),
+    "petal": Ranker(from_all, _PETAL),
+    "petal-sgd": Ranker(from_all, replace(_PETAL, preference_rate=0.1), 1),
+    "petal-ranked": Ranker(from_all, _RANKED),
+    "none-tl": Ranker(from_none, replace(_ALONE, target_passes=5), 1),
+    "sim": Ranker(_sim, _ALONE, 1, 1),
+    "bandit": Ranker(partial(from_one, choose=least_surprised), _ALONE, 1, 1),
+    "prior-sim": Ranker(_sim, replace(_ALONE, pull=0.1), 1, 1),
+    "prior-all": Ranker(from_all, RankingSettings(pull=0.1), 1, 1),
+    "all": Ranker(from_all, RankingSettings()),
+    "turn-position": Ranker(turn_position, RankingSettings()),
+    "shuffled-users": Ranker(partial(from_all, shuffled=True), _RANKED, 2),
 }
 CONTROLS = ("turn-position", "shuffled-users")
 
 
-def parse_methods(texts: Iterable[str]) -> dict[str, Method]:
+def parse_methods(texts: Iterable[str]) -> dict[str, Ranker]:
     """By label, the methods of texts such as "petal", "petal,rate=0.01" or "petal,all"."""
-    methods: list[tuple[str, Method]] = []
+    methods: list[tuple[str, Ranker]] = []
     for text in texts:
         for place, part in enumerate(part.strip() for part in text.split(",")):
             if place and "=" in part:
@@ -146,8 +150,8 @@ def parse_methods(texts: Iterable[str]) -> dict[str, Method]:
 def _setting(assignment: str) -> dict[str, Any]:
     key, _, text = assignment.partition("=")
     key = key.strip().replace("-", "_")
-    checks.known_keys("a ranking method", [key], list(vars(Settings())))
+    checks.known_keys("a ranking method", [key], list(vars(RankingSettings())))
     try:
         return {key: json.loads(text)}
     except ValueError:
-        raise checks.refusal(key, "a number", text) from None
+        raise checks.validation_error(key, "a number", text) from None

@@ -10,16 +10,16 @@ import numpy as np
 from dialogym.agents.petal.logged import TURN
 from dialogym.agents.petal.qfunction import LINE, Script, Weights
 from dialogym.agents.petal.words import Vocabulary, split, word_vectors
+from dialogym.arrays import Array
 from dialogym.benchmarks.ranking.choices import Choices
 from dialogym.benchmarks.ranking.corpora import Dialogue
 from dialogym.errors import InputError
-from dialogym.jit import Array
 
 TURN_COST, LAST_REWARD = 0.05, 1.0
-MOST_WORDS = 20_000
-MOST_COUNTED = 250_000_000  # dialogues times choices
+MAX_WORDS = 20_000
+MAX_COUNTED = 250_000_000  # dialogues times choices
 # word2vec reads a corpus this many times, but no more words than this in all.
-MOST_PASSES, MOST_WORDS_READ = 10, 1_500_000
+MAX_PASSES, MAX_WORDS_READ = 10, 1_500_000
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class Training:
         self.has_users = any(targets)
         self.fitted: dict[object, Weights] = {}  # models of all sources, for methods to share
         self._texts = [split(text) for dialogue in dialogues for text in dialogue.texts]
-        self.vocabulary = Vocabulary.of(self._texts, MOST_WORDS, least=2)
-        most = MOST_COUNTED // len(dialogues)
+        self.vocabulary = Vocabulary.of(self._texts, MAX_WORDS, least=2)
+        most = MAX_COUNTED // len(dialogues)
         self.choices = Choices.of(dialogues, menu, most) if self.has_users else Choices([])
         self.script, turns = self.encode(dialogues)
         turns["reward"] = _rewards(dialogues, turns["last"])
@@ -99,7 +99,7 @@ class Training:
     @cached_property
     def vectors(self) -> Array:
         words = sum(map(len, self._texts))
-        passes = min(max(MOST_WORDS_READ // (words + 1), 1), MOST_PASSES)
+        passes = min(max(MAX_WORDS_READ // (words + 1), 1), MAX_PASSES)
         return word_vectors(self.vocabulary, self._texts, self.seed, passes)
 
     def encode(self, dialogues: Sequence[Dialogue]) -> tuple[Script, Array]:

@@ -4,11 +4,11 @@ import math
 from dataclasses import replace
 
 from dialogym.benchmarks.report.document import Plot, Series, slug
-from dialogym.benchmarks.report.standings import OVERALL, Stages, Standings, runs
+from dialogym.benchmarks.report.standings import OVERALL, Stages, Standings, stages_between
 
 FLOOR = "random"  # So far below the others that it would flatten every plot.
-MOST_LINES = 6
-MOST_POINTS = 60
+MAX_LINES = 6
+MAX_POINTS = 60
 PHASE = 25  # Dialogues, as in the negotiation paper.
 _OVER_TIME = {
     "negotiation": ("score", "success", "length"),
@@ -19,7 +19,7 @@ _OVER_TIME = {
 def phases(track: Standings) -> Stages:
     """Runs of 25 learning dialogues (or of more, to keep to a dozen), and then the test."""
     size = PHASE * max(1, math.ceil(track.learning / PHASE / 12))
-    return runs([*range(0, track.learning, size), track.learning]) | _test(track)
+    return stages_between([*range(0, track.learning, size), track.learning]) | _test(track)
 
 
 def overall(track: Standings) -> Plot:
@@ -38,9 +38,9 @@ def overall(track: Standings) -> Plot:
 
 def curves(track: Standings) -> Plot:
     step = 1
-    while track.learning > step * MOST_POINTS:
+    while track.learning > step * MAX_POINTS:
         step *= 5
-    stages = runs([*range(0, track.learning, step), track.learning])
+    stages = stages_between([*range(0, track.learning, step), track.learning])
     places = [(stage.start + 1 + stage.stop) / 2 for stage in stages.values()]
     caption = "Adaptation curves: the mean over target users in each "
     caption += "dialogue" if step == 1 else f"run of {step} dialogues"
@@ -78,7 +78,7 @@ def _test(track: Standings) -> Stages:
 
 
 def _title(track: Standings) -> str:
-    return track.label + ", synthetic users" * track.setup.synthetic
+    return track.label + ", synthetic users" * track.config.synthetic
 
 
 def _plotted(track: Standings) -> list[str]:
@@ -100,6 +100,6 @@ def _groups(track: Standings) -> list[list[str]]:
     groups: list[list[str]] = []
     for far in (False, True):
         if own := [name for name in names if (track.mean(name) < lowest) == far]:
-            size = math.ceil(len(own) / math.ceil(len(own) / MOST_LINES))
+            size = math.ceil(len(own) / math.ceil(len(own) / MAX_LINES))
             groups += [own[start : start + size] for start in range(0, len(own), size)]
     return [[name for name in track.ranked if name in (*g, *references)] for g in groups or [[]]]

@@ -20,7 +20,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """A `folded` table opens on a click in the page, and is left out of the Markdown."""
 
     title: str
@@ -80,7 +80,7 @@ class Sheet:
     records: list[Record]
 
 
-Block = str | Table | Plot | Dialogues | Sheet
+Block = str | ReportTable | Plot | Dialogues | Sheet
 
 
 @dataclass(frozen=True)

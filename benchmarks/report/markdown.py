@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dialogym.benchmarks.report.document import Block, Cell, Dialogues, Plot, Section, Table
+from dialogym.benchmarks.report.document import Block, Cell, Dialogues, Plot, ReportTable, Section
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|^[-+#](?=#* )")
 _EMPHASIS = {"reference": "*", "better": "**", "worse": "**"}
@@ -27,7 +27,7 @@ def _blocks(blocks: list[Block]) -> Iterator[str]:
         elif isinstance(block, Plot):
             yield f"![{_plain(block.title)}](plots/{block.name}.png)"
             yield _plain(block.caption)
-        elif isinstance(block, Table) and not block.folded:
+        elif isinstance(block, ReportTable) and not block.folded:
             yield f"### {_plain(block.title)}" * bool(block.title)
             yield _table(block)
             yield _plain(block.caption)
@@ -38,7 +38,7 @@ def _blocks(blocks: list[Block]) -> Iterator[str]:
                 yield "\n".join(f"    {' '.join(line.split())}" for line in lines)
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     words = [cell.style in ("name", "reference", "prose", "code") for cell in table.rows[0]]
     lines = [map(_plain, table.header), ["---" if left else "--:" for left in words]]
     lines += [map(_cell, row) for row in table.rows]

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from dialogym.benchmarks.report.document import Block, Cell, Sheet, Table, figure
+from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Sheet, figure
 from dialogym.benchmarks.report.standings import Standings
 from dialogym.benchmarks.scoring import LEAST_SPAN
 
 
 def rankings(tracks: list[Standings]) -> Iterator[Block]:
-    full = [track for track in tracks if track.setup.targets is None]
+    full = [track for track in tracks if track.config.targets is None]
     for game in sorted({track.game for track in full}):
         yield from _ranking(game, [track for track in full if track.game == game])
     if shrunk := [track.label for track in tracks if track not in full]:
@@ -48,12 +48,12 @@ def _ranking(game: str, tracks: list[Standings]) -> Iterator[Block]:
         *notes(scaled, list(means)),
         f"Not ranked, for lack of tracks: {', '.join(partial)}." * bool(partial),
     ]
-    yield Table(game.capitalize(), header, rows, " ".join(filter(None, caption)))
+    yield ReportTable(game.capitalize(), header, rows, " ".join(filter(None, caption)))
     yield Sheet("ranking", records)
 
 
 def notes(tracks: list[Standings], names: list[str]) -> list[str]:
-    found = (track.results[name][0].setup.note for track in tracks for name in names)
+    found = (track.results[name][0].config.note for track in tracks for name in names)
     return [f"† {note[0].upper()}{note[1:]}." for note in dict.fromkeys(found) if note]
 
 
@@ -67,7 +67,7 @@ def _scores(name: str, tracks: list[Standings]) -> dict[str, float]:
 
 
 def _users(tracks: list[Standings]) -> str:
-    real = [track.label for track in tracks if not track.setup.synthetic]
+    real = [track.label for track in tracks if not track.config.synthetic]
     if len(real) == len(tracks):
         return ""
     return "Users are synthetic" + f", except in {', '.join(real)}" * bool(real) + "."

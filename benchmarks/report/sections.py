@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from dialogym.benchmarks import scoring
 from dialogym.benchmarks.report import charts, shop, tables
-from dialogym.benchmarks.report.document import Block, Cell, Section, Table
+from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Section
 from dialogym.benchmarks.report.ranking import rankings
-from dialogym.benchmarks.report.standings import Standings, runs
-from dialogym.benchmarks.units import Unit
+from dialogym.benchmarks.report.standings import Standings, stages_between
+from dialogym.benchmarks.run.results import Run
 
 READING = (
     "Every method meets the same users in the same dialogues. Score is the mean return of the "
@@ -18,9 +18,9 @@ READING = (
 )
 
 
-def sections(units: list[Unit], against: str | None) -> list[Section]:
-    tracks = [Standings(results) for results in scoring.by_track(units).values()]
-    tracks.sort(key=lambda track: (track.setup.targets is not None, track.game, track.label))
+def sections(runs: list[Run], against: str | None) -> list[Section]:
+    tracks = [Standings(results) for results in scoring.by_track(runs).values()]
+    tracks.sort(key=lambda track: (track.config.targets is not None, track.game, track.label))
     return [
         Section("Ranking", list(rankings(tracks))),
         *[_track(track, against) for track in tracks],
@@ -29,9 +29,9 @@ def sections(units: list[Unit], against: str | None) -> list[Section]:
 
 
 def _track(track: Standings, against: str | None) -> Section:
-    setup = track.setup
-    marks = ["synthetic users"] * setup.synthetic
-    marks += ["shrunk: not comparable with full results"] * (setup.targets is not None)
+    config = track.config
+    marks = ["synthetic users"] * config.synthetic
+    marks += ["shrunk: not comparable with full results"] * (config.targets is not None)
     summary: list[Block] = [_facts(track), *shop.headline(track), tables.scores(track, against)]
     summary += [f"{name} failed: {error}" for name, error in track.errors.items()]
     summary += tables.adaptation(track)
@@ -44,7 +44,7 @@ def _details(track: Standings) -> Iterator[Block]:
         yield charts.by_visit(track, shop.visits(track))
     elif track.learning:
         yield charts.curves(track)
-    yield tables.staged(track, "curves", runs(range(track.dialogues + 1)))
+    yield tables.staged(track, "curves", stages_between(range(track.dialogues + 1)))
     yield charts.overall(track)
     if track.game == "negotiation" and track.learning > charts.PHASE:
         stages = charts.phases(track)
@@ -57,8 +57,8 @@ def _details(track: Standings) -> Iterator[Block]:
 
 
 def _facts(track: Standings) -> str:
-    setup = track.setup
-    if budgets := setup.track["budgets"]:
+    config = track.config
+    if budgets := config.track["budgets"]:
         kinds = [
             f"{budgets[kind]:,} {kind}" + " (scored)" * (budgets["scored"] == kind)
             for kind in ("learning", "test")
@@ -66,45 +66,45 @@ def _facts(track: Standings) -> str:
         ]
         facts = (
             f"{budgets['sources']:,} sources × {budgets['source_dialogues']:,} dialogues; "
-            f"{setup.targets or budgets['targets']:,} targets × {' and '.join(kinds)}"
+            f"{config.targets or budgets['targets']:,} targets × {' and '.join(kinds)}"
         )
     else:
-        counts = setup.track["population"]
+        counts = config.track["population"]
         facts = (
             f"{counts['sources']:,} earlier customers are the sources; the orders of "
-            f"{setup.targets or counts['targets']:,} later ones are replayed"
+            f"{config.targets or counts['targets']:,} later ones are replayed"
         )
     seeds = max(len(track.results[name]) for name in track.ranked or track.errors)
-    facts += f"; {seeds} seed{'s' * (seeds > 1)} from --seed {setup.seed}."
-    return f"{setup.description.rstrip('.')}. {facts}" if setup.description else facts
+    facts += f"; {seeds} seed{'s' * (seeds > 1)} from --seed {config.seed}."
+    return f"{config.description.rstrip('.')}. {facts}" if config.description else facts
 
 
 def _provenance(tracks: list[Standings]) -> Iterator[Block]:
-    units = [unit for track in tracks for own in track.results.values() for unit in own]
-    commands = dict.fromkeys(unit.command or "(from Python)" for unit in units)
-    yield Table("Commands", ["command"], [[Cell(command, "code")] for command in commands])
+    runs = [run for track in tracks for own in track.results.values() for run in own]
+    commands = dict.fromkeys(run.command or "(from Python)" for run in runs)
+    yield ReportTable("Commands", ["command"], [[Cell(command, "code")] for command in commands])
     versions: dict[str, dict[str, None]] = {}
-    for unit in units:
-        for name, version in unit.setup.versions.items():
+    for run in runs:
+        for name, version in run.config.versions.items():
             versions.setdefault(name, {})[version] = None
     listed = [f"{name} {' and '.join(found)}" for name, found in versions.items()]
     yield f"Versions: {', '.join(listed)}."
-    rows = [[Cell(t.label, "name"), Cell(_as_json(t.setup.track), "code")] for t in tracks]
-    yield Table("Settings of the tracks", ["track", "settings"], rows, folded=True)
+    rows = [[Cell(t.label, "name"), Cell(_as_json(t.config.track), "code")] for t in tracks]
+    yield ReportTable("Settings of the tracks", ["track", "settings"], rows, folded=True)
     rows = [
         [
             Cell(track.label, "name"),
             track.named(name),
-            Cell(_as_json(own[0].setup.settings), "code"),
-            Cell(" ".join(dict.fromkeys(unit.setup.code for unit in own)), "code"),
-            Cell(f"{sum(unit.seconds for unit in own) / len(own):.1f}"),
+            Cell(_as_json(own[0].config.settings), "code"),
+            Cell(" ".join(dict.fromkeys(run.config.code for run in own)), "code"),
+            Cell(f"{sum(run.seconds for run in own) / len(own):.1f}"),
         ]
         for track in tracks
         for name, own in track.results.items()
     ]
     header = ["track", "method", "settings", "code digest", "seconds a seed"]
     caption = "Times are wall times, and work that methods share falls on whichever ran first."
-    yield Table("Settings of the methods", header, rows, caption, folded=True)
+    yield ReportTable("Settings of the methods", header, rows, caption, folded=True)
 
 
 def _as_json(settings: object) -> str:

@@ -2,15 +2,8 @@
 
 from collections.abc import Iterator
 
-from dialogym.benchmarks.report.document import (
-    Block,
-    Cell,
-    Sheet,
-    Table,
-    figure,
-    share,
-)
-from dialogym.benchmarks.report.standings import Stages, Standings, runs
+from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Sheet, figure, share
+from dialogym.benchmarks.report.standings import Stages, Standings, stages_between
 from dialogym.benchmarks.report.tables import staged
 from dialogym.benchmarks.scoring import Estimate, ratio, totals
 
@@ -31,7 +24,7 @@ _SHARES = {
 
 
 def visits(track: Standings) -> Stages:
-    return runs([*(edge for edge in _VISITS if edge < track.dialogues), track.dialogues])
+    return stages_between([*(edge for edge in _VISITS if edge < track.dialogues), track.dialogues])
 
 
 def answer(track: Standings) -> Iterator[Block]:
@@ -55,14 +48,16 @@ def answer(track: Standings) -> Iterator[Block]:
         f"{BASELINE} treats everyone alike: it offers the bestselling values, and asks where a "
         "guess would not pay. Below 0%, customers say more. Later visits are of fewer customers."
     )
-    yield Table(f"How much less must a customer say than with {BASELINE}?", header, rows, caption)
+    yield ReportTable(
+        f"How much less must a customer say than with {BASELINE}?", header, rows, caption
+    )
     for measure, (title, caption) in _SHARES.items():
         means = {name: track.series(name, measure, stages).means for name in track.ranked}
         rows = [
             [track.named(name), _percent(track.estimate(name, measure)), *map(share, means[name])]
             for name in track.ranked
         ]
-        yield Table(title, header, rows, caption)
+        yield ReportTable(title, header, rows, caption)
     records = staged(track, "visits", stages).records
     places = {stage.stop: place for place, stage in enumerate(stages.values())}
     yield Sheet("visits", [r | {"saved": saved[r["method"]][places[r["last"]]]} for r in records])

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from dialogym.arrays import Array
 from dialogym.benchmarks import scoring
 from dialogym.benchmarks.report.document import Cell, Series
+from dialogym.benchmarks.run.results import Run
 from dialogym.benchmarks.scoring import Estimate, Results
-from dialogym.benchmarks.units import Unit
-from dialogym.jit import Array
 
 Stages = dict[str, range]  # By name, runs of dialogue numbers.
 HEADINGS = {
@@ -42,18 +42,18 @@ class Standings:
 
     def __init__(self, results: Results) -> None:
         self.results = results
-        self.setup = next(iter(results.values()))[0].setup
-        self.label: str = self.setup.track_label
-        self.game: str = self.setup.track["game"]
+        self.config = next(iter(results.values()))[0].config
+        self.label: str = self.config.track_label
+        self.game: str = self.config.track["game"]
         self.headings = HEADINGS[self.game]
-        self.replayed = scoring.replayed(self.setup)
-        failures = ((name, unit.error) for name, own in results.items() for unit in own[::-1])
+        self.replayed = scoring.replayed(self.config)
+        failures = ((name, run.error) for name, own in results.items() for run in own[::-1])
         self.errors = {name: error for name, error in failures if error}
-        finished = {name: own[0].setup for name, own in results.items() if name not in self.errors}
+        finished = {name: own[0].config for name, own in results.items() if name not in self.errors}
         self.forgetting = {
-            setup.method: name
-            for name, setup in finished.items()
-            if setup.forget and setup.method in finished
+            config.method: name
+            for name, config in finished.items()
+            if config.forget and config.method in finished
         }
         listed = [name for name in finished if name not in self.forgetting.values()]
         self.ranked = sorted(listed, key=lambda name: (-self.mean(name), name))
@@ -68,11 +68,11 @@ class Standings:
 
     @property
     def learning(self) -> int:
-        budgets = self.setup.track["budgets"]
+        budgets = self.config.track["budgets"]
         return int(budgets["learning"]) if budgets else self.dialogues
 
     def role(self, name: str) -> str:
-        return self.results[name][0].setup.role
+        return self.results[name][0].config.role
 
     def named(self, name: str) -> Cell:
         role = self.role(name)
@@ -80,10 +80,10 @@ class Standings:
 
     def keys(self, name: str) -> dict[str, Any]:
         """How a line of a CSV file says whose figures it holds."""
-        return {"track": self.label, "synthetic": self.setup.synthetic, "method": name}
+        return {"track": self.label, "synthetic": self.config.synthetic, "method": name}
 
     def mean(self, name: str, measure: str = "score") -> float:
-        return float(np.mean([unit.mean(measure) for unit in self.results[name]]))
+        return float(np.mean([run.mean(measure) for run in self.results[name]]))
 
     def normalized(self, name: str) -> float | None:
         return scoring.normalized(self.results[name], self.results)
@@ -99,7 +99,7 @@ class Standings:
 
     def series(self, name: str, measure: str, stages: Stages) -> Series:
         """Means over runs of dialogues, with standard errors over the seeds."""
-        means = np.array([_staged(unit, measure, stages) for unit in self.results[name]])
+        means = np.array([_staged(run, measure, stages) for run in self.results[name]])
         margins = np.zeros(len(stages))
         if (count := len(means)) > 1 and not self.replayed:
             margins = means.std(axis=0, ddof=1) / math.sqrt(count)
@@ -109,14 +109,14 @@ class Standings:
         return next((name for name in self.ranked if self.role(name) == role), None)
 
 
-def runs(edges: Sequence[int]) -> Stages:
+def stages_between(edges: Sequence[int]) -> Stages:
     """The dialogues between each edge and the next, named as people count them."""
     spans = [range(start, stop) for start, stop in pairwise(edges)]
     return {f"{s.start + 1}" + f"–{s.stop}" * (len(s) > 1): s for s in spans if s}
 
 
-def _staged(unit: Unit, measure: str, stages: Stages) -> Array:
-    users = np.array(unit.curves["users"])
+def _staged(run: Run, measure: str, stages: Stages) -> Array:
+    users = np.array(run.curves["users"])
     starts, stops = np.array([(stage.start, stage.stop) for stage in stages.values()]).T
-    sums, counts = (np.r_[0, part.cumsum()] for part in (users * unit.curves[measure], users))
+    sums, counts = (np.r_[0, part.cumsum()] for part in (users * run.curves[measure], users))
     return np.asarray((sums[stops] - sums[starts]) / (counts[stops] - counts[starts]))

@@ -9,8 +9,8 @@ from dialogym.benchmarks.report.document import (
     Block,
     Cell,
     Dialogues,
+    ReportTable,
     Sheet,
-    Table,
     difference,
     figure,
     interval,
@@ -18,12 +18,12 @@ from dialogym.benchmarks.report.document import (
 )
 from dialogym.benchmarks.report.ranking import noted, notes
 from dialogym.benchmarks.report.standings import OVERALL, Stages, Standings
-from dialogym.benchmarks.units import Unit
+from dialogym.benchmarks.run.results import Run
 
-MOST_KINDS = 12  # The CSV file has them all.
+MAX_KINDS = 12  # The CSV file has them all.
 
 
-def scores(track: Standings, against: str | None) -> Table:
+def scores(track: Standings, against: str | None) -> ReportTable:
     chosen = against if against in track.results else track.leader
     others = [name for name in dict.fromkeys([track.generic, chosen]) if name]
     measures = [measure for measure in OVERALL[1:] if measure in track.headings]
@@ -47,7 +47,7 @@ def scores(track: Standings, against: str | None) -> Table:
     caption = notes([track], track.ranked)
     if track.replayed:
         caption.append("Intervals are over customers, since every seed replays the same orders.")
-    return Table("", header, rows, " ".join(caption))
+    return ReportTable("", header, rows, " ".join(caption))
 
 
 def pairs(track: Standings) -> Iterator[Block]:
@@ -55,7 +55,7 @@ def pairs(track: Standings) -> Iterator[Block]:
     gaps = {name: [track.gap(name, other) for other in names] for name in names}
     rows = [[track.named(name), *map(difference, gaps[name])] for name in names]
     caption = "The row's score minus the column's."
-    yield Table("Every paired difference", ["method", *names], rows, caption, folded=True)
+    yield ReportTable("Every paired difference", ["method", *names], rows, caption, folded=True)
     records = [
         {**track.keys(name), "against": other, **spelled_out("difference", gap), "clear": gap.clear}
         for name in names
@@ -80,7 +80,7 @@ def adaptation(track: Standings) -> Iterator[Block]:
             "A forgetting method gets a fresh agent in every dialogue. Adaptation is the score "
             f"minus that one; the generic policy's part is that one minus {track.generic}."
         )
-        yield Table("How much is adaptation?", header, rows, caption)
+        yield ReportTable("How much is adaptation?", header, rows, caption)
         yield Sheet("adaptation", records)
 
 
@@ -90,7 +90,7 @@ def phases(track: Standings, stages: Stages) -> Iterator[Block]:
         means = {name: track.series(name, measure, stages).means for name in track.ranked}
         rows = [[track.named(n), *[figure(mean, digits) for mean in means[n]]] for n in means]
         title = f"{heading.capitalize()}, phase by phase"
-        yield Table(title, ["dialogues", *stages], rows, folded=measure != "score")
+        yield ReportTable(title, ["dialogues", *stages], rows, folded=measure != "score")
 
 
 def staged(track: Standings, sheet: str, stages: Stages) -> Sheet:
@@ -109,7 +109,7 @@ def staged(track: Standings, sheet: str, stages: Stages) -> Sheet:
 
 def kinds(track: Standings) -> Iterator[Block]:
     fullest = max((track.results[name] for name in track.ranked), key=len)
-    counts = Counter(kind for unit in fullest for kind in unit.users["kind"])
+    counts = Counter(kind for run in fullest for kind in run.users["kind"])
     means = {name: _by_kind(track.results[name]) for name in track.ranked}
     records = [
         {**track.keys(name), "kind": kind, "share": counts[kind] / counts.total(), "score": score}
@@ -118,21 +118,21 @@ def kinds(track: Standings) -> Iterator[Block]:
     ]
     yield Sheet("kinds", records)
     if len(counts) > 1:
-        shown = sorted((kind for kind, _ in counts.most_common(MOST_KINDS)), key=_shortest_first)
+        shown = sorted((kind for kind, _ in counts.most_common(MAX_KINDS)), key=_shortest_first)
         header = [f"{kind} ({counts[kind] / counts.total():.0%})" for kind in shown]
         rows = [[track.named(n), *[figure(means[n].get(kind), 3) for kind in shown]] for n in means]
         caption = "In brackets, each kind's share of the target users."
         caption += f" These are the commonest of {len(counts)} kinds." * (len(counts) > len(shown))
-        yield Table("Score by kind of user", ["method", *header], rows, caption)
+        yield ReportTable("Score by kind of user", ["method", *header], rows, caption)
 
 
 def transcripts(track: Standings) -> Iterator[Block]:
     records = []
     for name in track.ranked:
-        unit, samples = track.results[name][0], []
-        for sample in unit.transcripts:
+        run, samples = track.results[name][0], []
+        for sample in run.transcripts:
             target, number = sample["target"], sample["number"] + 1
-            title = f"User {target} ({unit.users['kind'][target]}), dialogue {number}"
+            title = f"User {target} ({run.users['kind'][target]}), dialogue {number}"
             samples.append((f"{title}: score {figure(sample['score']).text}", sample["lines"]))
             for speaker, _, words in (line.partition(": ") for line in sample["lines"]):
                 said = {"user": target, "dialogue": number, "speaker": speaker, "words": words}
@@ -141,10 +141,9 @@ def transcripts(track: Standings) -> Iterator[Block]:
     yield Sheet("transcripts", records)
 
 
-def _by_kind(units: list[Unit]) -> dict[str, float]:
+def _by_kind(runs: list[Run]) -> dict[str, float]:
     kind, score, dialogues = (
-        np.concatenate([unit.users[key] for unit in units])
-        for key in ("kind", "score", "dialogues")
+        np.concatenate([run.users[key] for run in runs]) for key in ("kind", "score", "dialogues")
     )
     names, places = np.unique(kind, return_inverse=True)
     means = np.bincount(places, score * dialogues) / np.bincount(places, dialogues)

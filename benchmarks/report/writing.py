@@ -14,7 +14,7 @@ from dialogym.benchmarks.report.document import Plot, Record, Section, Sheet, sl
 from dialogym.benchmarks.report.joining import join
 from dialogym.benchmarks.report.markdown import markdown
 from dialogym.benchmarks.report.sections import READING, sections
-from dialogym.benchmarks.units import Unit
+from dialogym.benchmarks.run.results import Run
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest
 
@@ -25,7 +25,7 @@ _PNG_END = b"IEND\xaeB`\x82"
 
 
 def write_report(
-    units: Iterable[Unit],
+    runs: Iterable[Run],
     folder: files.PathLike,
     against: str | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -33,15 +33,15 @@ def write_report(
     """Write report.html, report.md, tables/*.csv and plots/*.png, and return the page's path.
 
     Args:
-        units: A `Leaderboard`'s, or those from `load_results`.
+        runs: A `Leaderboard`'s, or those from `load_results`.
         against: The method that paired differences are taken from. By default, each track's best.
         progress: Called with the number of plots drawn, and their total.
     """
     folder = Path(folder)
-    joined = join([(f"unit {place}", unit) for place, unit in enumerate(units)])
+    joined = join([(f"run {place}", run) for place, run in enumerate(runs)])
     if not joined:
         raise InputError("there is no finished result to report")
-    against = scoring.method_label(against, [unit.setup for unit in joined])
+    against = scoring.method_label(against, [run.config for run in joined])
     parts = sections(joined, against)
     blocks = [block for part in parts for block in [*part.summary, *part.details]]
     sheets = {"scores": scoring.rows(joined, against)}

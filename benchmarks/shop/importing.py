@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from dialogym import checks, files
+from dialogym.arrays import Array
 from dialogym.benchmarks.shop.shop import Shop
 from dialogym.benchmarks.shop.spellings import Column, folded, is_blank, tidy
-from dialogym.benchmarks.shop.table import Progress, Table, read_table
+from dialogym.benchmarks.shop.table import Export, Progress, read_table
 from dialogym.benchmarks.shop.times import Times, find_zone, read_times
 from dialogym.benchmarks.tracks import make_track
-from dialogym.envs.coffee.menu import MOST_SLOTS, MOST_VALUES
+from dialogym.envs.coffee.menu import MAX_SLOTS, MAX_VALUES
 from dialogym.errors import InputError
-from dialogym.jit import Array
 
 # A column of more than a few values, with a new one in this share of its rows, is no choice.
-MOST_NEW_SHARE, FEW_VALUES = 0.8, 10
+MAX_NEW_SHARE, FEW_VALUES = 0.8, 10
 _PLACEHOLDERS = {"guest", "walk-in", "walk in", "cash", "anonymous", "unknown", "none", "null"}
 _PLACEHOLDERS |= {"n/a", "#n/a", "nan", "\\n", "-", "0"}
 
@@ -148,21 +148,21 @@ def _texts(given: str | Sequence[str]) -> list[str]:
 
 
 def _check_names(customer: str, slots: list[str], time: list[str]) -> None:
-    if not 1 <= len(slots) <= MOST_SLOTS:
-        raise checks.refusal("--slot", f"1 to {MOST_SLOTS} columns", slots)
+    if not 1 <= len(slots) <= MAX_SLOTS:
+        raise checks.validation_error("--slot", f"1 to {MAX_SLOTS} columns", slots)
     if not 1 <= len(time) <= 2:
-        raise checks.refusal("--time", "one column, or a date's and a time's", time)
+        raise checks.validation_error("--time", "one column, or a date's and a time's", time)
     seen = set()
     for name in (customer, *time, *slots):
         if not isinstance(name, str) or not folded(name):
-            raise checks.refusal("a column's name", "text that is not empty", name)
+            raise checks.validation_error("a column's name", "text that is not empty", name)
         if folded(name) in seen:
             raise InputError(f"the column {name!r} is given twice; each can have one role")
         seen.add(folded(name))
 
 
 def _usable(
-    table: Table, customer: str, is_nobody: Callable[[str], bool]
+    table: Export, customer: str, is_nobody: Callable[[str], bool]
 ) -> tuple[Array, dict[str, int]]:
     """The rows that are whole orders, and how many others there are for each reason."""
     columns = table.columns
@@ -194,17 +194,17 @@ def _counted(left_out: dict[str, int]) -> str:
 
 def _slot(slot: str, column: Column) -> tuple[Column, dict[str, list[str]]]:
     others: dict[str, list[str]] = {}
-    if len(column.texts) <= 10 * MOST_VALUES:  # Merging more would only put off the refusal.
+    if len(column.texts) <= 10 * MAX_VALUES:  # Merging more would only put off the refusal.
         column, others = column.merged(folded)
     values, rows = len(column.texts), len(column.codes)
     start = f"{slot!r} cannot be a slot: it has {values:,} different values in {rows:,} orders"
-    if values >= FEW_VALUES and values > MOST_NEW_SHARE * rows:
+    if values >= FEW_VALUES and values > MAX_NEW_SHARE * rows:
         raise InputError(
             f"{start}, like a receipt number or a note. A value that almost never comes again "
             "cannot be suggested; leave the column out of --slot"
         )
-    if values > MOST_VALUES:
-        raise InputError(f"{start}, past the limit of {MOST_VALUES:,}")
+    if values > MAX_VALUES:
+        raise InputError(f"{start}, past the limit of {MAX_VALUES:,}")
     return column, others
 
 

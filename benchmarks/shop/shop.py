@@ -62,7 +62,7 @@ class Shop:
         """
         checks.choice("model", model, ("replay", "knn"))
         if not isinstance(id, str) or id not in self._places:
-            raise checks.refusal("id", f"text, one of {checks.listed(self._places)}", id)
+            raise checks.validation_error("id", f"text, one of {checks.listed(self._places)}", id)
         orders, times = self._history.record(self._places[id])
         return {
             "model": model,
@@ -89,4 +89,4 @@ _SAVED = ("description", "game", "seeds", "rules", "methods", "menu")
 
 def check_track_path(path: files.PathLike) -> None:
     if Path(path).suffix.lower() != ".json":
-        raise checks.refusal("a shop's track file", "named like shop.json", str(path))
+        raise checks.validation_error("a shop's track file", "named like shop.json", str(path))

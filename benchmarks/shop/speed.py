@@ -37,10 +37,10 @@ def _apart(work: Callable[..., Any], *arguments: Any) -> Any:
 def _import(path: Path) -> dict[str, Any]:
     shop, summary = import_orders(path, customer="Customer", slots=list(MENU), time="Time")
     shop.save(path.with_suffix(".json"))
-    unit = 1 if sys.platform == "darwin" else 1024
+    run = 1 if sys.platform == "darwin" else 1024
     return {
         "rows": summary.rows,
         "customers": summary.customers,
-        "peak_mb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6),
+        "peak_mb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * run / 1e6),
         "cpu_seconds": round(time.process_time(), 1),
     }

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialogym.jit import Array
+from dialogym.arrays import Array
 
 # Colour codes, control characters other than white space, and marks that take no room.
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\ufeff]")

@@ -17,10 +17,10 @@ import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from dialogym import checks, files
+from dialogym.arrays import Array
 from dialogym.benchmarks.shop.spellings import Column, folded, tidy
-from dialogym.benchmarks.tracks.history import MOST_ORDERS
+from dialogym.benchmarks.tracks.history import MAX_ORDERS
 from dialogym.errors import InputError
-from dialogym.jit import Array
 
 SEPARATORS = ",;\t|"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -33,7 +33,7 @@ Row = tuple[int, list[Any]]  # its line, and its cells
 Rows = Iterator[Row]
 
 
-class Table(NamedTuple):
+class Export(NamedTuple):
     """The rows that are not empty. `lines` are their numbers, as an editor shows them."""
 
     columns: dict[str, Column]
@@ -56,10 +56,10 @@ class _Header(NamedTuple):
 
 def read_table(
     path: Path, names: Sequence[str], sheet: str | None, encoding: str, progress: Progress
-) -> Table:
+) -> Export:
     try:
-        if path.stat().st_size > files.MOST_BYTES:
-            raise InputError(f"it is larger than the limit of {files.MOST_BYTES >> 20} MiB")
+        if path.stat().st_size > files.MAX_BYTES:
+            raise InputError(f"it is larger than the limit of {files.MAX_BYTES >> 20} MiB")
         if path.suffix.lower() in WORKBOOKS:
             return _read_workbook(path, names, sheet, progress)
         if sheet is not None:
@@ -76,11 +76,13 @@ def read_table(
         ) from error
 
 
-def _read_text(path: Path, names: Sequence[str], encoding: str, progress: Progress) -> Table:
+def _read_text(path: Path, names: Sequence[str], encoding: str, progress: Progress) -> Export:
     try:
         file = path.open(encoding=encoding, newline="")
     except LookupError:
-        raise checks.refusal("--encoding", "a name such as utf-8 or cp1252", encoding) from None
+        raise checks.validation_error(
+            "--encoding", "a name such as utf-8 or cp1252", encoding
+        ) from None
     with file:
         top = list(islice(file, HEADER_WITHIN))
         top[:1] = [line.removeprefix("\ufeff") for line in top[:1]]
@@ -117,11 +119,13 @@ def _split(lines: Iterator[str], separator: str, above: int) -> Rows:
         ) from error
 
 
-def _read_workbook(path: Path, names: Sequence[str], only: str | None, progress: Progress) -> Table:
+def _read_workbook(
+    path: Path, names: Sequence[str], only: str | None, progress: Progress
+) -> Export:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > files.MOST_BYTES:
-                raise InputError(f"it unpacks to more than {files.MOST_BYTES >> 20} MiB")
+            if sum(entry.file_size for entry in archive.infolist()) > files.MAX_BYTES:
+                raise InputError(f"it unpacks to more than {files.MAX_BYTES >> 20} MiB")
     with closing(CalamineWorkbook.from_path(path)) as book:
         titles = book.sheet_names
         if only is not None:
@@ -171,7 +175,7 @@ def _place(name: str, header: _Header) -> int:
 
 def _collect(
     rows: Rows, header: _Header, names: Sequence[str], report: Callable[[int], None]
-) -> Table:
+) -> Export:
     columns = [_Gathering(_place(name, header)) for name in names]
     lines, total, width, widest = array("i"), 0, len(header.cells), 0
     while batch := list(islice(rows, _BATCH)):
@@ -185,12 +189,12 @@ def _collect(
             for column in columns:
                 column.extend(cells)
             lines.extend([line for line, _ in batch])
-        if len(lines) > MOST_ORDERS:
-            raise InputError(f"it has more than the limit of {MOST_ORDERS:,} rows")
+        if len(lines) > MAX_ORDERS:
+            raise InputError(f"it has more than the limit of {MAX_ORDERS:,} rows")
         if total % _ROWS_A_REPORT == 0:
             report(header.line + total)
     read = {name: column.finish() for name, column in zip(names, columns, strict=True)}
-    return Table(read, np.array(lines), total - len(lines))
+    return Export(read, np.array(lines), total - len(lines))
 
 
 class _Gathering:

@@ -17,12 +17,12 @@ import numpy as np
 import pandas as pd
 
 from dialogym import checks
+from dialogym.arrays import Array
 from dialogym.benchmarks.shop.spellings import Column, folded
 from dialogym.errors import InputError
-from dialogym.jit import Array
 
 DAY = 86_400
-MOST_DATES = 50_000
+MAX_DATES = 50_000
 # Databases write days such as 0001-01-01, 1970-01-01 and 9999-12-31 where they have none.
 _EARLIEST, _LATEST = np.datetime64("1970-01-02"), np.datetime64("2200-01-01")
 _PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %d %y")
@@ -73,7 +73,7 @@ def read_times(
     parts = ((seen[date], second, offset) for date, second, offset in map(split, column.texts))
     dates, seconds, offsets = np.fromiter(parts, "3i4", len(column.texts))[column.codes].T
     # Past the limit the column holds no dates, and its first few texts show that as well.
-    dated = Column(np.minimum(dates, MOST_DATES), [*islice(seen, MOST_DATES), ""])
+    dated = Column(np.minimum(dates, MAX_DATES), [*islice(seen, MAX_DATES), ""])
     days, notes = _days(dated, day_first, cite)
     clock = days + seconds.astype("m8[s]")
     zoned = offsets != _NO_OFFSET
@@ -90,7 +90,7 @@ def find_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise checks.refusal("--timezone", "a name such as Europe/Paris", name) from None
+        raise checks.validation_error("--timezone", "a name such as Europe/Paris", name) from None
 
 
 def _split(text: str) -> tuple[str, int, int]:

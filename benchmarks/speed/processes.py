@@ -24,7 +24,7 @@ _FIRST_STEP = "import gymnasium, sys; e = gymnasium.make(sys.argv[1]); e.reset()
 _SAMPLING_SECONDS = 0.1
 
 
-class Job(NamedTuple):
+class TimedCommand(NamedTuple):
     """Python's arguments, and how often to run them. One that prints a number has timed itself.
 
     Attributes:
@@ -37,26 +37,32 @@ class Job(NamedTuple):
     cold: bool = False
 
 
-def first_use() -> Iterator[Job]:
-    yield Job("dialogym --help", ["-m", "dialogym.cli", "--help"], 5)
+def first_use() -> Iterator[TimedCommand]:
+    yield TimedCommand("dialogym --help", ["-m", "dialogym.cli", "--help"], 5)
     for game, env_id in IDS.items():
         arguments = ["-c", _FIRST_STEP, f"dialogym:{env_id}"]
-        yield Job(f"{game} import, make and step", arguments, 5)
-        yield Job(f"{game} import, make and step, the first time ever", arguments, cold=True)
+        yield TimedCommand(f"{game} import, make and step", arguments, 5)
+        yield TimedCommand(
+            f"{game} import, make and step, the first time ever", arguments, cold=True
+        )
 
 
-def full_track(name: str) -> Iterator[Job]:
+def full_track(name: str) -> Iterator[TimedCommand]:
     methods = METHODS[load_track(name).game]
-    yield Job(f"{name}: {', '.join(methods)}", _call(timed.play_track, name, methods, None))
+    yield TimedCommand(
+        f"{name}: {', '.join(methods)}", _call(timed.play_track, name, methods, None)
+    )
 
 
-def growth(name: str) -> Iterator[Job]:
+def growth(name: str) -> Iterator[TimedCommand]:
     for game, env_id in IDS.items():
         for lanes in GROWING_LANES:
-            yield Job(f"{game}, 20 steps of {lanes} lanes", _call(timed.step_lanes, env_id, lanes))
+            yield TimedCommand(
+                f"{game}, 20 steps of {lanes} lanes", _call(timed.step_lanes, env_id, lanes)
+            )
     methods = METHODS[load_track(name).game]
     for times in (1, 10):
-        yield Job(
+        yield TimedCommand(
             f"{name}, one seed of {times} × its users",
             _call(timed.play_track, name, methods, times),
         )
@@ -67,7 +73,7 @@ def _call(function: Callable[..., float], *arguments: object) -> list[str]:
 
 
 def measure(
-    jobs: Sequence[Job], progress: Callable[[int, int], None] | None = None
+    jobs: Sequence[TimedCommand], progress: Callable[[int, int], None] | None = None
 ) -> list[dict[str, Any]]:
     """A row for each job: its median `seconds`, and the `peak_megabytes` of all its processes."""
     rows = []
@@ -83,7 +89,7 @@ def measure(
     return rows
 
 
-def _run(job: Job, environment: dict[str, str]) -> tuple[float, int]:
+def _run(job: TimedCommand, environment: dict[str, str]) -> tuple[float, int]:
     pipes: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     start, peak = time.perf_counter(), 0
     process = psutil.Popen([sys.executable, *job.arguments], env=environment, **pipes)

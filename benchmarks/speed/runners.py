@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 
-from dialogym.envs.coffee.rules import MOST_TURNS
+from dialogym.envs.coffee.rules import MAX_TURNS
 
 
 class Tally(NamedTuple):
@@ -21,7 +21,7 @@ class Tally(NamedTuple):
 Runner = Callable[[], Tally]  # Plays for a few milliseconds.
 _DRAWN = 1021  # a prime, so that the actions fall on other turns each time round
 # Random coffee dialogues mostly run out of turns together, so a run must take in their reset.
-_CYCLE = MOST_TURNS + 1
+_CYCLE = MAX_TURNS + 1
 
 
 def _actions(choices: Any, lanes: int | None = None) -> Iterator[Any]:

@@ -11,7 +11,7 @@ from dialogym.benchmarks.speed.cases import LANES, cases
 from dialogym.benchmarks.speed.runners import Runner
 
 Row = dict[str, Any]
-MOST_LANES = 1 << 20
+MAX_LANES = 1 << 20
 WARM_UP_RUNS = 2  # to compile, and to fill the caches
 
 
@@ -28,7 +28,7 @@ def throughput(
     """
     checks.integer("repeats", repeats, 1)
     checks.number("seconds", seconds, 0, 60)
-    counts = [checks.integer("lanes", count, 1, MOST_LANES) for count in lanes]
+    counts = [checks.integer("lanes", count, 1, MAX_LANES) for count in lanes]
     chosen = list(cases(sorted(set(counts))))
     runners: dict[str, Runner] = {}
     rates = {case.name: np.empty((2, repeats)) for case in chosen}

@@ -33,7 +33,7 @@ def play_track(name: str, methods: list[str], times: int | None) -> float:
         track = track.model_copy(update={"budgets": track.budgets.model_copy(update=users)})
     start = time.perf_counter()
     board = bench([track], methods, seeds=1) if times else bench([track], methods, jobs=None)
-    if errors := [unit.error for unit in board.units if unit.error]:
+    if errors := [run.error for run in board.runs if run.error]:
         sys.exit(errors[0])
     return time.perf_counter() - start
 

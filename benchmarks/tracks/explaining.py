@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 from dialogym import checks
 from dialogym.benchmarks.tracks.sections import KEY
 
-MOST_PROBLEMS = 5
+MAX_PROBLEMS = 5
 _ALLOWED = {
     "bool_type": "true or false",
     "dict_type": "a table",
@@ -32,7 +32,7 @@ _MISSING = {"game": "coffee or negotiation"}
 
 
 def explain(error: ValidationError) -> str:
-    return ". ".join(map(_sentence, error.errors()[:MOST_PROBLEMS]))
+    return ". ".join(map(_sentence, error.errors()[:MAX_PROBLEMS]))
 
 
 def _sentence(problem: ErrorDetails) -> str:
@@ -47,7 +47,7 @@ def _sentence(problem: ErrorDetails) -> str:
         return f"{key} is missing" + (f": it must be {_MISSING[key]}" if key in _MISSING else "")
     plain = problem["msg"].removeprefix("Input should be ")
     allowed = _ALLOWED[kind].format(**context) if kind in _ALLOWED else plain
-    return str(checks.refusal(key, allowed, problem["input"]))
+    return str(checks.validation_error(key, allowed, problem["input"]))
 
 
 def _step(part: str | int) -> str:

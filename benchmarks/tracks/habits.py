@@ -10,11 +10,11 @@ from pydantic import Field
 
 from dialogym import checks
 from dialogym.benchmarks.tracks.populations import Population, Users, streams
-from dialogym.benchmarks.tracks.sections import Budgets, CountOrZero, checked, whole
+from dialogym.benchmarks.tracks.sections import BudgetTable, CountOrZero, checked, whole
 from dialogym.envs.coffee.customers import LOYALTY, Customer
-from dialogym.envs.coffee.habits import TIMES, Kind
+from dialogym.envs.coffee.habits import TIMES, CustomerKind
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.lanes import Lanes
+from dialogym.envs.engine.lanes import Lanes
 from dialogym.errors import InputError
 from dialogym.transfer.seeds import Role, Seeds
 
@@ -25,7 +25,9 @@ def _loyalty(name: str, value: Any) -> float | list[float]:
             return [checks.probability(name, end) for end in value]
         return checks.probability(name, value)
     except InputError:
-        raise checks.refusal(name, "a number from 0 to 1, or a list of two", value) from None
+        raise checks.validation_error(
+            name, "a number from 0 to 1, or a list of two", value
+        ) from None
 
 
 class Habits(Population):
@@ -49,7 +51,7 @@ class Habits(Population):
     concentration: Annotated[float, checked(checks.number, 0.001, 1000)] = 0.3
     by_time: list[str] = Field(default_factory=list)
 
-    def prepare(self, lanes: Lanes, budgets: Budgets | None, folder: Path) -> None:
+    def prepare(self, lanes: Lanes, budgets: BudgetTable | None, folder: Path) -> None:
         assert budgets is not None
         menu = lanes.layout.menu
         for place, slot in enumerate(self.by_time):
@@ -79,7 +81,7 @@ class Habits(Population):
         ] or [[np.arange(1, size + 1) / size for size in menu.sizes]]
         of_sources, of_targets = streams(seeds, sources - self.undecided_sources, targets)
         regulars = [self._customer(menu, tastes, rng, set()) for rng in of_sources]
-        undecided = [Customer(Kind.HABITUAL, menu.sizes, label="undecided")]
+        undecided = [Customer(CustomerKind.HABITUAL, menu.sizes, label="undecided")]
         taken = {np.asarray(one.usual).tobytes() for one in regulars if self.new_usuals}
         return (
             regulars + undecided * self.undecided_sources,
@@ -100,4 +102,6 @@ class Habits(Population):
             drawn = [odds[:-1].searchsorted(own) for odds, own in zip(taste, draws, strict=True)]
             usual = np.where(by_time, np.transpose(drawn), np.transpose(drawn)[0])
             if usual.tobytes() not in taken:
-                return Customer(Kind.HABITUAL, menu.sizes, loyalty, usual, by_time, label=label)
+                return Customer(
+                    CustomerKind.HABITUAL, menu.sizes, loyalty, usual, by_time, label=label
+                )

@@ -11,19 +11,19 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 from dialogym import checks
+from dialogym.arrays import Array
 from dialogym.benchmarks.tracks.populations import Population, Users
-from dialogym.benchmarks.tracks.sections import Budgets, checked, whole
+from dialogym.benchmarks.tracks.sections import BudgetTable, checked, whole
 from dialogym.envs.coffee.customers import Customer
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.lanes import Lanes
+from dialogym.envs.engine.lanes import Lanes
 from dialogym.errors import InputError
-from dialogym.jit import Array
 from dialogym.transfer.seeds import Seeds
 
-MOST_ORDERS = 5_000_000
-_LONG = Field(min_length=1, max_length=MOST_ORDERS, fail_fast=True)
+MAX_ORDERS = 5_000_000
+_LONG = Field(min_length=1, max_length=MAX_ORDERS, fail_fast=True)
 # Checked by pydantic's compiled core, since there are millions. Lax, so that 3.0 is 3.
-_Visits = Annotated[int, Field(ge=1, le=MOST_ORDERS, strict=False)]
+_Visits = Annotated[int, Field(ge=1, le=MAX_ORDERS, strict=False)]
 _Place = Annotated[int, Field(strict=False)]
 _Time = Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9-]{5}([T ][0-9:.]{5,})?$")]
 
@@ -42,7 +42,7 @@ class History(Population):
     games = ("coffee",)
     type: Literal["history"]
     invented: bool = Field(False, alias="synthetic")
-    sources: Annotated[int, checked(whole, 1, MOST_ORDERS)]
+    sources: Annotated[int, checked(whole, 1, MAX_ORDERS)]
     customers: Annotated[list[str], _LONG] = Field(repr=False)
     visits: Annotated[list[_Visits], _LONG] = Field(repr=False)
     times: Annotated[list[_Time], _LONG] = Field(repr=False)
@@ -55,13 +55,13 @@ class History(Population):
     def counts(self) -> dict[str, int]:
         return {"sources": self.sources, "targets": len(self.customers) - self.sources}
 
-    def prepare(self, lanes: Lanes, budgets: Budgets | None, folder: Path) -> None:
+    def prepare(self, lanes: Lanes, budgets: BudgetTable | None, folder: Path) -> None:
         customer, times = Counter(self.customers).most_common(1)[0]
         if times > 1:
             raise InputError(f"population.customers lists {checks.shown(customer)} twice")
         if self.sources >= len(self.customers):
             allowed = f"fewer than the {len(self.customers)} customers, so that a target is left"
-            raise checks.refusal("population.sources", allowed, self.sources)
+            raise checks.validation_error("population.sources", allowed, self.sources)
         _check_length("visits", self.visits, len(self.customers), "customers")
         self._bounds = np.cumsum([0, *self.visits])
         self._times = self._checked_times()
@@ -109,7 +109,7 @@ class History(Population):
     def _checked_orders(self, menu: Menu) -> Array:
         if set(self.orders) != set(menu):
             allowed = f"a table of the menu's slots, {checks.listed(menu)}"
-            raise checks.refusal("population.orders", allowed, list(self.orders))
+            raise checks.validation_error("population.orders", allowed, list(self.orders))
         for slot, size in zip(menu, menu.sizes, strict=True):
             places = self.orders[slot]
             _check_length(f"orders.{slot}", places, self._bounds[-1], "visits")

@@ -18,11 +18,11 @@ from dialogym.errors import InputError
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 # JSON may hold a shop's orders; TOML is written by hand, and slow to parse.
-MOST_BYTES = {".toml": 4 << 20, ".json": 512 << 20}
+MAX_BYTES = {".toml": 4 << 20, ".json": 512 << 20}
 
 
 def names_a_track(word: str) -> bool:
-    return word in BUILT_IN or Path(word).suffix.lower() in MOST_BYTES
+    return word in BUILT_IN or Path(word).suffix.lower() in MAX_BYTES
 
 
 def load_track(track: Track | files.PathLike) -> Track:
@@ -31,10 +31,10 @@ def load_track(track: Track | files.PathLike) -> Track:
         return track
     if not names_a_track(str(track)):
         allowed = f"one of {checks.listed(BUILT_IN)}, or a .toml or .json file"
-        raise checks.refusal("track", allowed, str(track))
+        raise checks.validation_error("track", allowed, str(track))
     path = BUILT_IN.get(str(track), Path(track))
     suffix = path.suffix.lower()
-    text = files.read_text(path, MOST_BYTES[suffix])
+    text = files.read_text(path, MAX_BYTES[suffix])
     try:
         if not isinstance(content := _parse(text, suffix), dict):
             raise InputError("a track must be a table of keys, such as game and budgets")
@@ -49,7 +49,7 @@ def make_track(content: dict[str, Any], folder: files.PathLike = "") -> Track:
     stamp = files.stamp("track", 1)
     for key, value in stamp.items():
         if content.get(key, value) != value:
-            raise checks.refusal(key, repr(value), content[key])
+            raise checks.validation_error(key, repr(value), content[key])
     try:
         track = Track.model_validate(content, context={"folder": Path(folder)})
     except ValidationError as error:

@@ -15,9 +15,9 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 from dialogym import checks
-from dialogym.benchmarks.tracks.sections import Budgets, Count, Section
+from dialogym.benchmarks.tracks.sections import BudgetTable, Count, TrackTable
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.lanes import Lanes
+from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.negotiation.model import HumanModel
 from dialogym.envs.negotiation.users import HANDCRAFTED, PRESETS, STAND_INS, User, parse_model
 from dialogym.errors import InputError
@@ -30,14 +30,14 @@ Users = tuple[list[Any], list[Any]]
 _ACCEPTANCE = {"deterministic": (0.1, 0.9), "random": (0.3, 0.9)}
 
 
-class Population(Section):
+class Population(TrackTable):
     games: ClassVar[tuple[str, ...]]
 
     def counts(self) -> dict[str, int]:
         """Its own defaults for `budgets.sources` and `budgets.targets`."""
         return {}
 
-    def prepare(self, lanes: Lanes, budgets: Budgets | None, folder: Path) -> None:
+    def prepare(self, lanes: Lanes, budgets: BudgetTable | None, folder: Path) -> None:
         """Read any files, and refuse now whatever would not fit the game or the budgets later."""
 
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
@@ -119,7 +119,7 @@ class Models(Population):
     vary: bool = True
     _models: dict[str, HumanModel] = PrivateAttr(default_factory=dict)
 
-    def prepare(self, lanes: Lanes, budgets: Budgets | None, folder: Path) -> None:
+    def prepare(self, lanes: Lanes, budgets: BudgetTable | None, folder: Path) -> None:
         given = self.model_dump(exclude={"type", "vary"}, exclude_none=True)
         if set(given) not in ({"sources", "targets"}, {"players", "held_out"}):
             raise InputError(
@@ -140,7 +140,7 @@ class Models(Population):
             different = len(set(self._contents().values()))
             if different < max(2, len(self.players)):
                 allowed = "two or more models, none of them twice"
-                raise checks.refusal("population.players", allowed, self.players)
+                raise checks.validation_error("population.players", allowed, self.players)
             checks.integer("population.held_out", self.held_out, 1, different - 1)
 
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
@@ -181,11 +181,11 @@ class Listed(Population):
     def counts(self) -> dict[str, int]:
         return {"sources": len(self.sources), "targets": len(self.targets)}
 
-    def prepare(self, lanes: Lanes, budgets: Budgets | None, folder: Path) -> None:
+    def prepare(self, lanes: Lanes, budgets: BudgetTable | None, folder: Path) -> None:
         for key, count in self.counts().items():
             if (budget := getattr(budgets, key)) < count:
                 allowed = f"at least the {count} that population.{key} lists"
-                raise checks.refusal(f"budgets.{key}", allowed, budget)
+                raise checks.validation_error(f"budgets.{key}", allowed, budget)
             self._users[key] = []
             for place, user in enumerate(getattr(self, key)):
                 with _entry(key, place):

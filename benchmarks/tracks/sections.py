@@ -11,8 +11,8 @@ from dialogym.errors import InputError
 
 # A validator does not know where in the file it is. The loader puts the key in place of this.
 KEY = "<key>"
-MOST = 1_000_000
-MOST_TARGET_DIALOGUES = 50_000_000
+MAX_COUNT = 1_000_000
+MAX_TARGET_DIALOGUES = 50_000_000
 
 
 def checked(check: Callable[..., Any], *limits: Any) -> BeforeValidator:
@@ -25,11 +25,11 @@ def whole(name: str, value: Any, low: int, high: int) -> int:
     return checks.integer(name, int(value) if exact else value, low, high)
 
 
-Count = Annotated[int, checked(whole, 1, MOST)]
-CountOrZero = Annotated[int, checked(whole, 0, MOST)]
+Count = Annotated[int, checked(whole, 1, MAX_COUNT)]
+CountOrZero = Annotated[int, checked(whole, 0, MAX_COUNT)]
 
 
-class Section(BaseModel):
+class TrackTable(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -46,7 +46,7 @@ class Section(BaseModel):
         return table
 
 
-class Budgets(Section):
+class BudgetTable(TrackTable):
     sources: Count
     source_dialogues: Count
     targets: Count
@@ -55,10 +55,14 @@ class Budgets(Section):
     scored: Literal["learning", "test"] = "learning"
 
     @model_validator(mode="after")
-    def _can_be_scored(self) -> "Budgets":
+    def _can_be_scored(self) -> "BudgetTable":
         if not getattr(self, self.scored):
-            raise checks.refusal(f"budgets.{self.scored}", "at least 1, since it is scored", 0)
-        if (total := self.targets * (self.learning + self.test)) > MOST_TARGET_DIALOGUES:
+            raise checks.validation_error(
+                f"budgets.{self.scored}", "at least 1, since it is scored", 0
+            )
+        if (total := self.targets * (self.learning + self.test)) > MAX_TARGET_DIALOGUES:
             name = "budgets.targets × (budgets.learning + budgets.test)"
-            raise checks.refusal(name, f"at most {MOST_TARGET_DIALOGUES:,} dialogues", total)
+            raise checks.validation_error(
+                name, f"at most {MAX_TARGET_DIALOGUES:,} dialogues", total
+            )
         return self

@@ -15,17 +15,17 @@ from pydantic import (
 )
 
 from dialogym import checks
+from dialogym.arrays import Array
 from dialogym.benchmarks.tracks.habits import Habits
 from dialogym.benchmarks.tracks.history import History
 from dialogym.benchmarks.tracks.populations import Handcrafted, Listed, Models, Population
-from dialogym.benchmarks.tracks.sections import KEY, Budgets, Section, checked, whole
-from dialogym.envs.coffee.menu import MOST_FLAT_ACTIONS, Menu
+from dialogym.benchmarks.tracks.sections import KEY, BudgetTable, TrackTable, checked, whole
+from dialogym.envs.coffee.menu import MAX_FLAT_ACTIONS, Menu
 from dialogym.envs.games import make_lanes
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest
-from dialogym.jit import Array
-from dialogym.transfer.meeting import Meeting
 from dialogym.transfer.seeds import Seeds
+from dialogym.transfer.task_split import TaskSplit
 
 # A game's first is its default.
 POPULATIONS: dict[str, type[Population]] = {
@@ -43,7 +43,7 @@ _BUDGETS = {
 _FILLED_IN: Any = Field(None, validate_default=True)
 
 
-class Track(Section):
+class Track(TrackTable):
     """The content of a track file, checked. `budgets` is None where the records set them."""
 
     format: Literal["dialogym-track"] = "dialogym-track"
@@ -55,7 +55,7 @@ class Track(Section):
     menu: dict[str, list[str]] | None = None
     rules: dict[str, Any] = Field(default_factory=dict)
     population: SerializeAsAny[Population] = _FILLED_IN
-    budgets: Budgets | None = _FILLED_IN
+    budgets: BudgetTable | None = _FILLED_IN
     methods: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
 
     @field_validator("population", mode="plain")
@@ -65,14 +65,14 @@ class Track(Section):
             return None  # The game has been refused already.
         table = {} if table is None else table
         if not isinstance(table, dict):
-            raise checks.refusal(KEY, "a table", table)
+            raise checks.validation_error(KEY, "a table", table)
         types = [name for name, population in POPULATIONS.items() if game in population.games]
         name = checks.choice(f"population.type, in {game},", table.get("type", types[0]), types)
         return POPULATIONS[name].model_validate(table)
 
     @field_validator("budgets", mode="plain")
     @classmethod
-    def _with_defaults(cls, table: Any, info: ValidationInfo) -> Budgets | None:
+    def _with_defaults(cls, table: Any, info: ValidationInfo) -> BudgetTable | None:
         population = info.data.get("population")
         if isinstance(population, History) and table is not None:
             raise InputError("budgets must be left out, since each customer's orders are replayed")
@@ -80,7 +80,7 @@ class Track(Section):
             return None
         if isinstance(table, dict | None):
             table = {**_BUDGETS[info.data["game"]], **population.counts(), **(table or {})}
-        return Budgets.model_validate(table)
+        return BudgetTable.model_validate(table)
 
     @model_validator(mode="after")
     def _fits_together(self, info: ValidationInfo) -> "Track":
@@ -119,7 +119,7 @@ class Track(Section):
         menu = self.menu and [[slot, values] for slot, values in self.menu.items()]
         return {**own, "menu": menu, "population": self.population.settings()}
 
-    def meeting(self, seed: int = 0, replicate: int = 0, targets: int | None = None) -> Meeting:
+    def split(self, seed: int = 0, replicate: int = 0, targets: int | None = None) -> TaskSplit:
         """Draw one replicate's users. `targets` keeps only the first so many."""
         seeds, budgets, menu = Seeds(seed, replicate), self.budgets, Menu(self.menu)
         count = min(targets or self.targets, self.targets)
@@ -127,7 +127,7 @@ class Track(Section):
         shared = [self.settings[key] for key in ("rules", "menu", "population")]
         if budgets:
             shared += [budgets.sources, budgets.source_dialogues]
-        return Meeting(
+        return TaskSplit(
             game=self.game,
             rules=self._env_arguments,
             seeds=seeds,
@@ -142,7 +142,7 @@ class Track(Section):
 
     @property
     def action_modes(self) -> tuple[str, ...]:
-        flat = Menu(self.menu).flat_actions <= MOST_FLAT_ACTIONS
+        flat = Menu(self.menu).flat_actions <= MAX_FLAT_ACTIONS
         return ("flat", "factored") if flat else ("factored",)
 
     @property

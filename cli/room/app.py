@@ -10,10 +10,10 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import FileResponse
 
 from dialogym.cli.room.tables import Room
-from dialogym.cli.room.visits import MOST_BYTES, UNKNOWN_LINK, Invited, Seated, Visit
+from dialogym.cli.room.visits import MAX_BYTES, UNKNOWN_LINK, Invited, Seated, Visit
 from dialogym.errors import InputError
 
-MOST_CONNECTIONS = 5000
+MAX_CONNECTIONS = 5000
 _FOLDER = Path(__file__).parent
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
@@ -96,9 +96,9 @@ def serve(app: FastAPI, listener: socket.socket) -> None:
     config = uvicorn.Config(
         app,
         log_level="warning",  # An access log would hold the seats' links.
-        ws_max_size=MOST_BYTES,
+        ws_max_size=MAX_BYTES,
         ws_per_message_deflate=False,
-        limit_concurrency=MOST_CONNECTIONS,
+        limit_concurrency=MAX_CONNECTIONS,
         timeout_graceful_shutdown=5,
     )
     uvicorn.Server(config).run([listener])

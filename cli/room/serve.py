@@ -34,8 +34,8 @@ def command(
     from dialogym.benchmarks.opponents import track_of
     from dialogym.cli import console
     from dialogym.cli.match import check_log
+    from dialogym.cli.play.terminal import pretrained
     from dialogym.cli.room.tables import Room
-    from dialogym.cli.terminal import pretrained
 
     rules = track_of("negotiation", track)
     check_log(log)  # Now, rather than after the wait for a method.

@@ -16,7 +16,7 @@ from dialogym.envs.negotiation.words import slot_name
 from dialogym.errors import InputError
 from dialogym.transfer.orchestrator import MethodFailed
 
-MOST_TABLES = 500
+MAX_TABLES = 500
 IDLE_SECONDS = 3600
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def new_key() -> str:
     return secrets.token_urlsafe(16)
 
 
-class Table:
+class RoomTable:
     """Two seats and their games. Only one thread at a time may call its methods.
 
     Attributes:
@@ -141,19 +141,19 @@ class Room:
         check_log(path)
         self.opponent, self.clock = opponent, clock
         self._path, self._slots = path, slots
-        self._tables: list[Table] = []
-        self.seats: dict[str, tuple[Table, int]] = {}
-        self.invitations: dict[str, Table] = {}
+        self._tables: list[RoomTable] = []
+        self.seats: dict[str, tuple[RoomTable, int]] = {}
+        self.invitations: dict[str, RoomTable] = {}
         _compile(slots)
 
-    def open_table(self, name: Any, with_agent: bool) -> Table:
+    def open_table(self, name: Any, with_agent: bool) -> RoomTable:
         name = checked_name(name)
         if with_agent and self.opponent is None:
             raise InputError("this room has no agent")
         self._clear_idle_tables()
-        if len(self._tables) >= MOST_TABLES:
-            raise InputError(f"all {MOST_TABLES} tables are taken: try again later")
-        table = Table(name, self._path, self._slots, self.opponent if with_agent else None)
+        if len(self._tables) >= MAX_TABLES:
+            raise InputError(f"all {MAX_TABLES} tables are taken: try again later")
+        table = RoomTable(name, self._path, self._slots, self.opponent if with_agent else None)
         table.last_seen = self.clock()
         self._tables.append(table)
         self.seats[table.keys[0]] = table, 0

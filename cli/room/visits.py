@@ -11,11 +11,11 @@ from typing import Any
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketDisconnected
 
 from dialogym import checks
-from dialogym.cli.room.tables import Room, Table
+from dialogym.cli.room.tables import Room, RoomTable
 from dialogym.errors import DialogymError, InputError
 
-MOST_BYTES = 4096
-MOST_PAGES = 4  # for one seat
+MAX_BYTES = 4096
+MAX_PAGES = 4  # for one seat
 MESSAGES_A_SECOND, BURST = 20, 100
 # The page does not come back by itself after these.
 UNKNOWN_LINK, REPLACED, TOO_FAST = 4404, 4409, 4429
@@ -77,7 +77,7 @@ class Visit:
 class Invited(Visit):
     """A page that was opened from an invitation, which can take the second seat."""
 
-    def __init__(self, socket: WebSocket, room: Room, table: Table) -> None:
+    def __init__(self, socket: WebSocket, room: Room, table: RoomTable) -> None:
         super().__init__(socket, room)
         self.table = table
 
@@ -94,7 +94,7 @@ class Invited(Visit):
 class Seated(Visit):
     """A player's page."""
 
-    def __init__(self, socket: WebSocket, room: Room, table: Table, side: int) -> None:
+    def __init__(self, socket: WebSocket, room: Room, table: RoomTable, side: int) -> None:
         super().__init__(socket, room)
         self.table, self.side = table, side
 
@@ -115,7 +115,7 @@ class Seated(Visit):
         pages.append(self)
         _announce(self.table)
         try:
-            if len(pages) > MOST_PAGES:  # The oldest is likeliest to be a connection that died.
+            if len(pages) > MAX_PAGES:  # The oldest is likeliest to be a connection that died.
                 with suppress(*_GONE):
                     await pages.pop(0).socket.close(REPLACED)
             await super().run()
@@ -126,14 +126,14 @@ class Seated(Visit):
             _announce(self.table)
 
 
-async def _at(table: Table, work: Callable[..., Any], *arguments: Any) -> Any:
+async def _at(table: RoomTable, work: Callable[..., Any], *arguments: Any) -> Any:
     """Change a table off the event loop, which must not wait for the disk or for an agent."""
     result = await asyncio.wrap_future(_WORKERS[table.with_agent].submit(work, *arguments))
     _announce(table)
     return result
 
 
-def _announce(table: Table) -> None:
+def _announce(table: RoomTable) -> None:
     for page in (*table.pages[0], *table.pages[1]):
         page.changed.set()
 

@@ -8,21 +8,21 @@ from typing import Any, Protocol
 import numpy as np
 
 from dialogym import checks
-from dialogym.envs.coffee.habits import NOON, TIMES, VISIT, Kind
+from dialogym.arrays import Array
+from dialogym.envs.coffee.habits import NOON, TIMES, VISIT, CustomerKind
 from dialogym.envs.coffee.menu import DEFAULT_MENU, Menu
 from dialogym.envs.coffee.rules import NONE
-from dialogym.envs.nearest import MOST_RECORDS
-from dialogym.jit import Array
+from dialogym.envs.engine.nearest import MAX_RECORDS
 
 LOYALTY = 0.8
 PRESETS = {
     "regular": "wants a tall hot macchiato to the first address four times in five",
     "undecided": "has no habits",
 }
-_MODELS = {"replay": Kind.REPLAY, "knn": Kind.KNN}
+_MODELS = {"replay": CustomerKind.REPLAY, "knn": CustomerKind.KNN}
 
 
-class Script(Protocol):
+class PythonCustomer(Protocol):
     """A customer in plain Python."""
 
     def order(self, menu: Menu, time: str | None, rng: np.random.Generator) -> Mapping[str, str]:
@@ -42,14 +42,14 @@ class Customer:
         label: The kind of customer, as reports group them.
     """
 
-    kind: Kind
+    kind: CustomerKind
     sizes: tuple[int, ...]
     loyalty: float = 0.0
     usual: Array | int = NONE
     by_time: Array | bool = False
     orders: Array | None = None
     visits: Array | None = None
-    script: Script | None = None
+    script: PythonCustomer | None = None
     label: str = "customer"
 
     @classmethod
@@ -59,15 +59,17 @@ class Customer:
         """A customer from its orders (places, by visit and slot) and their datetime64 times."""
         kind = _MODELS[checks.choice("model", model, _MODELS)]
         shaped = orders.ndim == 2 and orders.shape[1] == len(menu)
-        if not (shaped and 1 <= len(orders) <= MOST_RECORDS and orders.dtype.kind in "iu"):
-            raise checks.refusal("orders", f"1 to {MOST_RECORDS:,} whole orders", orders)
+        if not (shaped and 1 <= len(orders) <= MAX_RECORDS and orders.dtype.kind in "iu"):
+            raise checks.validation_error("orders", f"1 to {MAX_RECORDS:,} whole orders", orders)
         if ((orders < 0) | (orders >= menu.sizes)).any():
-            raise checks.refusal("orders", f"places below {menu.sizes}", orders)
+            raise checks.validation_error("orders", f"places below {menu.sizes}", orders)
         visits = np.zeros(len(orders), VISIT)
         visits["hour"] = NOON
         if times is not None:
             if len(times) != len(orders) or np.isnat(times).any():
-                raise checks.refusal("times", f"a time for each of {len(orders)} orders", times)
+                raise checks.validation_error(
+                    "times", f"a time for each of {len(orders)} orders", times
+                )
             days, minutes = np.divmod(times.astype("M8[m]").astype(np.int64), 24 * 60)
             visits["hour"] = minutes / 60
             visits["weekday"] = (days + 3) % 7  # 1970 began on a Thursday.
@@ -75,13 +77,15 @@ class Customer:
 
 
 def parse_customer(customer: Any, menu: Menu, context: bool) -> Customer:
-    """A customer from a preset's name, a dict of habits or of recorded orders, or a `Script`."""
+    """A customer from a preset, a dict of habits or of recorded orders, or a `PythonCustomer`."""
     if isinstance(customer, Customer):
         if customer.sizes != menu.sizes:
-            raise checks.refusal("menu", f"the customer's, with sizes {customer.sizes}", menu.sizes)
+            raise checks.validation_error(
+                "menu", f"the customer's, with sizes {customer.sizes}", menu.sizes
+            )
         return customer
     if isinstance(customer, str) and customer in PRESETS:
-        undecided = Customer(Kind.HABITUAL, menu.sizes, label=customer)
+        undecided = Customer(CustomerKind.HABITUAL, menu.sizes, label=customer)
         return _regular(menu, context) if customer == "regular" else undecided
     if isinstance(customer, Mapping):
         return (
@@ -90,12 +94,12 @@ def parse_customer(customer: Any, menu: Menu, context: bool) -> Customer:
             else _habitual(customer, menu, context)
         )
     if callable(getattr(customer, "order", None)) and not isinstance(customer, type):
-        return Customer(Kind.SCRIPT, menu.sizes, script=customer, label="python")
+        return Customer(CustomerKind.SCRIPT, menu.sizes, script=customer, label="python")
     allowed = (
         f"one of {checks.listed(PRESETS)}, a dict with usual and loyalty, a dict with orders, "
         "or an object with order(menu, time, rng)"
     )
-    raise checks.refusal("customer", allowed, customer)
+    raise checks.validation_error("customer", allowed, customer)
 
 
 def _regular(menu: Menu, context: bool) -> Customer:
@@ -106,7 +110,7 @@ def _regular(menu: Menu, context: bool) -> Customer:
     by_time[[0, -1]] = context
     # Later in the day, it moves one down the menu in the first and the last slot.
     usual = (usual + np.arange(len(TIMES))[:, None] * by_time) % menu.sizes
-    return Customer(Kind.HABITUAL, menu.sizes, LOYALTY, usual, by_time, label="regular")
+    return Customer(CustomerKind.HABITUAL, menu.sizes, LOYALTY, usual, by_time, label="regular")
 
 
 def _habitual(habits: Mapping[str, Any], menu: Menu, context: bool) -> Customer:
@@ -115,18 +119,22 @@ def _habitual(habits: Mapping[str, Any], menu: Menu, context: bool) -> Customer:
     usual = np.tile(menu.places(habits.get("usual", {}), "usual"), (len(TIMES), 1))
     changes = habits.get("by_time", {})
     if not isinstance(changes, Mapping) or (changes and not context):
-        raise checks.refusal("by_time", "a dict of times of day, with context=True", changes)
+        raise checks.validation_error(
+            "by_time", "a dict of times of day, with context=True", changes
+        )
     checks.known_keys("by_time", changes, TIMES)
     timed = np.array([menu.places(changes.get(time, {}), f"by_time: {time}") for time in TIMES])
     usual = np.where(timed == NONE, usual, timed)
     label = "regular" if loyalty and (usual != NONE).any() else "undecided"
-    return Customer(Kind.HABITUAL, menu.sizes, loyalty, usual, (timed != NONE).any(0), label=label)
+    return Customer(
+        CustomerKind.HABITUAL, menu.sizes, loyalty, usual, (timed != NONE).any(0), label=label
+    )
 
 
 def _recorded(record: Mapping[str, Any], menu: Menu) -> Customer:
     checks.known_keys("a customer with orders", record, ("orders", "times", "model"))
     if not isinstance(record["orders"], list | tuple):
-        raise checks.refusal("orders", "a list of orders, oldest first", record["orders"])
+        raise checks.validation_error("orders", "a list of orders, oldest first", record["orders"])
     orders = [menu.places(order, "orders", whole=True) for order in record["orders"]]
     times = None
     if record.get("times") is not None:
@@ -135,7 +143,7 @@ def _recorded(record: Mapping[str, Any], menu: Menu) -> Customer:
                 datetime.fromisoformat(str(time)).replace(tzinfo=None) for time in record["times"]
             ]
         except (TypeError, ValueError):
-            raise checks.refusal(
+            raise checks.validation_error(
                 "times", "a list of ISO dates and times", record["times"]
             ) from None
         times = np.array(clock, "M8[m]")

@@ -5,9 +5,9 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
+from dialogym.envs.api.scalar import DialogueEnv
+from dialogym.envs.api.vector import DialogueVectorEnv
 from dialogym.envs.coffee.lanes import CoffeeLanes
-from dialogym.envs.scalar import DialogueEnv
-from dialogym.envs.vector import DialogueVectorEnv
 
 
 class CoffeeOrderEnv(DialogueEnv):

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialogym.envs.coffee.rules import NONE, Draw, Table
-from dialogym.envs.commands import Scratch
-from dialogym.envs.nearest import NEIGHBOURS, next_nearest, pack
-from dialogym.jit import Array, Record, rule
+from dialogym.arrays import Array, Record
+from dialogym.envs.coffee.rules import NONE, CoffeeDraw, Table
+from dialogym.envs.engine.commands import SearchBuffer
+from dialogym.envs.engine.nearest import NEIGHBOURS, next_nearest, pack
+from dialogym.jit import rule
 from dialogym.streams import dialogue_key, pick, uniform
 
 TIMES = ("morning", "afternoon", "evening")
@@ -21,7 +22,7 @@ NOON, EVENING = 12, 17
 SATURDAY = 5
 
 
-class Kind(IntEnum):
+class CustomerKind(IntEnum):
     HABITUAL = 0
     REPLAY = 1
     KNN = 2
@@ -35,7 +36,7 @@ USUAL = np.dtype([("value", "i2"), ("by_time", "?")], align=True)
 VISIT = np.dtype([("hour", "f4"), ("weekday", "i1")], align=True)
 
 
-class Cast(NamedTuple):
+class CustomerPool(NamedTuple):
     customers: Array  # CUSTOMER
     usuals: Array  # USUAL, by customer, time of day and slot
     visits: Array  # VISIT: the recorded ones of all customers, end to end
@@ -43,54 +44,54 @@ class Cast(NamedTuple):
 
 
 @rule
-def arrive(table: Table, cast: Cast, scratch: Scratch) -> None:
+def arrive(table: Table, pool: CustomerPool, scratch: SearchBuffer) -> None:
     """Begin the lane's next dialogue with the time of day and the order that is wanted."""
     lane = table.lane
-    customer = cast.customers[lane.user]
+    customer = pool.customers[lane.user]
     number = lane.dialogue - lane.met
     lane.key = dialogue_key(lane.seed, lane.dialogue)
     lane.dialogue += 1
     if lane.lived == 0 or lane.lived > number:
         lane.lived, lane.paid, lane.drifted, lane.visit = 0, 0, False, NONE
-    if customer.kind == Kind.KNN or table.house.drift > 0:
+    if customer.kind == CustomerKind.KNN or table.house.drift > 0:
         for passed in range(lane.lived, number + 1):
-            live_through(table, cast, passed, scratch)
+            live_through(table, pool, passed, scratch)
     lane.lived = number + 1
-    if customer.kind == Kind.REPLAY:
+    if customer.kind == CustomerKind.REPLAY:
         lane.visit = customer.first_visit + number % customer.visits
-        lane.time = time_of_day(cast.visits[lane.visit].hour)
-    elif customer.kind != Kind.KNN:
-        lane.time = pick(lane.key, Draw.TIME, 0, _TIMES) if table.house.context else 0
-    loyal = uniform(lane.key, Draw.LOYALTY, 0) < customer.loyalty
+        lane.time = time_of_day(pool.visits[lane.visit].hour)
+    elif customer.kind != CustomerKind.KNN:
+        lane.time = pick(lane.key, CoffeeDraw.TIME, 0, _TIMES) if table.house.context else 0
+    loyal = uniform(lane.key, CoffeeDraw.LOYALTY, 0) < customer.loyalty
     for slot in range(len(table.slots)):
         if lane.visit != NONE:
-            value = int(cast.orders[lane.visit, slot])
+            value = int(pool.orders[lane.visit, slot])
         else:
-            value = usual_value(table, cast, slot) if loyal else NONE
+            value = usual_value(table, pool, slot) if loyal else NONE
         if value == NONE:
-            value = pick(lane.key, Draw.WHIM, slot, table.menu[slot].size)
+            value = pick(lane.key, CoffeeDraw.WHIM, slot, table.menu[slot].size)
         table.slots[slot].wanted = value
 
 
 @rule
-def live_through(table: Table, cast: Cast, number: int, scratch: Scratch) -> None:
+def live_through(table: Table, pool: CustomerPool, number: int, scratch: SearchBuffer) -> None:
     lane = table.lane
     key = dialogue_key(lane.seed, lane.met + number)
-    if cast.customers[lane.user].kind == Kind.KNN:
-        recall_a_visit(lane, cast, key, scratch)
-    elif number > 0 and uniform(key, Draw.DRIFT, 0) < table.house.drift:
+    if pool.customers[lane.user].kind == CustomerKind.KNN:
+        recall_a_visit(lane, pool, key, scratch)
+    elif number > 0 and uniform(key, CoffeeDraw.DRIFT, 0) < table.house.drift:
         lane.drifted, lane.era = True, key
 
 
 @rule
-def usual_value(table: Table, cast: Cast, slot: int) -> int:
+def usual_value(table: Table, pool: CustomerPool, slot: int) -> int:
     """The customer's usual for this slot, today and at this time of day, or NONE."""
     lane = table.lane
-    usual = cast.usuals[lane.user, lane.time, slot]
+    usual = pool.usuals[lane.user, lane.time, slot]
     if usual.value == NONE or not lane.drifted:
         return int(usual.value)
     index = slot * _TIMES + lane.time * usual.by_time
-    return pick(lane.era, Draw.NEW_USUAL, index, table.menu[slot].size)
+    return pick(lane.era, CoffeeDraw.NEW_USUAL, index, table.menu[slot].size)
 
 
 @rule
@@ -99,17 +100,17 @@ def time_of_day(hour: float) -> int:
 
 
 @rule
-def recall_a_visit(lane: Record, cast: Cast, key: np.uint64, scratch: Scratch) -> None:
+def recall_a_visit(lane: Record, pool: CustomerPool, key: np.uint64, scratch: SearchBuffer) -> None:
     """Come at the time of a recorded visit, and order as on one of the most similar occasions."""
-    first, count = cast.customers[lane.user].first_visit, cast.customers[lane.user].visits
-    now = cast.visits[first + pick(key, Draw.OCCASION, 0, count)]
+    first, count = pool.customers[lane.user].first_visit, pool.customers[lane.user].visits
+    now = pool.visits[first + pick(key, CoffeeDraw.OCCASION, 0, count)]
     for index in range(count):
         before = first + index - 1 if index else NONE
-        scratch.distances[index] = times_apart(now, cast.visits[first + index]) + orders_apart(
-            cast.orders, lane.visit, before
+        scratch.distances[index] = times_apart(now, pool.visits[first + index]) + orders_apart(
+            pool.orders, lane.visit, before
         )
     pack(scratch, count)
-    for _ in range(1 + pick(key, Draw.NEIGHBOUR, 0, min(NEIGHBOURS, count))):
+    for _ in range(1 + pick(key, CoffeeDraw.NEIGHBOUR, 0, min(NEIGHBOURS, count))):
         lane.visit = first + next_nearest(scratch, count)
     lane.time = time_of_day(now.hour)
 

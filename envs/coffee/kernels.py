@@ -4,48 +4,49 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialogym.envs.coffee.habits import Cast, Kind, arrive, usual_value
+from dialogym.arrays import Array
+from dialogym.envs.coffee.habits import CustomerKind, CustomerPool, arrive, usual_value
 from dialogym.envs.coffee.menu import split_head, take_action
 from dialogym.envs.coffee.observation import observe
 from dialogym.envs.coffee.rules import (
     NONE,
-    Draw,
+    CoffeeDraw,
+    CoffeeOutcome,
     Manner,
     Mark,
-    Outcome,
     Table,
     greet,
     makes_sense,
     respond,
 )
-from dialogym.envs.commands import Command, Scratch
-from dialogym.jit import Array, kernel, rule, view
+from dialogym.envs.engine.commands import Command, SearchBuffer
+from dialogym.jit import kernel, rule, view
 from dialogym.streams import pick
 
 WORDINGS = 4
 
 
-class State(NamedTuple):
+class CoffeeState(NamedTuple):
     lanes: Array  # LANE
     slots: Array  # SLOT, by lane and slot
     paid: Array  # by lane and value, with `history`
     menu: Array  # MENU_SLOT
     house: Array  # one HOUSE
     flat: Array  # `Menu.factored`, in flat mode
-    cast: Cast
+    pool: CustomerPool
 
 
 @view
-def table_of(state: State, index: int) -> Table:
+def table_of(state: CoffeeState, index: int) -> Table:
     return Table(state.lanes[index], state.slots[index], state.menu, state.house[0])
 
 
 @rule
-def take_turn(state: State, index: int, action: Array, manner: int) -> None:
+def take_turn(state: CoffeeState, index: int, action: Array, manner: int) -> None:
     table = table_of(state, index)
     take_action(table, action if table.house.factored else state.flat[action[0]])
     respond(table, manner)
-    if table.house.history and table.lane.outcome == Outcome.PAID:
+    if table.house.history and table.lane.outcome == CoffeeOutcome.PAID:
         count_order(table, state.paid[index])
 
 
@@ -61,11 +62,11 @@ def count_order(table: Table, paid: Array) -> None:
 
 @kernel
 def advance(
-    state: State,
+    state: CoffeeState,
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: Scratch,
+    scratch: SearchBuffer,
     start: int,
     stop: int,
 ) -> None:
@@ -77,9 +78,9 @@ def advance(
         if command == Command.ACT:
             take_turn(state, index, actions[index], Manner.ANSWER.value)
         elif command == Command.BEGIN:
-            arrive(table, state.cast, scratch)
+            arrive(table, state.pool, scratch)
             greet(table)
-            table.lane.waiting = state.cast.customers[table.lane.user].kind == Kind.SCRIPT
+            table.lane.waiting = state.pool.customers[table.lane.user].kind == CustomerKind.SCRIPT
         elif command == Command.REPLY:
             for slot in range(len(table.slots)):
                 table.slots[slot].wanted = actions[index, slot]
@@ -90,7 +91,7 @@ def advance(
 
 
 @kernel
-def sensible_heads(state: State, masks: Array) -> None:
+def sensible_heads(state: CoffeeState, masks: Array) -> None:
     """Which first entries of a factored action would not puzzle, in each lane."""
     for index in range(len(masks)):
         table = table_of(state, index)
@@ -100,13 +101,13 @@ def sensible_heads(state: State, masks: Array) -> None:
 
 
 @kernel
-def describe_replies(state: State, start: int, rows: Array) -> None:
+def describe_replies(state: CoffeeState, start: int, rows: Array) -> None:
     """All that each customer's words depend on: reply, wording, time, then marks and values."""
     for row in range(len(rows)):
         table = table_of(state, start + row)
         lane, count = table.lane, len(table.slots)
         rows[row, 0] = lane.reply
-        rows[row, 1] = pick(lane.key, Draw.WORDING, lane.turns, WORDINGS)
+        rows[row, 1] = pick(lane.key, CoffeeDraw.WORDING, lane.turns, WORDINGS)
         rows[row, 2] = lane.time if table.house.context and lane.turns == 0 else NONE
         for slot in range(count):
             this = table.slots[slot]
@@ -116,7 +117,7 @@ def describe_replies(state: State, start: int, rows: Array) -> None:
 
 
 @kernel
-def current_usuals(state: State, usuals: Array) -> None:
+def current_usuals(state: CoffeeState, usuals: Array) -> None:
     for index in range(len(usuals)):
         for slot in range(usuals.shape[1]):
-            usuals[index, slot] = usual_value(table_of(state, index), state.cast, slot)
+            usuals[index, slot] = usual_value(table_of(state, index), state.pool, slot)

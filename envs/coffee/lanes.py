@@ -6,29 +6,29 @@ from typing import Any
 import numpy as np
 
 from dialogym import checks
+from dialogym.arrays import Array
 from dialogym.envs.coffee import habits, kernels, rules
 from dialogym.envs.coffee.customers import Customer, parse_customer
-from dialogym.envs.coffee.habits import TIMES, Cast
-from dialogym.envs.coffee.kernels import State
+from dialogym.envs.coffee.habits import TIMES, CustomerPool
+from dialogym.envs.coffee.kernels import CoffeeState
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.coffee.observation import Layout
+from dialogym.envs.coffee.observation import CoffeeLayout
 from dialogym.envs.coffee.rules import Act
 from dialogym.envs.coffee.words import barista_words, customer_words
-from dialogym.envs.lanes import Lanes, Utterance
-from dialogym.jit import Array
+from dialogym.envs.engine.lanes import Lanes, Utterance
 
-MOST_REMEMBERED_WORDS = 50_000
+MAX_REMEMBERED_WORDS = 50_000
 
 
 class CoffeeLanes(Lanes):
     user_argument = "customer"
-    Outcome = rules.Outcome
-    success = rules.Outcome.PAID.value
-    truncation = rules.Outcome.TOO_LONG.value
+    Outcome = rules.CoffeeOutcome
+    success = rules.CoffeeOutcome.PAID.value
+    truncation = rules.CoffeeOutcome.TOO_LONG.value
     has_effort = True
 
-    state: State
-    layout: Layout
+    state: CoffeeState
+    layout: CoffeeLayout
 
     def __init__(
         self,
@@ -48,17 +48,17 @@ class CoffeeLanes(Lanes):
             house[name] = checks.probability(name, rate)
         for name, on in {"history": history, "context": context, "terse": terse}.items():
             house[name] = checks.flag(name, on)
-        self.layout = Layout(menu, context, error_rate > 0, history)
+        self.layout = CoffeeLayout(menu, context, error_rate > 0, history)
         super().__init__(count, self.layout.space(), menu.action_space(action_mode), threads)
         house["values"], house["factored"] = sum(menu.sizes), self._factored
-        self.state = State(
+        self.state = CoffeeState(
             lanes=np.zeros(count, rules.LANE),
             slots=np.zeros((count, len(menu)), rules.SLOT),
             paid=np.zeros((count, sum(menu.sizes) * history), np.int32),
             menu=np.array(list(zip(menu.sizes, menu.offsets, strict=True)), rules.MENU_SLOT),
             house=house,
             flat=np.zeros((0, 0), np.int64) if self._factored else menu.factored,
-            cast=self._tabulate([]),
+            pool=self._tabulate([]),
         )
         self._words: dict[bytes, str] = {}
 
@@ -68,30 +68,30 @@ class CoffeeLanes(Lanes):
     def parse_user(self, user: Any) -> Customer:
         return parse_customer(user, self.menu, self.layout.context)
 
-    def _tabulate(self, cast: Sequence[Customer]) -> Cast:
-        customers = np.zeros(len(cast), habits.CUSTOMER)
-        customers["kind"] = [customer.kind for customer in cast]
-        customers["loyalty"] = [customer.loyalty for customer in cast]
-        customers["visits"] = [0 if one.orders is None else len(one.orders) for one in cast]
+    def _tabulate(self, pool: Sequence[Customer]) -> CustomerPool:
+        customers = np.zeros(len(pool), habits.CUSTOMER)
+        customers["kind"] = [customer.kind for customer in pool]
+        customers["loyalty"] = [customer.loyalty for customer in pool]
+        customers["visits"] = [0 if one.orders is None else len(one.orders) for one in pool]
         customers["first_visit"] = customers["visits"].cumsum() - customers["visits"]
-        usuals = np.zeros((len(cast), len(TIMES), len(self.menu)), habits.USUAL)
+        usuals = np.zeros((len(pool), len(TIMES), len(self.menu)), habits.USUAL)
         values, by_time = usuals["value"], usuals["by_time"]
         visits = np.zeros(customers["visits"].sum(), habits.VISIT)
         orders = np.zeros((len(visits), len(self.menu)), np.int16)
-        for place, (customer, first) in enumerate(zip(cast, customers["first_visit"], strict=True)):
+        for place, (customer, first) in enumerate(zip(pool, customers["first_visit"], strict=True)):
             values[place], by_time[place] = customer.usual, customer.by_time
             if customer.orders is not None:
                 own = slice(first, first + len(customer.orders))
                 orders[own], visits[own] = customer.orders, customer.visits
-        return Cast(customers, usuals, visits, orders)
+        return CustomerPool(customers, usuals, visits, orders)
 
-    def _install(self, cast: Sequence[Customer]) -> int:
-        self.state = self.state._replace(cast=self._tabulate(cast))
-        return int(self.state.cast.customers["visits"].max())
+    def _install(self, pool: Sequence[Customer]) -> int:
+        self.state = self.state._replace(pool=self._tabulate(pool))
+        return int(self.state.pool.customers["visits"].max())
 
     def _consult(self, lane: int) -> tuple[int, ...]:
         record = self.state.lanes[lane]
-        script = self.cast[record["user"]].script
+        script = self.pool[record["user"]].script
         time = TIMES[record["time"]] if self.layout.context else None
         order = script.order(self.menu, time, self.script_rng(lane))
         return self.menu.places(order, f"the order of {type(script).__name__}", whole=True)
@@ -127,7 +127,7 @@ class CoffeeLanes(Lanes):
         rows = np.empty((count, 3 + 2 * len(self.menu)), np.int16)
         kernels.describe_replies(self.state, start, rows)
         words = self._words
-        if len(words) > MOST_REMEMBERED_WORDS:
+        if len(words) > MAX_REMEMBERED_WORDS:
             words.clear()
         keys = rows.view(f"V{rows[0].nbytes}").ravel().tolist()
         for row, key in enumerate(keys):

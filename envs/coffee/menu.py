@@ -11,14 +11,15 @@ import numpy as np
 from gymnasium import spaces
 
 from dialogym import checks
+from dialogym.arrays import Array
 from dialogym.envs.coffee.rules import NONE, Act, Table
 from dialogym.errors import InputError
-from dialogym.jit import Array, rule
+from dialogym.jit import rule
 
 ACTION_MODES = ("flat", "factored")
-MOST_FLAT_ACTIONS = 100_000
-MOST_SLOTS = 64
-MOST_VALUES = 10_000
+MAX_FLAT_ACTIONS = 100_000
+MAX_SLOTS = 64
+MAX_VALUES = 10_000
 DEFAULT_MENU = {
     "drink": ["latte", "cappuccino", "americano", "mocha", "macchiato", "espresso"],
     "temperature": ["hot", "iced"],
@@ -41,9 +42,9 @@ class Menu(Mapping[str, tuple[str, ...]]):
 
     def __init__(self, menu: Mapping[str, Sequence[str]] | None = None) -> None:
         menu = DEFAULT_MENU if menu is None else menu
-        if not isinstance(menu, Mapping) or not 1 <= len(menu) <= MOST_SLOTS:
-            raise checks.refusal(
-                "menu", f"a dict of 1 to {MOST_SLOTS} slots and their values", menu
+        if not isinstance(menu, Mapping) or not 1 <= len(menu) <= MAX_SLOTS:
+            raise checks.validation_error(
+                "menu", f"a dict of 1 to {MAX_SLOTS} slots and their values", menu
             )
         self._values = {slot: _checked(slot, values) for slot, values in menu.items()}
         self._places = {
@@ -70,12 +71,14 @@ class Menu(Mapping[str, tuple[str, ...]]):
     def places(self, order: Any, name: str = "order", whole: bool = False) -> tuple[int, ...]:
         """The place of each slot's value in `order`, a dict; −1 for a slot left out."""
         if not isinstance(order, Mapping):
-            raise checks.refusal(name, f"a dict with the slots {checks.listed(self)}", order)
+            raise checks.validation_error(
+                name, f"a dict with the slots {checks.listed(self)}", order
+            )
         checks.known_keys(f"{name}: the menu", order, self.slots)
         for slot in self.slots if whole else order:
             value = order.get(slot)
             if not isinstance(value, str) or value not in self._places[slot]:
-                raise checks.refusal(
+                raise checks.validation_error(
                     f"{name}: {slot}", f"one of {checks.listed(self[slot])}", value
                 )
         return tuple(self._places[slot][order[slot]] if slot in order else NONE for slot in self)
@@ -87,10 +90,10 @@ class Menu(Mapping[str, tuple[str, ...]]):
     def action_space(self, mode: str) -> spaces.Space[Any]:
         if checks.choice("action_mode", mode, ACTION_MODES) == "factored":
             return spaces.MultiDiscrete([2 * len(self) + 2, *self.sizes])
-        if self.flat_actions > MOST_FLAT_ACTIONS:
+        if self.flat_actions > MAX_FLAT_ACTIONS:
             raise InputError(
                 f"this menu has {self.flat_actions:,} flat actions, past the limit of "
-                f'{MOST_FLAT_ACTIONS:,}: use action_mode="factored"'
+                f'{MAX_FLAT_ACTIONS:,}: use action_mode="factored"'
             )
         return spaces.Discrete(self.flat_actions)
 
@@ -142,13 +145,13 @@ class Menu(Mapping[str, tuple[str, ...]]):
 
 def _checked(slot: Any, values: Any) -> tuple[str, ...]:
     if not isinstance(slot, str) or not slot.strip():
-        raise checks.refusal("menu: a slot's name", "text that is not empty", slot)
+        raise checks.validation_error("menu: a slot's name", "text that is not empty", slot)
     name = f"menu: slot {checks.shown(slot)}"
-    if not isinstance(values, list | tuple) or not 1 <= len(values) <= MOST_VALUES:
-        raise checks.refusal(name, f"a list of 1 to {MOST_VALUES:,} values", values)
+    if not isinstance(values, list | tuple) or not 1 <= len(values) <= MAX_VALUES:
+        raise checks.validation_error(name, f"a list of 1 to {MAX_VALUES:,} values", values)
     for value in values:
         if not isinstance(value, str) or not value.strip():
-            raise checks.refusal(f"{name}: each value", "text that is not empty", value)
+            raise checks.validation_error(f"{name}: each value", "text that is not empty", value)
     value, times = Counter(values).most_common(1)[0]
     if times > 1:
         raise InputError(f"{name} lists {checks.shown(value)} twice; each value may stand once")

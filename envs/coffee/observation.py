@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from gymnasium import spaces
 
+from dialogym.arrays import Array
 from dialogym.envs.coffee.habits import TIMES
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.coffee.rules import MOST_TURNS, NONE, Mark, Reply, Table
-from dialogym.jit import Array, rule
+from dialogym.envs.coffee.rules import MAX_TURNS, NONE, Mark, Reply, Table
+from dialogym.jit import rule
 
 _REPLIES, _TIMES = len(Reply), len(TIMES)
 
@@ -26,7 +27,7 @@ def observe(table: Table, paid: Array, observation: Array) -> None:
         put(observation, marks + count + slot, this.mark == Mark.CORRECTED)
     put(observation, house.values + lane.reply, True)
     at = marks + 2 * count
-    observation[at] = lane.turns * (1 / MOST_TURNS)
+    observation[at] = lane.turns * (1 / MAX_TURNS)
     at += 1
     if house.context:
         observation[at + lane.time] = 1
@@ -48,7 +49,7 @@ def put(observation: Array, at: int, flag: bool) -> None:
 
 
 @dataclass(frozen=True)
-class Layout:
+class CoffeeLayout:
     """Where things stand in an observation. `layout["reply"]` is a slice, empty if it is off."""
 
     menu: Menu

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialogym.envs.commands import LANE_FIELDS
-from dialogym.jit import Array, Record, rule
+from dialogym.arrays import Array, Record
+from dialogym.envs.engine.commands import LANE_FIELDS
+from dialogym.jit import rule
 from dialogym.streams import normal, pick, uniform
 
-MOST_TURNS = 20
+MAX_TURNS = 20
 NONE = -1
 TURN_COST = 0.05
 STATED_REWARD = 0.1
@@ -61,7 +62,7 @@ class Mark(IntEnum):
     CORRECTED = 3
 
 
-class Outcome(IntEnum):
+class CoffeeOutcome(IntEnum):
     ONGOING = 0
     PAID = 1
     TOO_LONG = 2
@@ -69,7 +70,7 @@ class Outcome(IntEnum):
     CUSTOMER_LEFT = 4
 
 
-class Draw(IntEnum):
+class CoffeeDraw(IntEnum):
     LOYALTY = 0
     WHIM = 1
     TIME = 2
@@ -130,7 +131,7 @@ class Table(NamedTuple):
 @rule
 def greet(table: Table) -> None:
     lane = table.lane
-    lane.outcome, lane.reply = Outcome.ONGOING, Reply.GREETED
+    lane.outcome, lane.reply = CoffeeOutcome.ONGOING, Reply.GREETED
     lane.turns = lane.effort = 0
     lane.guessed = lane.first_guess = False
     lane.open = len(table.slots)
@@ -158,7 +159,7 @@ def respond(table: Table, manner: int) -> None:
     for slot in range(len(table.slots)):
         table.slots[slot].mark = Mark.NOTHING
     if manner == Manner.LEAVE:
-        lane.reply, lane.outcome, reward = Reply.LEFT, Outcome.CUSTOMER_LEFT, 0.0
+        lane.reply, lane.outcome, reward = Reply.LEFT, CoffeeOutcome.CUSTOMER_LEFT, 0.0
     elif not makes_sense(table, lane.act, lane.slot):
         lane.reply, reward = Reply.PUZZLED, -PUZZLE_COST
     elif lane.act == Act.PAY:
@@ -171,8 +172,8 @@ def respond(table: Table, manner: int) -> None:
         if manner == Manner.VOLUNTEER:
             reward += volunteer(table)
     lane.reward = reward - TURN_COST
-    if lane.turns == MOST_TURNS and lane.outcome == Outcome.ONGOING:
-        lane.outcome = Outcome.TOO_LONG
+    if lane.turns == MAX_TURNS and lane.outcome == CoffeeOutcome.ONGOING:
+        lane.outcome = CoffeeOutcome.TOO_LONG
 
 
 @rule
@@ -220,10 +221,10 @@ def state_value(table: Table, slot: int, mark: Mark) -> None:
     if table.house.error_rate > 0:
         index, others = lane.turns * len(table.slots) + slot, table.menu[slot].size - 1
         centre = SCORE_CENTRE
-        if others and uniform(lane.key, Draw.MISHEARING, index) < table.house.error_rate:
-            other = pick(lane.key, Draw.WRONG_VALUE, index, others)
+        if others and uniform(lane.key, CoffeeDraw.MISHEARING, index) < table.house.error_rate:
+            other = pick(lane.key, CoffeeDraw.WRONG_VALUE, index, others)
             value, centre = other + (other >= value), -SCORE_CENTRE
-        score = 1 / (1 + math.exp(-centre - normal(lane.key, Draw.SCORE, index)))
+        score = 1 / (1 + math.exp(-centre - normal(lane.key, CoffeeDraw.SCORE, index)))
     settle_slot(table, slot, value, mark, score)
 
 
@@ -239,7 +240,7 @@ def pay(table: Table) -> float:
     table.lane.reply = Reply.PAID
     for slot in range(len(table.slots)):
         if table.slots[slot].settled != table.slots[slot].wanted:
-            table.lane.outcome = Outcome.WRONG_ORDER
+            table.lane.outcome = CoffeeOutcome.WRONG_ORDER
             return -PAYMENT
-    table.lane.outcome = Outcome.PAID
+    table.lane.outcome = CoffeeOutcome.PAID
     return PAYMENT

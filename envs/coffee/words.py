@@ -6,10 +6,10 @@ acts. The barista has one for each action.
 
 from collections.abc import Mapping, Sequence
 
+from dialogym.arrays import Array
 from dialogym.envs.coffee.habits import TIMES
 from dialogym.envs.coffee.menu import DEFAULT_MENU, Menu
 from dialogym.envs.coffee.rules import NONE, Mark, Reply
-from dialogym.jit import Array
 
 _REPLIES = {
     Reply.GREETED: (

@@ -4,9 +4,9 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
+from dialogym.envs.api.scalar import DialogueEnv
+from dialogym.envs.api.vector import DialogueVectorEnv
 from dialogym.envs.negotiation.lanes import NegotiationLanes
-from dialogym.envs.scalar import DialogueEnv
-from dialogym.envs.vector import DialogueVectorEnv
 
 
 class NegotiationEnv(DialogueEnv):

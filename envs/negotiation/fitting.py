@@ -8,14 +8,15 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from dialogym import checks, files
-from dialogym.envs.nearest import NEIGHBOURS
+from dialogym.arrays import Array
+from dialogym.envs.engine.nearest import NEIGHBOURS
 from dialogym.envs.negotiation import rules
 from dialogym.envs.negotiation.habits import write_state
-from dialogym.envs.negotiation.log import MOVES, Game, plain_name, read_log
+from dialogym.envs.negotiation.log import MOVES, LoggedGame, plain_name, read_log
 from dialogym.envs.negotiation.model import HumanModel
 from dialogym.envs.negotiation.rules import NONE, Move, Player, hear, propose, sit_down
 from dialogym.errors import InputError
-from dialogym.jit import Array, kernel
+from dialogym.jit import kernel
 
 FOLDS = 10
 _SAID = np.dtype(
@@ -46,7 +47,7 @@ def fit_user(
     """A kNN model of one player. All its games must have `slots`, by default the first one's."""
     paths = logs if isinstance(logs, Sequence) and not isinstance(logs, str) else [logs]
     player = plain_name(player)
-    played: list[tuple[Game, int]] = []
+    played: list[tuple[LoggedGame, int]] = []
     names: dict[str, None] = {}
     spans: list[str] = []
     lines: list[str] = []
@@ -72,7 +73,7 @@ def fit_user(
         raise InputError(f"{checks.listed(dict.fromkeys(lines))}: {error}") from error
 
 
-def fit_games(played: Sequence[tuple[Game, int]], name: str) -> FittedUser:
+def fit_games(played: Sequence[tuple[LoggedGame, int]], name: str) -> FittedUser:
     """A kNN model of the player on the given side of each game."""
     each = [choices(game, side) for game, side in played]
     states, moves = (np.concatenate(part) for part in zip(*each, strict=True))
@@ -94,7 +95,7 @@ def move_shares(moves: Iterable[Array], slots: int) -> dict[str, float]:
     return dict(zip(names, (counts / counts.sum()).tolist(), strict=True))
 
 
-def choices(game: Game, side: int) -> tuple[Array, Array]:
+def choices(game: LoggedGame, side: int) -> tuple[Array, Array]:
     """The states in which this side chose a move, and those moves.
 
     Saying an offer again on request is left out, since the rules do that for every model.

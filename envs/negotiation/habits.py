@@ -4,22 +4,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialogym.envs.commands import Scratch
-from dialogym.envs.nearest import NEIGHBOURS, next_nearest, pack
-from dialogym.envs.negotiation.rules import NONE, Draw, Kind, Move, Player, next_rank, offered_rank
-from dialogym.jit import Array, Record, rule
+from dialogym.arrays import Array, Record
+from dialogym.envs.engine.commands import SearchBuffer
+from dialogym.envs.engine.nearest import NEIGHBOURS, next_nearest, pack
+from dialogym.envs.negotiation.rules import (
+    NONE,
+    Kind,
+    Move,
+    NegotiationDraw,
+    Player,
+    next_rank,
+    offered_rank,
+)
+from dialogym.jit import rule
 from dialogym.streams import pick, uniform
 
 
-class Memory(NamedTuple):
-    """The recorded states (a column each) and moves of all human models in a cast."""
+class RecordedMoves(NamedTuple):
+    """The recorded states (a column each) and moves of all human models in a pool."""
 
     states: Array
     moves: Array
 
 
 @rule
-def decide(lane: Record, user: Player, other: Player, memory: Memory, scratch: Scratch) -> int:
+def decide(
+    lane: Record, user: Player, other: Player, memory: RecordedMoves, scratch: SearchBuffer
+) -> int:
     kind, has_offered = user.traits.kind, user.seat.offered != NONE
     if kind == Kind.ONE_TURN:
         return Move.END.value if has_offered else propose_any(lane, user)
@@ -31,7 +42,9 @@ def decide(lane: Record, user: Player, other: Player, memory: Memory, scratch: S
     if kind == Kind.DETERMINISTIC:
         return go_down_the_list(user, other, answering)
     if kind == Kind.RANDOM:
-        willing = uniform(lane.key, Draw.ACCEPTANCE, lane.utterances) < user.traits.acceptance
+        willing = (
+            uniform(lane.key, NegotiationDraw.ACCEPTANCE, lane.utterances) < user.traits.acceptance
+        )
         return Move.ACCEPT.value if answering and willing else propose_any(lane, user)
     if kind == Kind.ALWAYS_ACCEPT and answering:
         return Move.ACCEPT.value
@@ -40,7 +53,7 @@ def decide(lane: Record, user: Player, other: Player, memory: Memory, scratch: S
 
 @rule
 def propose_any(lane: Record, user: Player) -> int:
-    return Move.PROPOSE + pick(lane.key, Draw.ANY_SLOT, lane.utterances, len(user.slots))
+    return Move.PROPOSE + pick(lane.key, NegotiationDraw.ANY_SLOT, lane.utterances, len(user.slots))
 
 
 @rule
@@ -103,7 +116,7 @@ def measure_distances(user: Player, states: Array, distances: Array) -> None:
 
 
 @rule
-def vote(user: Player, memory: Memory, scratch: Scratch) -> int:
+def vote(user: Player, memory: RecordedMoves, scratch: SearchBuffer) -> int:
     """The commonest move of the nearest recorded states; of equals, the lowest."""
     records = user.traits.records
     measure_distances(user, memory.states, scratch.distances)

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialogym.envs.commands import Command, Scratch
-from dialogym.envs.negotiation.habits import Memory, decide
+from dialogym.arrays import Array
+from dialogym.envs.engine.commands import Command, SearchBuffer
+from dialogym.envs.negotiation.habits import RecordedMoves, decide
 from dialogym.envs.negotiation.observation import observe
 from dialogym.envs.negotiation.rules import (
     SYSTEM,
     USER,
-    Draw,
     Kind,
     Move,
-    Outcome,
+    NegotiationDraw,
+    NegotiationOutcome,
     Player,
     deal,
     next_rank,
@@ -22,7 +23,7 @@ from dialogym.envs.negotiation.rules import (
     speak,
     to_move,
 )
-from dialogym.jit import Array, kernel, rule, view
+from dialogym.jit import kernel, rule, view
 from dialogym.streams import uniform
 
 USUAL_SLOTS = 4
@@ -38,16 +39,16 @@ class Action(IntEnum):
     INSIST = 4
 
 
-class State(NamedTuple):
+class NegotiationState(NamedTuple):
     lanes: Array  # LANE
     seats: Array  # SEAT, by lane and side
     slots: Array  # SLOT, by lane, side and slot
-    traits: Array  # TRAITS, by member of the cast and side
-    memory: Memory
+    traits: Array  # TRAITS, by member of the pool and side
+    memory: RecordedMoves
 
 
 @view
-def player(state: State, index: int, side: int) -> Player:
+def player(state: NegotiationState, index: int, side: int) -> Player:
     traits = state.traits[state.lanes[index].user, side]
     return Player(state.seats[index, side], state.slots[index, side], traits)
 
@@ -63,11 +64,11 @@ def system_move(system: Player, action: int) -> int:
 
 @rule
 def exchange(
-    state: State,
+    state: NegotiationState,
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: Scratch,
+    scratch: SearchBuffer,
     start: int,
     stop: int,
 ) -> None:
@@ -80,7 +81,7 @@ def exchange(
             deal(lane, system, user)
         elif command == Command.ACT:
             speak(lane, system, user, system_move(system, actions[index, 0]))
-        users_turn = lane.outcome == Outcome.ONGOING and to_move(lane) == USER
+        users_turn = lane.outcome == NegotiationOutcome.ONGOING and to_move(lane) == USER
         users_turn &= command != Command.WAIT
         lane.waiting = users_turn and user.traits.kind == Kind.FREE and command != Command.REPLY
         if users_turn and not lane.waiting:
@@ -100,11 +101,11 @@ def exchange(
 
 @kernel
 def advance(
-    state: State,
+    state: NegotiationState,
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: Scratch,
+    scratch: SearchBuffer,
     start: int,
     stop: int,
 ) -> None:
@@ -113,11 +114,11 @@ def advance(
 
 @kernel
 def advance_usual_game(
-    state: State,
+    state: NegotiationState,
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: Scratch,
+    scratch: SearchBuffer,
     start: int,
     stop: int,
 ) -> None:
@@ -127,12 +128,12 @@ def advance_usual_game(
 
 
 @kernel
-def deal_freely(state: State) -> None:
+def deal_freely(state: NegotiationState) -> None:
     deal(state.lanes[0], player(state, 0, SYSTEM), player(state, 0, USER))
 
 
 @kernel
-def speak_freely(state: State, move: int) -> None:
+def speak_freely(state: NegotiationState, move: int) -> None:
     lane = state.lanes[0]
     side = to_move(lane)
     speak(lane, player(state, 0, side), player(state, 0, 1 - side), move)
@@ -140,7 +141,7 @@ def speak_freely(state: State, move: int) -> None:
 
 
 @kernel
-def habitual_move(state: State, scratch: Scratch) -> int:
+def habitual_move(state: NegotiationState, scratch: SearchBuffer) -> int:
     """What the compiled user in the seat to move would do."""
     lane = state.lanes[0]
     side = to_move(lane)
@@ -148,11 +149,11 @@ def habitual_move(state: State, scratch: Scratch) -> int:
 
 
 @kernel
-def observe_side(state: State, index: int, side: int, observation: Array) -> None:
+def observe_side(state: NegotiationState, index: int, side: int, observation: Array) -> None:
     other_opened = state.lanes[index].opener != side
     observe(player(state, index, side), player(state, index, 1 - side), other_opened, observation)
 
 
 @kernel
-def wording(state: State, index: int, utterance: int) -> float:
-    return uniform(state.lanes[index].key, Draw.WORDING, utterance)
+def wording(state: NegotiationState, index: int, utterance: int) -> float:
+    return uniform(state.lanes[index].key, NegotiationDraw.WORDING, utterance)

@@ -8,17 +8,18 @@ import numpy as np
 from gymnasium import spaces
 
 from dialogym import checks
-from dialogym.envs.lanes import Lanes, Utterance
+from dialogym.arrays import Array
+from dialogym.envs.engine.lanes import Lanes, Utterance
 from dialogym.envs.negotiation import kernels, rules
-from dialogym.envs.negotiation.habits import Memory
-from dialogym.envs.negotiation.kernels import Action, State
-from dialogym.envs.negotiation.model import MOST_SLOTS
-from dialogym.envs.negotiation.observation import Layout
+from dialogym.envs.negotiation.habits import RecordedMoves
+from dialogym.envs.negotiation.kernels import Action, NegotiationState
+from dialogym.envs.negotiation.model import MAX_SLOTS
+from dialogym.envs.negotiation.observation import NegotiationLayout
 from dialogym.envs.negotiation.rules import NONE, SYSTEM, USER, Kind, Move
-from dialogym.envs.negotiation.users import SYSTEM_VOICE, User, parse_user
+from dialogym.envs.negotiation.users import SYSTEM_RECOGNITION, User, parse_user
 from dialogym.envs.negotiation.words import say, slot_name
 from dialogym.errors import InputError
-from dialogym.jit import Array, direct
+from dialogym.jit import direct
 
 _KINDS = {kind.name.lower().replace("_", "-"): kind for kind in Kind} | {"python": Kind.FREE}
 _PARAMETERS = [name for name in rules.TRAITS.names or () if hasattr(User, name) and name != "kind"]
@@ -26,17 +27,17 @@ _PARAMETERS = [name for name in rules.TRAITS.names or () if hasattr(User, name) 
 
 class NegotiationLanes(Lanes):
     user_argument = "user"
-    Outcome = rules.Outcome
-    success = rules.Outcome.AGREED.value
+    Outcome = rules.NegotiationOutcome
+    success = rules.NegotiationOutcome.AGREED.value
     speakers = ("System", "User")
 
-    state: State
-    layout: Layout
+    state: NegotiationState
+    layout: NegotiationLayout
 
     def __init__(self, count: int, slots: int = 4, threads: int | None = None) -> None:
-        self.layout = Layout(checks.integer("slots", slots, 2, MOST_SLOTS))
+        self.layout = NegotiationLayout(checks.integer("slots", slots, 2, MAX_SLOTS))
         super().__init__(count, self.layout.space(), spaces.Discrete(len(Action)), threads)
-        self.state = State(
+        self.state = NegotiationState(
             np.zeros(count, rules.LANE),
             np.zeros((count, 2), rules.SEAT),
             np.zeros((count, 2, slots), rules.SLOT),
@@ -57,7 +58,7 @@ class NegotiationLanes(Lanes):
             )
         return parsed
 
-    def tabulate(self, users: Sequence[User]) -> tuple[Array, Memory]:
+    def tabulate(self, users: Sequence[User]) -> tuple[Array, RecordedMoves]:
         """The traits of each user, in both seats, and the records of their models."""
         slots = self.layout.slots
         traits = np.zeros(len(users), rules.TRAITS)
@@ -73,21 +74,21 @@ class NegotiationLanes(Lanes):
         traits["records"] = [len(user.model.moves) if user.model else 0 for user in users]
         states = np.concatenate([np.empty((0, 2 + 3 * slots)), *(m.states for m in models)])
         moves = np.concatenate([[], *(model.moves for model in models)])
-        memory = Memory(np.ascontiguousarray(states.T, np.float32), moves.astype(np.int8))
+        memory = RecordedMoves(np.ascontiguousarray(states.T, np.float32), moves.astype(np.int8))
         return np.stack([traits, traits], axis=1).astype(rules.TRAITS), memory
 
-    def _install(self, cast: Sequence[User]) -> int:
-        traits, memory = self.tabulate(cast)
+    def _install(self, pool: Sequence[User]) -> int:
+        traits, memory = self.tabulate(pool)
         # The system of section 5.4 is never misheard, and is held to its user's patience.
         system = traits[:, SYSTEM]
         system["kind"], system["cooperation"] = Kind.FREE, 1
-        for name, value in SYSTEM_VOICE.items():
+        for name, value in SYSTEM_RECOGNITION.items():
             system[name] = value
         self.state = self.state._replace(traits=traits, memory=memory)
         return int(traits["records"].max())
 
     def _consult(self, lane: int) -> list[int]:
-        return [self.scripted_move(self.cast[self.state.lanes[lane]["user"]], lane, USER)]
+        return [self.scripted_move(self.pool[self.state.lanes[lane]["user"]], lane, USER)]
 
     def scripted_move(self, user: User, lane: int, side: int) -> int:
         assert user.script is not None

@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dialogym import checks, files
-from dialogym.envs.negotiation.model import MOST_SLOTS
-from dialogym.envs.negotiation.rules import MOST_UTTERANCES, Move, Outcome
+from dialogym.envs.negotiation.model import MAX_SLOTS
+from dialogym.envs.negotiation.rules import MAX_UTTERANCES, Move, NegotiationOutcome
 from dialogym.errors import InputError
 
 FORMAT = ("negotiation-log", 1)
-MOST_BYTES = 512 << 20
+MAX_BYTES = 512 << 20
 MOVES = [move.name.lower() for move in Move]
-_OUTCOMES = [outcome.name.lower() for outcome in Outcome if outcome != Outcome.ONGOING]
+_OUTCOMES = [
+    outcome.name.lower() for outcome in NegotiationOutcome if outcome != NegotiationOutcome.ONGOING
+]
 
 
 class Said(NamedTuple):
@@ -29,7 +31,7 @@ class Said(NamedTuple):
     score: float | None = None
 
 
-class Game(NamedTuple):
+class LoggedGame(NamedTuple):
     """One finished game. Every list but `utterances` has an entry for each player."""
 
     players: list[str]
@@ -40,11 +42,11 @@ class Game(NamedTuple):
     returns: list[float]
 
 
-def write_log(path: files.PathLike, games: Iterable[Game]) -> None:
+def write_log(path: files.PathLike, games: Iterable[LoggedGame]) -> None:
     files.write_whole(path, b"".join(map(_line, games)))
 
 
-def append_game(path: files.PathLike, game: Game) -> None:
+def append_game(path: files.PathLike, game: LoggedGame) -> None:
     """Add a game, which is on disk when this returns. A failed write leaves the log as it was."""
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -64,9 +66,9 @@ def append_game(path: files.PathLike, game: Game) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
-def read_log(path: files.PathLike) -> Iterator[tuple[int, Game]]:
+def read_log(path: files.PathLike) -> Iterator[tuple[int, LoggedGame]]:
     """Each game, checked, with the number of its line."""
-    for number, line in enumerate(files.read_text(path, MOST_BYTES).split("\n"), 1):
+    for number, line in enumerate(files.read_text(path, MAX_BYTES).split("\n"), 1):
         if line.strip():
             where = f"{path}, line {number}"
             content = files.parse_json(line, path, number)
@@ -83,7 +85,7 @@ def plain_name(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def _line(game: Game) -> bytes:
+def _line(game: LoggedGame) -> bytes:
     utterances = [
         {key: value for key, value in said._asdict().items() if value is not None}
         for said in game.utterances
@@ -92,19 +94,19 @@ def _line(game: Game) -> bytes:
     return json.dumps(content).encode() + b"\n"
 
 
-def _game(content: dict[str, Any]) -> Game:
+def _game(content: dict[str, Any]) -> LoggedGame:
     players = _list("players", content.get("players"), 2, 2)
     if not all(isinstance(name, str) for name in players):
-        raise checks.refusal("players", "two names", players)
+        raise checks.validation_error("players", "two names", players)
     both = _list("costs", content.get("costs"), 2, 2)
-    slots = len(_list("each player's costs", both[0], 2, MOST_SLOTS))
+    slots = len(_list("each player's costs", both[0], 2, MAX_SLOTS))
     _list("the second player's costs", both[1], slots, slots)
-    spoken = _list("utterances", content.get("utterances"), 1, MOST_UTTERANCES)
+    spoken = _list("utterances", content.get("utterances"), 1, MAX_UTTERANCES)
     utterances = [_said(said, slots) for said in spoken]
     for before, after in pairwise(utterances):
         if before.player == after.player or before.move in ("accept", "end"):
             raise InputError("the players must take turns, and stop after accept or end")
-    return Game(
+    return LoggedGame(
         [plain_name(name) for name in players],
         [
             checks.flag("synthetic", one)
@@ -119,7 +121,7 @@ def _game(content: dict[str, Any]) -> Game:
 
 def _said(said: Any, slots: int) -> Said:
     if not isinstance(said, dict):
-        raise checks.refusal("an utterance", "an object with player and move", said)
+        raise checks.validation_error("an utterance", "an object with player and move", said)
     player = checks.integer("an utterance's player", said.get("player"), 0, 1)
     move = checks.choice("an utterance's move", said.get("move"), MOVES)
     if move != "propose":
@@ -131,5 +133,5 @@ def _said(said: Any, slots: int) -> Said:
 def _list(name: str, value: Any, fewest: int, most: int) -> list[Any]:
     if not (isinstance(value, list) and fewest <= len(value) <= most):
         length = fewest if fewest == most else f"{fewest} to {most}"
-        raise checks.refusal(name, f"a list of {length}", value)
+        raise checks.validation_error(name, f"a list of {length}", value)
     return value

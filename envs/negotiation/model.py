@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from dialogym import checks, files
-from dialogym.envs.nearest import MOST_RECORDS, NEIGHBOURS
-from dialogym.envs.negotiation.rules import MOST_UTTERANCES, Move
+from dialogym.arrays import Array
+from dialogym.envs.engine.nearest import MAX_RECORDS, NEIGHBOURS
+from dialogym.envs.negotiation.rules import MAX_UTTERANCES, Move
 from dialogym.errors import InputError
-from dialogym.jit import Array
 
 FORMAT = ("knn-user", 1)
-MOST_SLOTS = 64
+MAX_SLOTS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +26,14 @@ class HumanModel:
     def __post_init__(self) -> None:
         checks.flag("synthetic", self.synthetic)
         if not isinstance(self.name, str):
-            raise checks.refusal("name", "text", self.name)
-        if self.moves.ndim != 1 or not NEIGHBOURS <= len(self.moves) <= MOST_RECORDS:
-            raise InputError(f"a model needs a list of {NEIGHBOURS} to {MOST_RECORDS} moves")
+            raise checks.validation_error("name", "text", self.name)
+        if self.moves.ndim != 1 or not NEIGHBOURS <= len(self.moves) <= MAX_RECORDS:
+            raise InputError(f"a model needs a list of {NEIGHBOURS} to {MAX_RECORDS} moves")
         fits = self.states.ndim == 2 and self.states.shape == (len(self.moves), 2 + 3 * self.slots)
-        if not (fits and 2 <= self.slots <= MOST_SLOTS):
+        if not (fits and 2 <= self.slots <= MAX_SLOTS):
             raise InputError("states must have a row of 2 + 3 × slots numbers for each move")
-        if not ((self.states >= 0) & (self.states <= MOST_UTTERANCES // 2)).all():
-            raise InputError(f"every number in states must be from 0 to {MOST_UTTERANCES // 2}")
+        if not ((self.states >= 0) & (self.states <= MAX_UTTERANCES // 2)).all():
+            raise InputError(f"every number in states must be from 0 to {MAX_UTTERANCES // 2}")
         if not np.isin(self.moves, np.arange(Move.PROPOSE + self.slots)).all():
             raise InputError(f"moves must be whole numbers from 0 to {Move.END + self.slots}")
 

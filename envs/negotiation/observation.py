@@ -7,20 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from dialogym.arrays import Array
 from dialogym.envs.negotiation.rules import (
-    MOST_UTTERANCES,
+    MAX_UTTERANCES,
     NONE,
     Move,
     Player,
     next_rank,
     slot_ranked,
 )
-from dialogym.jit import Array, rule
+from dialogym.jit import rule
 
-MOST_TURNS = MOST_UTTERANCES // 2
+MAX_TURNS = MAX_UTTERANCES // 2
 
 
-class Entry(IntEnum):
+class Feature(IntEnum):
     """The first entries. COST, SRS and UP are the paper's tracker."""
 
     COST = 0
@@ -41,8 +42,8 @@ class Block(IntEnum):
     TIMES_OFFERED = 5
 
 
-_HEAD, _BLOCKS = len(Entry), len(Block)
-_SHARES = (np.arange(MOST_TURNS + 1) / MOST_TURNS).astype(np.float32)
+_HEAD, _BLOCKS = len(Feature), len(Block)
+_SHARES = (np.arange(MAX_TURNS + 1) / MAX_TURNS).astype(np.float32)
 
 
 @rule
@@ -50,10 +51,10 @@ def observe(player: Player, other: Player, other_opened: bool, observation: Arra
     seat, slots, count = player.seat, player.slots, len(player.slots)
     for entry in range(_HEAD + Block.HEARD.value * count, _HEAD + _BLOCKS * count):
         observation[entry] = 0
-    observation[Entry.SRS.value] = seat.score
-    observation[Entry.UP.value] = 1 - 1 / (seat.turns + 1)
-    observation[Entry.OTHER_OPENED.value] = other_opened
-    observation[Entry.ASKED_TO_REPEAT.value] = other.seat.move == Move.REPEAT
+    observation[Feature.SRS.value] = seat.score
+    observation[Feature.UP.value] = 1 - 1 / (seat.turns + 1)
+    observation[Feature.OTHER_OPENED.value] = other_opened
+    observation[Feature.ASKED_TO_REPEAT.value] = other.seat.move == Move.REPEAT
     for rank in range(count):
         slot = slots[rank].ranked
         this = slots[slot]
@@ -66,7 +67,7 @@ def observe(player: Player, other: Player, other_opened: bool, observation: Arra
     put(observation, Block.HEARD, count, heard.rank, np.float32(seat.heard != NONE))
     put(observation, Block.OFFERED, count, offered.rank, np.float32(seat.offered != NONE))
     gap = slots[slot_ranked(player, next_rank(player))].cost - heard.cost
-    observation[Entry.COST.value] = gap if seat.heard != NONE else np.float32(1)
+    observation[Feature.COST.value] = gap if seat.heard != NONE else np.float32(1)
 
 
 @rule
@@ -91,7 +92,7 @@ class View(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class NegotiationLayout:
     """Where things stand in an observation of a game with this many slots."""
 
     slots: int
@@ -101,7 +102,7 @@ class Layout:
 
     def space(self) -> spaces.Box:
         low = np.zeros(_HEAD + len(Block) * self.slots, np.float32)
-        low[Entry.COST] = -1
+        low[Feature.COST] = -1
         return spaces.Box(low, np.ones_like(low))
 
     def read(self, observation: Array) -> View:
@@ -112,13 +113,13 @@ class Layout:
             costs=costs.tolist(),
             slots=_whole(names * (self.slots - 1)),
             heard=int(heard.argmax()) if heard.any() else None,
-            score=float(observation[Entry.SRS]),
+            score=float(observation[Feature.SRS]),
             offered=int(offered.argmax()) if offered.any() else None,
-            times_heard=_whole(times_heard * MOST_TURNS),
-            times_offered=_whole(times_offered * MOST_TURNS),
-            turn=round(1 / (1 - float(observation[Entry.UP]))),
-            other_opened=bool(observation[Entry.OTHER_OPENED]),
-            asked_to_repeat=bool(observation[Entry.ASKED_TO_REPEAT]),
+            times_heard=_whole(times_heard * MAX_TURNS),
+            times_offered=_whole(times_offered * MAX_TURNS),
+            turn=round(1 / (1 - float(observation[Feature.UP]))),
+            other_opened=bool(observation[Feature.OTHER_OPENED]),
+            asked_to_repeat=bool(observation[Feature.ASKED_TO_REPEAT]),
         )
 
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialogym.envs.commands import LANE_FIELDS
-from dialogym.jit import Array, Record, rule
+from dialogym.arrays import Array, Record
+from dialogym.envs.engine.commands import LANE_FIELDS
+from dialogym.jit import rule
 from dialogym.streams import dialogue_key, normal, pick, uniform
 
-MOST_UTTERANCES = 50
+MAX_UTTERANCES = 50
 UTILITY = 1.0
 SCORE_SPREAD = 0.2
 NONE = -1
@@ -30,7 +31,7 @@ class Move(IntEnum):
     PROPOSE = 3
 
 
-class Outcome(IntEnum):
+class NegotiationOutcome(IntEnum):
     """How a dialogue stands. With two free players, the system is the first of them."""
 
     ONGOING = 0
@@ -54,7 +55,7 @@ class Kind(IntEnum):
     FREE = 6
 
 
-class Draw(IntEnum):
+class NegotiationDraw(IntEnum):
     COST = 0
     OPENER = 1
     MISHEARING = 2
@@ -118,12 +119,12 @@ def deal(lane: Record, system: Player, user: Player) -> None:
     """Begin the lane's next dialogue: draw the costs, and toss for who opens."""
     lane.key = dialogue_key(lane.seed, lane.dialogue)
     lane.dialogue += 1
-    lane.outcome = Outcome.ONGOING
+    lane.outcome = NegotiationOutcome.ONGOING
     lane.utterances = 0
-    lane.opener = pick(lane.key, Draw.OPENER, 0, 2)
+    lane.opener = pick(lane.key, NegotiationDraw.OPENER, 0, 2)
     for slot in range(len(system.slots)):
-        system.slots[slot].cost = uniform(lane.key, Draw.COST, 2 * slot)
-        user.slots[slot].cost = uniform(lane.key, Draw.COST, 2 * slot + 1)
+        system.slots[slot].cost = uniform(lane.key, NegotiationDraw.COST, 2 * slot)
+        user.slots[slot].cost = uniform(lane.key, NegotiationDraw.COST, 2 * slot + 1)
     sit_down(system)
     sit_down(user)
 
@@ -178,10 +179,10 @@ def speak(lane: Record, speaker: Player, hearer: Player, move: int) -> None:
     elif move == Move.ACCEPT:
         lane.outcome = accept(speaker, hearer)
     elif move == Move.END:
-        lane.outcome = Outcome.SYSTEM_ENDED + to_move(lane)
+        lane.outcome = NegotiationOutcome.SYSTEM_ENDED + to_move(lane)
     lane.utterances += 1
-    if lane.utterances == MOST_UTTERANCES and lane.outcome == Outcome.ONGOING:
-        lane.outcome = Outcome.TOO_LONG
+    if lane.utterances == MAX_UTTERANCES and lane.outcome == NegotiationOutcome.ONGOING:
+        lane.outcome = NegotiationOutcome.TOO_LONG
 
 
 @rule
@@ -195,13 +196,13 @@ def propose(speaker: Player, slot: int) -> None:
 def transmit(lane: Record, speaker: Player, hearer: Player) -> None:
     """Pass a proposal through the speaker's noise. The score is the paper's equation 7."""
     said, traits = int(speaker.seat.offered), speaker.traits
-    misheard = uniform(lane.key, Draw.MISHEARING, lane.utterances) < traits.error_rate
-    other = pick(lane.key, Draw.WRONG_SLOT, lane.utterances, len(speaker.slots) - 1)
+    misheard = uniform(lane.key, NegotiationDraw.MISHEARING, lane.utterances) < traits.error_rate
+    other = pick(lane.key, NegotiationDraw.WRONG_SLOT, lane.utterances, len(speaker.slots) - 1)
     slot = said + misheard * (other + (other >= said) - said)
     centre = (traits.score_right, traits.score_wrong)[int(misheard)]
     score = 0.0
     if hearer.traits.kind >= Kind.KNN:
-        spread = SCORE_SPREAD * normal(lane.key, Draw.SCORE, lane.utterances)
+        spread = SCORE_SPREAD * normal(lane.key, NegotiationDraw.SCORE, lane.utterances)
         score = 1 / (1 + math.exp(-centre - spread))
     hear(hearer, slot, score)
 
@@ -214,17 +215,17 @@ def hear(hearer: Player, slot: int, score: float) -> None:
 
 
 @rule
-def accept(accepter: Player, proposer: Player) -> Outcome:
+def accept(accepter: Player, proposer: Player) -> NegotiationOutcome:
     """The accepter means the slot that it heard, and the proposer the one that it said."""
     heard, said = accepter.seat.heard, proposer.seat.offered
     if heard == NONE:
-        return Outcome.NOTHING_OFFERED
+        return NegotiationOutcome.NOTHING_OFFERED
     utility = UTILITY * (heard == said)
     accepter_gain = utility - accepter.slots[heard].cost
     proposer_gain = utility - proposer.slots[said].cost
     score_agreement(accepter, accepter_gain, proposer_gain)
     score_agreement(proposer, proposer_gain, accepter_gain)
-    return Outcome.AGREED if heard == said else Outcome.MISUNDERSTOOD
+    return NegotiationOutcome.AGREED if heard == said else NegotiationOutcome.MISUNDERSTOOD
 
 
 @rule

@@ -8,13 +8,14 @@ import numpy as np
 from gymnasium import spaces
 
 from dialogym import checks
+from dialogym.arrays import Array
+from dialogym.envs.api.two_player import TwoPlayerEnv
 from dialogym.envs.negotiation import kernels
 from dialogym.envs.negotiation.lanes import NegotiationLanes
-from dialogym.envs.negotiation.log import MOVES, Game, Said
-from dialogym.envs.negotiation.rules import NONE, Kind, Move, Outcome
-from dialogym.envs.two_player import TwoPlayerEnv
+from dialogym.envs.negotiation.log import MOVES, LoggedGame, Said
+from dialogym.envs.negotiation.rules import NONE, Kind, Move, NegotiationOutcome
 from dialogym.errors import DialogueOver
-from dialogym.jit import Array, direct
+from dialogym.jit import direct
 
 AGENTS = ("player_0", "player_1")
 
@@ -24,8 +25,8 @@ class FreeLanes(NegotiationLanes):
 
     speakers = ("Player 0", "Player 1")
 
-    def _install(self, cast: Sequence[Any]) -> int:
-        traits, memory = self.tabulate(cast)
+    def _install(self, pool: Sequence[Any]) -> int:
+        traits, memory = self.tabulate(pool)
         self.kinds = traits["kind"][:, 0].copy()
         pair = traits[:, 0].reshape(1, 2).copy()
         pair["kind"] = Kind.FREE
@@ -33,8 +34,8 @@ class FreeLanes(NegotiationLanes):
         return int(pair["records"].max())
 
     def habitual_move(self, side: int) -> int:
-        if self.cast[side].script is not None:
-            return self.scripted_move(self.cast[side], 0, side)
+        if self.pool[side].script is not None:
+            return self.scripted_move(self.pool[side], 0, side)
         state = self.state._replace(traits=self.state.traits.copy())
         state.traits["kind"] = self.kinds
         return kernels.habitual_move(state, self._scratch[0])
@@ -75,9 +76,9 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
         self, players: Sequence[Any] = ({}, {}), slots: int = 4, render_mode: str | None = None
     ) -> None:
         if not isinstance(players, list | tuple) or len(players) != 2:
-            raise checks.refusal("players", "a list of two users", players)
+            raise checks.validation_error("players", "a list of two users", players)
         lanes = FreeLanes(1, slots)
-        lanes.set_cast(players)
+        lanes.set_pool(players)
         observations: dict[str, Any] = {agent: lanes.layout.space() for agent in AGENTS}
         actions: dict[str, Any] = {a: spaces.Discrete(Move.PROPOSE + slots) for a in AGENTS}
         super().__init__(lanes, observations, actions, render_mode)
@@ -100,14 +101,14 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
             raise DialogueOver
         return self._lanes.habitual_move(AGENTS.index(self.agent_selection))
 
-    def record(self, names: Sequence[str], synthetic: Sequence[bool]) -> Game:
+    def record(self, names: Sequence[str], synthetic: Sequence[bool]) -> LoggedGame:
         """The finished game as a line of a log. `synthetic` marks each player who is no person."""
         state = self._lanes.state
-        if (outcome := Outcome(state.lanes[0]["outcome"])) == Outcome.ONGOING:
+        if (outcome := NegotiationOutcome(state.lanes[0]["outcome"])) == NegotiationOutcome.ONGOING:
             raise DialogueOver("only a finished game can be recorded")
         costs, returns = state.slots[0]["cost"].tolist(), state.seats[0]["reward"].tolist()
         ending = outcome.name.lower()
-        return Game(list(names), list(synthetic), costs, list(self._said), ending, returns)
+        return LoggedGame(list(names), list(synthetic), costs, list(self._said), ending, returns)
 
     def _begin(self, options: dict[str, Any]) -> None:
         state = self._lanes.state
@@ -121,7 +122,9 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
         except TypeError:
             move = NONE
         if not 0 <= move < self._moves:
-            raise checks.refusal("action", f"a whole number from 0 to {self._moves - 1}", action)
+            raise checks.validation_error(
+                "action", f"a whole number from 0 to {self._moves - 1}", action
+            )
         state, side = self._lanes.state, AGENTS.index(self.agent_selection)
         direct(kernels.speak_freely, state, move)(state, move)
         seats, offer = state.seats, []

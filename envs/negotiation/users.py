@@ -20,7 +20,7 @@ STAND_INS = ("alex-like", "nico-like", "merwan-like", "will-like")
 STAND_IN_FOLDER = Path(__file__).parent / "stand_ins"
 
 
-class Script(Protocol):
+class PythonUser(Protocol):
     """A user in plain Python. Attributes named like `User`'s parameters replace the defaults."""
 
     def act(self, view: View, rng: np.random.Generator) -> int:
@@ -55,7 +55,7 @@ class User:
     dearest_first: bool = False
     hangs_up_early: bool = False
     model: HumanModel | None = None
-    script: Script | None = None
+    script: PythonUser | None = None
 
     def __post_init__(self) -> None:
         if self.script is None:
@@ -83,7 +83,7 @@ class User:
 
 
 # How the system of section 5.4 is heard: never wrongly.
-SYSTEM_VOICE = {"error_rate": 0, "score_right": 5, "score_wrong": -5}
+SYSTEM_RECOGNITION = {"error_rate": 0, "score_right": 5, "score_wrong": -5}
 
 # The rows of the paper's Table 2.
 PRESETS = {
@@ -100,7 +100,7 @@ _SPEECH_AND_SCORING = ("error_rate", "score_right", "score_wrong", "patience", "
 
 
 def parse_user(user: Any) -> User:
-    """A user from a preset's name, a dict of parameters, a model or its file, or a `Script`."""
+    """A user from a preset's name, a dict of parameters, a model or its file, or a `PythonUser`."""
     if isinstance(user, User):
         return user
     if isinstance(user, str) and user in PRESETS:
@@ -119,14 +119,14 @@ def parse_user(user: Any) -> User:
         f"one of {checks.listed(PRESETS)}, the synthetic {checks.listed(STAND_INS)}, "
         "a dict of parameters, a model file, or an object with act(view, rng)"
     )
-    raise checks.refusal("user", allowed, user)
+    raise checks.validation_error("user", allowed, user)
 
 
 def parse_model(model: Any) -> HumanModel:
     """A human model from itself, a stand-in's name or a file."""
     if not _names_a_model(model):
         allowed = f"a file from fit-user, or one of the synthetic {checks.listed(STAND_INS)}"
-        raise checks.refusal("model", allowed, model)
+        raise checks.validation_error("model", allowed, model)
     if isinstance(model, HumanModel):
         return model
     return _stand_in(model) if model in STAND_INS else HumanModel.load(model)

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dialogym import checks
-from dialogym.envs.coffee.observation import Layout as CoffeeLayout
-from dialogym.envs.text import coffee, negotiation
+from dialogym.arrays import Array
+from dialogym.envs.coffee import reader as coffee
+from dialogym.envs.coffee.observation import CoffeeLayout
+from dialogym.envs.negotiation import reader as negotiation
 from dialogym.envs.text.phrases import Unreadable
-from dialogym.jit import Array
 
-MOST_CHARACTERS = 10_000
+MAX_CHARACTERS = 10_000
 # Language models think aloud, and go on to write the other side's lines.
 _NOT_SAID = re.compile(r"\A\s*<think>.*?</think>|\n\W{0,4}(?:customer|user)\W{0,4}:.*", re.I | re.S)
 
@@ -27,11 +28,11 @@ class Reading(NamedTuple):
 def read(text: str, layout: Any, observation: Array, action_mode: str = "flat") -> Reading:
     """The action that an agent's reply stands for. Negotiation has one action mode only."""
     if not isinstance(text, str):
-        raise checks.refusal("a reply", "text", text)
+        raise checks.validation_error("a reply", "text", text)
     game, reason = _game(layout), ""
     try:
-        if len(words := spoken(text)) > MOST_CHARACTERS:
-            raise Unreadable(f"a reply may have {MOST_CHARACTERS:,} characters at most")
+        if len(words := spoken(text)) > MAX_CHARACTERS:
+            raise Unreadable(f"a reply may have {MAX_CHARACTERS:,} characters at most")
         action = game.read(words, layout, observation)
     except Unreadable as error:
         action, reason = game.waste_a_turn(layout, observation), str(error)

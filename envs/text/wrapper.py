@@ -7,10 +7,10 @@ import gymnasium as gym
 from gymnasium import spaces
 
 from dialogym import checks
-from dialogym.envs.scalar import DialogueEnv
-from dialogym.envs.text.reading import MOST_CHARACTERS, annotate, instructions, read
+from dialogym.arrays import Array
+from dialogym.envs.api.scalar import DialogueEnv
+from dialogym.envs.text.reading import MAX_CHARACTERS, annotate, instructions, read
 from dialogym.errors import DialogueOver
-from dialogym.jit import Array
 
 
 class AnyText(spaces.Text):
@@ -44,7 +44,7 @@ class TextDialogue(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
             allowed = (
                 "one CoffeeOrder-v0 or Negotiation-v0 from gym.make, with its own observations"
             )
-            raise checks.refusal("env", allowed, env)
+            raise checks.validation_error("env", allowed, env)
         gym.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
         self.layout, self._game = game.layout, game
@@ -52,7 +52,7 @@ class TextDialogue(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         self.menu = menu = getattr(game, "menu", {})
         self._terse = bool(menu and game._lanes.state.house["terse"][0])
         self._observation: Array | None = None
-        self.action_space = AnyText(MOST_CHARACTERS)
+        self.action_space = AnyText(MAX_CHARACTERS)
         # A customer may name a value of every slot, and a reason every slot.
         longest = sum(2 * len(slot) + max(map(len, menu[slot])) + 16 for slot in menu)
         self.observation_space = AnyText(1000 + longest)

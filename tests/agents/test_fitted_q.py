@@ -2,8 +2,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from dialogym.agents.explorer import exploration
-from dialogym.agents.fitted_q import FittedQ, make_samples
+from dialogym.agents.negotiation.explorer import exploration
+from dialogym.agents.negotiation.fitted_q import FittedQ, make_samples
 from dialogym.errors import InputError
 
 

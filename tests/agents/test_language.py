@@ -4,12 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dialogym.agents.language import language_method
-from dialogym.benchmarks.check import check
+from dialogym.agents.language.method import language_method
+from dialogym.benchmarks.check.checking import check
 from dialogym.benchmarks.tracks import load_track
 from dialogym.errors import InputError
-from dialogym.transfer.coffee_references import LastOrder
-from dialogym.transfer.orchestrator import Entrant, MethodFailed
+from dialogym.transfer.orchestrator import Evaluator, MethodFailed
+from dialogym.transfer.references.coffee import LastOrder
 
 
 def barista(messages):
@@ -30,9 +30,9 @@ def negotiator(messages):
 
 
 def meet(factory, track="coffee-cold", learning=4, test=0, **settings):
-    meeting = load_track(track).meeting(targets=2)
-    meeting = replace(meeting, learning=np.full(2, learning), test=test)
-    return Entrant(meeting, factory, settings).meet().dialogues
+    split = load_track(track).split(targets=2)
+    split = replace(split, learning=np.full(2, learning), test=test)
+    return Evaluator(split, factory, settings).meet().dialogues
 
 
 def prompts(chat, *arguments, **settings):

@@ -4,7 +4,7 @@ import pettingzoo
 import pytest
 
 from dialogym.agents.seats import SYSTEM, Seat, UserSeat
-from dialogym.envs.negotiation.rules import Move, Outcome
+from dialogym.envs.negotiation.rules import Move, NegotiationOutcome
 from dialogym.errors import InputError
 
 
@@ -95,7 +95,9 @@ def test_each_seat_sees_itself_as_the_system(quitter):
     agents = {name: Always(Move.END if name == quitter else 3) for name in env.possible_agents}
     play(env, {name: Seat(env, name, agent) for name, agent in agents.items()}, 10)
     for name, agent in agents.items():
-        ending = Outcome.SYSTEM_ENDED if name == quitter else Outcome.USER_ENDED
+        ending = (
+            NegotiationOutcome.SYSTEM_ENDED if name == quitter else NegotiationOutcome.USER_ENDED
+        )
         assert {step.info["outcome"] for step in agent.steps} == {ending}
 
 

@@ -4,9 +4,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from dialogym.benchmarks.check import RULES, check
-from dialogym.benchmarks.entries import from_class
+from dialogym.benchmarks.check.checking.checking import RULES, check
 from dialogym.benchmarks.methods import METHODS
+from dialogym.benchmarks.run.specs import from_class
 from dialogym.errors import InputError
 from dialogym.streams import Dice
 
@@ -120,8 +120,8 @@ def verdicts(factory, track="coffee-cold", dialogues=8, **settings):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_every_built_in_method_passes(name, monkeypatch):
-    monkeypatch.setattr("dialogym.benchmarks.check.SOURCES", 6)
-    monkeypatch.setattr("dialogym.benchmarks.check.TARGETS", 2)
+    monkeypatch.setattr("dialogym.benchmarks.check.checking.SOURCES", 6)
+    monkeypatch.setattr("dialogym.benchmarks.check.checking.TARGETS", 2)
     findings = check(f"{name},steps=256" if METHODS[name].extra else name, dialogues=2)
     assert len(findings) == len(RULES) * len(METHODS[name].games)
     assert [str(one) for one in findings if one.verdict != "kept"] == []

@@ -5,14 +5,14 @@ import pytest
 from scipy import stats
 
 from dialogym.benchmarks import scoring
-from dialogym.benchmarks.units import Setup, Unit
+from dialogym.benchmarks.run.results import Run, RunConfig
 
 
 def runs(method, scores, role=""):
-    setup = Setup({"name": "t"}, 0, None, True, method, {}, False, "code", {}, role)
+    config = RunConfig({"name": "t"}, 0, None, True, method, {}, False, "code", {}, role)
     steady = {"dialogues": [1, 3], "success": [0, 1], "length": [2, 6]}
     return [
-        Unit(setup, seed, users={**steady, "score": [score - 3, score + 1]})
+        Run(config, seed, users={**steady, "score": [score - 3, score + 1]})
         for seed, score in enumerate(scores)
     ]
 
@@ -33,8 +33,8 @@ def test_means_are_over_dialogues_and_intervals_are_students():
 def test_on_replayed_orders_intervals_are_over_customers():
     def replay(method, scores):
         track = {"name": "shop", "population": {"type": "history"}}
-        setup = Setup(track, 0, None, False, method, {}, False, "code", {})
-        return [Unit(setup, seed, users={"dialogues": [2] * 4, "score": scores}) for seed in (0, 1)]
+        config = RunConfig(track, 0, None, False, method, {}, False, "code", {})
+        return [Run(config, seed, users={"dialogues": [2] * 4, "score": scores}) for seed in (0, 1)]
 
     mine, theirs = [1, 2, 4, 3], [1, 1, 2, 3]
     row = rows(replay("m", mine), replay("g", theirs), against="g")["m"]

@@ -4,7 +4,7 @@ import matplotlib.image
 import pytest
 
 from dialogym.benchmarks.speed import processes, runners
-from dialogym.benchmarks.speed.processes import Job
+from dialogym.benchmarks.speed.processes import TimedCommand
 from dialogym.errors import DialogymError
 
 
@@ -30,10 +30,10 @@ def test_each_of_our_rows_has_a_ratio_to_a_peer_of_the_same_run(cli):
 def test_a_job_is_measured_with_its_children_or_by_its_own_clock():
     child = "import time; x = bytes(range(200)) * 10**6; time.sleep(1)"
     parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}]); print(7)"
-    (row,) = processes.measure([Job("family", ["-c", parent])])
+    (row,) = processes.measure([TimedCommand("family", ["-c", parent])])
     assert (row["seconds"], row["peak_megabytes"] > 200) == (7, True)
     with pytest.raises(DialogymError, match="broken failed with status 1: why"):
-        processes.measure([Job("broken", ["-c", "raise SystemExit('why')"])])
+        processes.measure([TimedCommand("broken", ["-c", "raise SystemExit('why')"])])
 
 
 def test_the_first_jobs_run():

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from dialogym.benchmarks.entries import from_class
 from dialogym.benchmarks.leaderboard import bench as bench_from_python
-from dialogym.transfer.coffee_references import LastOrder
+from dialogym.benchmarks.run.specs import from_class
+from dialogym.transfer.references.coffee import LastOrder
 
 TRACK = """
 game = "coffee"
@@ -38,7 +38,7 @@ def write_method(path="mine.py", top="", act="pass"):
 
 
 def stored():
-    """Each unit's file, with a number that changes when it is written again."""
+    """Each run's file, with a number that changes when it is written again."""
     return {path: path.stat().st_ino for path in Path("results").glob("*/*/*.json")}
 
 
@@ -73,9 +73,9 @@ def test_a_line_for_each_method_and_reference(bench):
 
 def test_only_the_test_dialogues_count_where_the_track_says_so(bench):
     Path("tiny.toml").write_text(TRACK.replace("}", ', test = 2, scored = "test"}'))
-    unit = bench_from_python("tiny.toml", "last-order").units[0]
-    assert unit.users["dialogues"] == [2] * 4
-    assert unit.mean() == pytest.approx(sum(unit.curves["score"][3:]) / 2)
+    run = bench_from_python("tiny.toml", "last-order").runs[0]
+    assert run.users["dialogues"] == [2] * 4
+    assert run.mean() == pytest.approx(sum(run.curves["score"][3:]) / 2)
 
 
 def test_the_table_and_the_report_hold_all_that_the_folder_has(bench, cli):

@@ -5,11 +5,11 @@ import sys
 import pexpect
 import pytest
 
-from dialogym.cli.customer import read_reply
-from dialogym.cli.play_negotiation import read_move
+from dialogym.cli.play.customer import read_reply
+from dialogym.cli.play.negotiation import read_move
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import Act, Manner
-from dialogym.envs.coffee.two_player import Request
+from dialogym.envs.coffee.two_player.env import Request
 from dialogym.envs.negotiation.log import read_log
 from dialogym.errors import InputError
 

@@ -1,4 +1,4 @@
-"""Both games keep the rules of Gymnasium, in the scalar face and in the vector one."""
+"""Both games keep the rules of Gymnasium, in the scalar API and in the vector one."""
 
 import copy
 import multiprocessing

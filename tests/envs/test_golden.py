@@ -127,10 +127,10 @@ def two_player_digest():
 
 def track_digest(name):
     track, record = load_track(name), Recorder()
-    meeting = track.meeting(seed=0, replicate=1, targets=5)
-    record.add([track.seeds, track.sources, track.targets, meeting.test], track.scored)
-    record.add(meeting.source_dialogues, meeting.learning)
-    lanes, sources = meeting.open_targets(range(5), "factored"), meeting.open_sources("factored")
+    split = track.split(seed=0, replicate=1, targets=5)
+    record.add([track.seeds, track.sources, track.targets, split.test], track.scored)
+    record.add(split.source_dialogues, split.learning)
+    lanes, sources = split.open_targets(range(5), "factored"), split.open_sources("factored")
     for _ in range(30):
         record.add(lanes.begin())
         for _ in range(4):

@@ -12,15 +12,15 @@ from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.coffee.customers import Customer, parse_customer
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import NONE
-from dialogym.envs.coffee.two_player import BARISTA, TwoPlayerCoffeeOrder
-from dialogym.transfer.bayes.coffee import CoffeeBayes
-from dialogym.transfer.bayes.coffee_posterior import Posterior
-from dialogym.transfer.bayes.coffee_prior import TEMPERAMENT, open_mind
-from dialogym.transfer.bayes.coffee_tastes import Tastes, fit_tastes
-from dialogym.transfer.coffee_references import AskAll, LastOrder, MostFrequent, Popular
-from dialogym.transfer.meeting import Meeting
-from dialogym.transfer.orchestrator import Entrant
+from dialogym.envs.coffee.two_player.env import BARISTA, TwoPlayerCoffeeOrder
+from dialogym.transfer.bayes.coffee.method import CoffeeBayes
+from dialogym.transfer.bayes.coffee.posterior import Posterior
+from dialogym.transfer.bayes.coffee.prior import TEMPERAMENT, uninformed_prior
+from dialogym.transfer.bayes.coffee.tastes import Tastes, fit_tastes
+from dialogym.transfer.orchestrator import Evaluator
+from dialogym.transfer.references.coffee import AskAll, LastOrder, MostFrequent, Popular
 from dialogym.transfer.seeds import Seeds
+from dialogym.transfer.task_split import TaskSplit
 
 LANE = np.zeros(1, np.int64)
 
@@ -33,28 +33,28 @@ def every_order(sizes):
     return np.array(list(itertools.product(*map(range, sizes))))
 
 
-def trained(meeting, method=CoffeeBayes):
-    entrant = Entrant(meeting, method)
-    entrant.pretrain()
-    return entrant
+def trained(split, method=CoffeeBayes):
+    evaluator = Evaluator(split, method)
+    evaluator.pretrain()
+    return evaluator
 
 
 @cache
 def on_track(name):
     """`bayes` after a fifth of the track's sources, with 100 of its targets."""
-    meeting = load_track(f"coffee-{name}").meeting(1000, targets=100)
-    few = {"sources": meeting.sources[:100], "source_dialogues": meeting.source_dialogues[:100]}
-    return trained(dataclasses.replace(meeting, **few))
+    split = load_track(f"coffee-{name}").split(1000, targets=100)
+    few = {"sources": split.sources[:100], "source_dialogues": split.source_dialogues[:100]}
+    return trained(dataclasses.replace(split, **few))
 
 
 @cache
-def by_target(entrant):
-    dialogues = entrant.meet().dialogues
+def by_target(evaluator):
+    dialogues = evaluator.meet().dialogues
     return np.bincount(dialogues["target"], dialogues["score"]) / np.bincount(dialogues["target"])
 
 
-def lead(entrant, method):
-    return estimate(by_target(entrant) - by_target(trained(entrant.meeting, method)))
+def lead(evaluator, method):
+    return estimate(by_target(evaluator) - by_target(trained(evaluator.split, method)))
 
 
 def shop(sizes, sources, targets, **rules):
@@ -62,13 +62,13 @@ def shop(sizes, sources, targets, **rules):
     sides = [[Customer.recorded(Menu(menu), one) for one in side] for side in (sources, targets)]
     counts = [np.array([len(one) for one in side]) for side in (sources, targets)]
     rules = {"menu": menu, **rules}
-    return Meeting("coffee", rules, Seeds(0, 0), sides[0], counts[0], sides[1], counts[1])
+    return TaskSplit("coffee", rules, Seeds(0, 0), sides[0], counts[0], sides[1], counts[1])
 
 
 def prior_with(sizes, kinds):
     menu, kinds = Menu(menu_of(sizes)), np.array(kinds, TEMPERAMENT)
     shares = np.full(len(kinds), 1 / len(kinds))
-    return open_mind(menu, False)._replace(temperaments=kinds, shares=shares)
+    return uninformed_prior(menu, False)._replace(temperaments=kinds, shares=shares)
 
 
 def planned_on(posterior, sizes, time):
@@ -119,7 +119,7 @@ def test_the_filter_equals_a_sum_over_every_usual_for_each_time_of_day():
 
 def test_every_temperament_gives_the_next_order_a_total_chance_of_1():
     sizes, orders = (3, 2), every_order((3, 2))
-    prior = open_mind(Menu(menu_of(sizes)), True)._replace(by_time=np.array([True, False]))
+    prior = uninformed_prior(Menu(menu_of(sizes)), True)._replace(by_time=np.array([True, False]))
     posterior, lanes = Posterior(prior, 6), np.arange(6)
     for order, time in [(1, 0), (3, 1), (1, 0), (4, 2)]:
         posterior.update(lanes, orders[[order] * 6], np.full(6, time))
@@ -161,10 +161,10 @@ def test_it_is_better_than_remembering(track):
 
 
 def test_a_customer_without_habits_costs_little():
-    entrant = on_track("mixed")
+    evaluator = on_track("mixed")
     undecided = [parse_customer("undecided", Menu(), False)] * 100
-    meeting = dataclasses.replace(entrant.meeting, targets=undecided)
-    stranger = Entrant(meeting, lambda task, seed: entrant.method)
+    split = dataclasses.replace(evaluator.split, targets=undecided)
+    stranger = Evaluator(split, lambda task, seed: evaluator.method)
     assert by_target(stranger).mean() > 1.15 - 0.03
 
 
@@ -185,9 +185,9 @@ def slot_by_slot(rng, sizes, visits):
 def test_it_learns_habits_that_no_track_has_from_histories_of_any_length(habit, sizes):
     rng = np.random.default_rng(0)
     sides = [[habit(rng, sizes, visits) for visits in rng.integers(1, 40, 60)] for _ in range(2)]
-    entrant = trained(shop(sizes, *sides))
-    assert lead(entrant, MostFrequent).low > 0
-    assert lead(entrant, AskAll).low > 0
+    evaluator = trained(shop(sizes, *sides))
+    assert lead(evaluator, MostFrequent).low > 0
+    assert lead(evaluator, AskAll).low > 0
 
 
 def test_after_hundreds_of_orders_it_still_follows_a_new_usual():
@@ -220,19 +220,19 @@ def test_odd_games_and_a_lone_source_are_played_to_the_end(method, sizes, rules)
 @pytest.mark.slow
 @pytest.mark.parametrize("track", ["mixed", "drift", "context", "noisy", "terse"])
 def test_on_whole_tracks_it_is_clearly_better_than_both_ways_of_remembering(track):
-    entrant = trained(load_track(f"coffee-{track}").meeting(1000))
-    assert min(lead(entrant, rival).low for rival in (LastOrder, MostFrequent)) > 0
+    evaluator = trained(load_track(f"coffee-{track}").split(1000))
+    assert min(lead(evaluator, rival).low for rival in (LastOrder, MostFrequent)) > 0
 
 
 @pytest.mark.parametrize(
     ("track", "change"), [("cold", 0), ("drift", 0.05), ("context", 0), ("terse", 0)]
 )
 def test_the_learned_prior_is_about_as_good_as_the_true_one(track, change):
-    entrant = on_track(track)
-    told = Entrant(entrant.meeting, CoffeeBayes)
+    evaluator = on_track(track)
+    told = Evaluator(evaluator.split, CoffeeBayes)
     truth = prior_with((6, 2, 3, 8), [(0.8, change, 0, 0, track == "context")])
     told.method.prior = truth._replace(by_time=np.array([True, False, False, True]))
-    assert by_target(entrant).mean() == pytest.approx(by_target(told).mean(), abs=0.005)
+    assert by_target(evaluator).mean() == pytest.approx(by_target(told).mean(), abs=0.005)
 
 
 def test_it_keeps_the_protocol(cli):
@@ -243,9 +243,9 @@ def test_it_keeps_the_protocol(cli):
 
 @pytest.mark.parametrize("rules", [{}, {"terse": True}, {"error_rate": 0.2}])
 def test_a_person_may_decline_volunteer_leave_or_think_again(rules):
-    meeting = shop((2, 3), [every_order((2, 3))], [every_order((2, 3))], **rules)
-    game = TwoPlayerCoffeeOrder(action_mode="factored", **meeting.rules)
-    agent = single_agent(trained(meeting).method, 0)
+    split = shop((2, 3), [every_order((2, 3))], [every_order((2, 3))], **rules)
+    game = TwoPlayerCoffeeOrder(action_mode="factored", **split.rules)
+    agent = single_agent(trained(split).method, 0)
     barista, rng, paid = Seat(game, BARISTA, agent, "factored"), np.random.default_rng(0), 0
     for dialogue in range(40):
         game.reset(seed=dialogue)

@@ -8,18 +8,18 @@ import pytest
 from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.coffee.customers import Customer
 from dialogym.envs.coffee.menu import Menu
-from dialogym.transfer.coffee_diaries import take_orders
-from dialogym.transfer.coffee_references import AskAll, LastOrder, MostFrequent, Oracle, Popular
-from dialogym.transfer.meeting import Meeting
-from dialogym.transfer.orchestrator import Entrant
+from dialogym.transfer.orchestrator import Evaluator
+from dialogym.transfer.order_histories import take_orders
+from dialogym.transfer.references.coffee import AskAll, LastOrder, MostFrequent, Oracle, Popular
 from dialogym.transfer.seeds import Seeds
+from dialogym.transfer.task_split import TaskSplit
 
 TRACKS = ["cold", "mixed", "drift", "context", "noisy", "terse", "large"]
 DEFAULT = (6, 2, 3, 8)
 
 
 def shop(sizes, sources, targets, times=None, **rules):
-    """A meeting with customers who replay these lists of orders."""
+    """A task split with customers who replay these lists of orders."""
     menu = {f"slot {at}": [f"v{value}" for value in range(size)] for at, size in enumerate(sizes)}
     sides = [
         [Customer.recorded(Menu(menu), np.array(orders), times) for orders in side]
@@ -27,17 +27,17 @@ def shop(sizes, sources, targets, times=None, **rules):
     ]
     counts = [np.array([len(one.orders) for one in side]) for side in sides]
     rules = {"menu": menu, **rules}
-    return Meeting("coffee", rules, Seeds(0, 0), sides[0], counts[0], sides[1], counts[1])
+    return TaskSplit("coffee", rules, Seeds(0, 0), sides[0], counts[0], sides[1], counts[1])
 
 
-def play(meeting, method):
-    entrant = Entrant(meeting, method, informed=method is Oracle)
-    entrant.pretrain()
-    return entrant.meet().dialogues
+def play(split, method):
+    evaluator = Evaluator(split, method, informed=method is Oracle)
+    evaluator.pretrain()
+    return evaluator.meet().dialogues
 
 
-def score(meeting, method):
-    return play(meeting, method)["score"].mean()
+def score(split, method):
+    return play(split, method)["score"].mean()
 
 
 def every_order(sizes):
@@ -104,9 +104,9 @@ def test_a_known_regular_is_worth_1_8125(method):
 @pytest.mark.parametrize("seed", range(4))
 def test_both_planners_reach_the_optimum(sizes, seed):
     orders = skewed(sizes, seed)
-    meeting = shop(sizes, [orders[:15], orders[15:]], [orders])
-    assert score(meeting, Oracle) == pytest.approx(optimum(sizes, orders, terse=False))
-    assert score(meeting, Popular) == pytest.approx(score(meeting, Oracle))
+    split = shop(sizes, [orders[:15], orders[15:]], [orders])
+    assert score(split, Oracle) == pytest.approx(optimum(sizes, orders, terse=False))
+    assert score(split, Popular) == pytest.approx(score(split, Oracle))
 
 
 @pytest.mark.parametrize("sizes", [(4,), (2, 3), (3, 3), (3, 4)])
@@ -126,8 +126,8 @@ def test_with_any_terse_customer_the_oracle_is_near_the_optimum(sizes, seed):
 
 
 def test_on_seven_slots_offering_the_usual_is_the_optimum_and_the_oracle_does_it():
-    meeting = load_track("coffee-large").meeting(targets=20)
-    sizes = Menu(meeting.rules["menu"]).sizes
+    split = load_track("coffee-large").split(targets=20)
+    sizes = Menu(split.rules["menu"]).sizes
 
     @cache
     def singly(still_open, loyal):
@@ -141,28 +141,28 @@ def test_on_seven_slots_offering_the_usual_is_the_optimum_and_the_oracle_does_it
 
     offer = sum(0.5 * (0.8 + 0.2 / size) - 0.2 for size in sizes) - 0.05
     assert offer > singly(frozenset(range(7)), 0.8)
-    assert (play(meeting, Oracle)["length"] == 2).all()
+    assert (play(split, Oracle)["length"] == 2).all()
 
 
 @pytest.mark.parametrize(
     ("track", "exact"), [("cold", 1.8125), ("drift", 1.8125), ("context", 1.8125), ("terse", 1.875)]
 )
 def test_the_oracle_knows_the_usual_of_the_day_but_not_the_order(track, exact):
-    assert score(load_track(f"coffee-{track}").meeting(), Oracle) == pytest.approx(exact, abs=0.02)
+    assert score(load_track(f"coffee-{track}").split(), Oracle) == pytest.approx(exact, abs=0.02)
 
 
 @pytest.mark.parametrize("track", [pytest.param("paper", marks=pytest.mark.slow), *TRACKS])
 def test_every_reference_gets_paid_and_none_beats_the_oracle(track):
-    meeting = load_track(f"coffee-{track}").meeting(targets=40)
-    ceiling = score(meeting, Oracle)
+    split = load_track(f"coffee-{track}").split(targets=40)
+    ceiling = score(split, Oracle)
     for method in (AskAll, LastOrder, MostFrequent, Popular):
-        dialogues = play(meeting, method)
+        dialogues = play(split, method)
         assert dialogues["success"].mean() >= (0.94 if track == "noisy" else 1)
         assert 0.8 < dialogues["score"].mean() < ceiling
 
 
 def test_asking_again_pays_when_values_are_misheard():
-    dialogues = play(load_track("coffee-noisy").meeting(targets=50), AskAll)
+    dialogues = play(load_track("coffee-noisy").split(targets=50), AskAll)
     never_again = 0.15 + 2 * 0.8**4 - 1
     assert dialogues["score"].mean() > never_again + 0.8
     assert 6 < dialogues["length"].mean() < 10
@@ -170,9 +170,9 @@ def test_asking_again_pays_when_values_are_misheard():
 
 def test_last_order_and_most_frequent_offer_what_they_are_named_after():
     usual, other = (0, 0), (1, 1)
-    meeting = shop((2, 2), [[usual]], [[usual, usual, other, usual], [other] * 2])
-    assert play(meeting, LastOrder)["effort"].tolist() == [2, 0, 2, 2, 2, 0]
-    assert play(meeting, MostFrequent)["effort"].tolist() == [2, 0, 2, 0, 2, 0]
+    split = shop((2, 2), [[usual]], [[usual, usual, other, usual], [other] * 2])
+    assert play(split, LastOrder)["effort"].tolist() == [2, 0, 2, 2, 2, 0]
+    assert play(split, MostFrequent)["effort"].tolist() == [2, 0, 2, 0, 2, 0]
 
 
 @pytest.mark.parametrize("method", [Popular, Oracle])
@@ -186,8 +186,8 @@ def test_recorded_orders_are_told_apart_by_a_shown_time_of_day(method):
 def test_diaries_hold_every_order_in_turn_however_many_a_source_has():
     rng = np.random.default_rng(0)
     histories = [rng.integers(5, size=(count, 2)) for count in [777, 1, 51, *[3] * 1100]]
-    meeting = shop((5, 5), histories, histories[:1])
-    sources = meeting.open_sources("factored")
-    diaries = take_orders(meeting.task("factored"), sources, sources.remaining)
-    assert np.array_equal(diaries.orders, np.concatenate(histories))
-    assert np.array_equal(np.bincount(diaries.customers), meeting.source_dialogues)
+    split = shop((5, 5), histories, histories[:1])
+    sources = split.open_sources("factored")
+    taken = take_orders(split.task("factored"), sources, sources.remaining)
+    assert np.array_equal(taken.orders, np.concatenate(histories))
+    assert np.array_equal(np.bincount(taken.customers), split.source_dialogues)

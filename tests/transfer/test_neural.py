@@ -9,66 +9,66 @@ import pytest
 import torch
 from stable_baselines3 import A2C
 
-from dialogym.benchmarks.check import check
+from dialogym.benchmarks.check.checking import check
 from dialogym.benchmarks.leaderboard import bench
 from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.negotiation.users import PRESETS
 from dialogym.errors import InputError
-from dialogym.transfer.neural import Dqn, MaskablePpo, Ppo, PpoHistory, Rl2
-from dialogym.transfer.orchestrator import Entrant
-from dialogym.transfer.sb3 import Sb3Method
+from dialogym.transfer.orchestrator import Evaluator
+from dialogym.transfer.sb3.method import Sb3Method
+from dialogym.transfer.sb3.neural import Dqn, MaskablePpo, Ppo, PpoHistory, Rl2
 
 NAMES = ["ppo", "maskable-ppo", "dqn", "ppo-history", "rl2"]
 
 
 def small(track, sources=20, dialogues=40, targets=20):
-    meeting = load_track(track).meeting(1000, 0, targets)
+    split = load_track(track).split(1000, 0, targets)
     budget = np.full(sources, dialogues)
-    return replace(meeting, sources=meeting.sources[:sources], source_dialogues=budget)
+    return replace(split, sources=split.sources[:sources], source_dialogues=budget)
 
 
 def of_presets(source, target, targets, learning):
     return replace(
-        load_track("negotiation-cold").meeting(1000, 0, targets),
+        load_track("negotiation-cold").split(1000, 0, targets),
         sources=[PRESETS[source]] * 100,
         targets=[PRESETS[target]] * targets,
         learning=np.full(targets, learning),
     )
 
 
-def trained(meeting, method, **settings):
-    entrant = Entrant(meeting, method, settings)
-    entrant.pretrain()
-    return entrant
+def trained(split, method, **settings):
+    evaluator = Evaluator(split, method, settings)
+    evaluator.pretrain()
+    return evaluator
 
 
-def weights(entrant):
-    return torch.nn.utils.parameters_to_vector(entrant.method.model.policy.parameters())
+def weights(evaluator):
+    return torch.nn.utils.parameters_to_vector(evaluator.method.model.policy.parameters())
 
 
 @pytest.mark.parametrize("method", [Ppo, MaskablePpo, Dqn, PpoHistory, Rl2])
 def test_each_learns_to_get_round_a_user_who_never_gives_in(method):
-    meeting = of_presets("pu5", "pu5", targets=20, learning=25)
+    split = of_presets("pu5", "pu5", targets=20, learning=25)
     often = {"n_steps": 8, "batch_size": 256} if method is Rl2 else {}
-    played = trained(meeting, method, steps=8200, **often).meet().dialogues
+    played = trained(split, method, steps=8200, **often).meet().dialogues
     assert played["score"].mean() > 0.7  # Always accepting scores 0.35, and always proposing 0.
 
 
 def test_ppo_history_personalises_and_owes_it_to_its_memory():
-    entrant = trained(load_track("coffee-mixed").meeting(1000, 0, 60), PpoHistory, steps=20_000)
-    assert entrant.meet().dialogues["score"].mean() > 1.2  # Asking for everything gives 1.15.
-    assert entrant.meet(range(20), forget=True).dialogues["score"].mean() < 1.0
+    evaluator = trained(load_track("coffee-mixed").split(1000, 0, 60), PpoHistory, steps=20_000)
+    assert evaluator.meet().dialogues["score"].mean() > 1.2  # Asking for everything gives 1.15.
+    assert evaluator.meet(range(20), forget=True).dialogues["score"].mean() < 1.0
 
 
 def test_dqn_goes_on_learning_with_a_user_unlike_its_sources():
-    entrant = trained(of_presets("pu6", "pu7", 6, 150), Dqn, steps=6000)
+    evaluator = trained(of_presets("pu6", "pu7", 6, 150), Dqn, steps=6000)
 
     def late_score():
-        played = entrant.meet().dialogues
+        played = evaluator.meet().dialogues
         return played["score"][played["number"] >= 100].mean()
 
     learning = late_score()
-    entrant.method.rate = 0
+    evaluator.method.rate = 0
     assert learning > late_score() + 0.1
 
 
@@ -87,11 +87,11 @@ def test_each_passes_the_whole_check(name):
 
 @pytest.mark.parametrize("method", [PpoHistory, Rl2])
 def test_a_target_fares_the_same_alone_and_among_many(method):
-    meeting = replace(small("negotiation-cold", targets=150), learning=np.full(150, 6))
-    entrant = trained(meeting, method, steps=100)
-    together = entrant.meet().dialogues
+    split = replace(small("negotiation-cold", targets=150), learning=np.full(150, 6))
+    evaluator = trained(split, method, steps=100)
+    together = evaluator.meet().dialogues
     np.testing.assert_array_equal(
-        entrant.meet([140]).dialogues, together[together["target"] == 140]
+        evaluator.meet([140]).dialogues, together[together["target"] == 140]
     )
 
 
@@ -102,33 +102,33 @@ def test_training_depends_on_the_seed_alone_and_leaves_the_process_as_it_was(tmp
         generators = random.getstate(), numpy, torch.get_rng_state().tolist()
         return generators, torch.get_num_threads(), validating
 
-    def train(meeting):
-        return weights(trained(meeting, Ppo, steps=700))
+    def train(split):
+        return weights(trained(split, Ppo, steps=700))
 
-    meeting = small("negotiation-cold")
-    first = train(meeting)
+    split = small("negotiation-cold")
+    first = train(split)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     threads = torch.get_num_threads()
     try:
         torch.set_num_threads(2)
         torch.rand(1), random.random()
         before = state()
-        assert torch.equal(train(meeting), first)
+        assert torch.equal(train(split), first)
         assert state() == before
     finally:
         torch.set_num_threads(threads)
     with ThreadPoolExecutor(2) as pool:  # as on a Dask worker with two threads
-        assert all(torch.equal(again, first) for again in pool.map(train, [meeting] * 2))
-    assert not torch.equal(train(replace(meeting, seeds=replace(meeting.seeds, seed=1))), first)
+        assert all(torch.equal(again, first) for again in pool.map(train, [split] * 2))
+    assert not torch.equal(train(replace(split, seeds=replace(split.seeds, seed=1))), first)
     assert not list(tmp_path.glob("SB3*"))
 
 
 @pytest.mark.parametrize("track", ["coffee-context", "coffee-noisy", "coffee-large"])
 def test_ppo_history_plays_on_other_rules_and_menus(track):
-    meeting = replace(small(track, targets=2), learning=np.full(2, 3))
-    entrant = trained(meeting, PpoHistory, steps=1100)
-    assert entrant.method.model.policy.action_net.trust.all()
-    assert len(entrant.meet().dialogues) == 6
+    split = replace(small(track, targets=2), learning=np.full(2, 3))
+    evaluator = trained(split, PpoHistory, steps=1100)
+    assert evaluator.method.model.policy.action_net.trust.all()
+    assert len(evaluator.meet().dialogues) == 6
 
 
 @pytest.mark.parametrize(
@@ -143,18 +143,18 @@ def test_ppo_history_plays_on_other_rules_and_menus(track):
     ids=lambda settings: str(settings["algorithm"]),
 )
 def test_any_algorithm_trains_until_the_sources_run_out_and_then_plays(settings):
-    meeting = small("negotiation-cold", sources=4, dialogues=60, targets=2)
-    method, sources = Sb3Method(meeting.task("flat"), 0, **settings), meeting.open_sources()
+    split = small("negotiation-cold", sources=4, dialogues=60, targets=2)
+    method, sources = Sb3Method(split.task("flat"), 0, **settings), split.open_sources()
     method.pretrain(sources)
     assert sources.remaining.tolist() == [0] * 4
     assert method.model._n_updates > 0
-    entrant = Entrant(meeting, lambda task, seed: method)
-    assert len(entrant.meet().dialogues) == 50
+    evaluator = Evaluator(split, lambda task, seed: method)
+    assert len(evaluator.meet().dialogues) == 50
 
 
 def test_training_never_passes_its_steps():
-    entrant = trained(small("negotiation-cold", dialogues=1200), Ppo, steps=1500)
-    assert 1500 - Ppo.n_envs < entrant.method.model.num_timesteps <= 1500
+    evaluator = trained(small("negotiation-cold", dialogues=1200), Ppo, steps=1500)
+    assert 1500 - Ppo.n_envs < evaluator.method.model.num_timesteps <= 1500
 
 
 def test_a_subclass_in_a_file_gets_a_row(cli, tmp_path):
@@ -199,16 +199,14 @@ def test_a_wrong_setting_is_named_before_anything_runs(method, message):
 
 
 def test_an_algorithm_for_continuous_actions_is_refused():
-    meeting = small("negotiation-cold")
+    split = small("negotiation-cold")
     with pytest.raises(InputError, match=r"SAC cannot train here.*Box"):
-        Sb3Method(meeting.task("flat"), 0, algorithm="SAC").pretrain(meeting.open_sources())
+        Sb3Method(split.task("flat"), 0, algorithm="SAC").pretrain(split.open_sources())
 
 
 def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
     for name in list(sys.modules):
-        if name.startswith(
-            ("dialogym.agents.sb3", "dialogym.transfer.sb3", "dialogym.transfer.neu")
-        ):
+        if name.startswith(("dialogym.agents.sb3", "dialogym.transfer.sb3")):
             monkeypatch.delitem(sys.modules, name)
         elif name.startswith(("stable_baselines3", "sb3_contrib")):
             monkeypatch.setitem(sys.modules, name, None)
@@ -223,10 +221,10 @@ def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
 def test_workers_give_the_figures_of_this_process():
     methods = [f"{name},steps=2500" for name in NAMES]
     here, there = (
-        bench("negotiation-cold", methods, seeds=2, targets=10, jobs=jobs).units for jobs in (1, 2)
+        bench("negotiation-cold", methods, seeds=2, targets=10, jobs=jobs).runs for jobs in (1, 2)
     )
-    assert [unit.users for unit in here] == [unit.users for unit in there]
-    assert not any(unit.error for unit in here)
+    assert [run.users for run in here] == [run.users for run in there]
+    assert not any(run.error for run in here)
 
 
 @pytest.mark.slow

@@ -8,23 +8,23 @@ from dialogym.agents.adapters import AsSingle
 from dialogym.agents.random import Random
 from dialogym.envs.coffee.menu import Menu
 from dialogym.errors import BudgetSpent
-from dialogym.transfer.meeting import Meeting
-from dialogym.transfer.orchestrator import Entrant, MethodFailed
+from dialogym.transfer.orchestrator import Evaluator, MethodFailed
 from dialogym.transfer.seeds import Seeds
+from dialogym.transfer.task_split import TaskSplit
 
 ASK_ALL = 1.15
 
 
-def meeting(game="negotiation", replicate=0, learning=(4, 4, 4), test=2):
+def split(game="negotiation", replicate=0, learning=(4, 4, 4), test=2):
     users = ["pu1", "pu4", "pu1"] if game == "negotiation" else ["regular", "undecided", "regular"]
     budgets = np.full(3, 5), users, np.array(learning)
-    return Meeting(game, {}, Seeds(0, replicate), users, *budgets, test, identity=f"t{replicate}")
+    return TaskSplit(game, {}, Seeds(0, replicate), users, *budgets, test, identity=f"t{replicate}")
 
 
-def meet(factory, meeting, **arguments):
-    entrant = Entrant(meeting, factory)
-    entrant.pretrain()
-    return entrant.meet(**arguments)
+def meet(factory, split, **arguments):
+    evaluator = Evaluator(split, factory)
+    evaluator.pretrain()
+    return evaluator.meet(**arguments)
 
 
 class Recorder:
@@ -46,12 +46,12 @@ class Recorder:
 
 
 def test_each_target_gets_a_fresh_agent_that_observes_only_while_learning():
-    entrant = Entrant(meeting("coffee"), Recorder)
-    played = entrant.meet().dialogues
+    evaluator = Evaluator(split("coffee"), Recorder)
+    played = evaluator.meet().dialogues
     assert played["score"] == pytest.approx(np.full(18, ASK_ALL))
-    assert entrant.task.menu == Menu()
-    assert len(entrant.method.agents) == 3
-    for agent in entrant.method.agents:
+    assert evaluator.task.menu == Menu()
+    assert len(evaluator.method.agents) == 3
+    for agent in evaluator.method.agents:
         assert [learning for first, learning, _ in agent.turns if first] == [True] * 4 + [False] * 2
         assert all(text for *_, text in agent.turns)
         assert [step.terminated for step in agent.steps] == ([False] * 4 + [True]) * 4
@@ -59,9 +59,9 @@ def test_each_target_gets_a_fresh_agent_that_observes_only_while_learning():
 
 
 def test_forgetting_gives_every_dialogue_a_fresh_agent():
-    entrant = Entrant(meeting("coffee"), Recorder)
-    entrant.meet(forget=True)
-    assert [len(agent.turns) for agent in entrant.method.agents] == [5] * 18
+    evaluator = Evaluator(split("coffee"), Recorder)
+    evaluator.meet(forget=True)
+    assert [len(agent.turns) for agent in evaluator.method.agents] == [5] * 18
 
 
 @pytest.mark.parametrize("game", ["negotiation", "coffee"])
@@ -73,7 +73,7 @@ def test_both_protocols_give_the_same_dialogues_whoever_else_plays(game):
         def new_agent(self, seed):
             return AsSingle(self.batched.new_agents([seed]))
 
-    uneven = meeting(game, learning=(6, 2, 4), test=0)
+    uneven = split(game, learning=(6, 2, 4), test=0)
     together = meet(Random, uneven).dialogues
     assert np.bincount(together["target"]).tolist() == [6, 2, 4]
     assert np.array_equal(meet(OneByOne, uneven).dialogues, together)
@@ -82,7 +82,7 @@ def test_both_protocols_give_the_same_dialogues_whoever_else_plays(game):
 
 def test_no_two_users_or_replicates_share_a_dialogue():
     openings = []
-    for one in meeting(), meeting(replicate=1):
+    for one in split(), split(replicate=1):
         lanes, sources = one.open_targets(range(3), "flat"), one.open_sources()
         for _ in range(5):
             openings += list(lanes.begin())
@@ -93,7 +93,7 @@ def test_no_two_users_or_replicates_share_a_dialogue():
 
 
 def test_a_dialogue_counts_at_its_first_step_and_cannot_be_redrawn():
-    sources = meeting().open_sources()
+    sources = split().open_sources()
     first = sources[0].reset(seed=1)[0]
     assert np.array_equal(sources[0].reset(seed=2)[0], first)
     assert sources.remaining.tolist() == [5, 5, 5]
@@ -106,7 +106,7 @@ def test_a_dialogue_counts_at_its_first_step_and_cannot_be_redrawn():
 
 
 def test_all_routes_to_the_sources_draw_on_one_budget():
-    one = meeting()
+    one = split()
     sources = one.open_sources()
     sources.play(Random(one.task("flat"), 0).new_agents([1, 2]), 2, users=[0, 2])
     lanes = sources.vector([0, 0, 1])
@@ -121,7 +121,7 @@ def test_all_routes_to_the_sources_draw_on_one_budget():
 
 
 def test_a_source_cannot_be_copied_or_given_another_user():
-    sources = meeting().open_sources()
+    sources = split().open_sources()
     for thing in sources, sources[0], sources.vector():
         for clone in copy.copy, copy.deepcopy, pickle.dumps:
             with pytest.raises(TypeError, match="cannot be copied"):
@@ -139,7 +139,7 @@ def test_shared_work_is_done_once_and_charged_to_each_method():
         return sources[1].step(2)[1]
 
     for _ in range(2):
-        sources = meeting().open_sources()
+        sources = split().open_sources()
         assert sources.shared(work) == 0
         assert sources.remaining.tolist() == [5, 4, 5]
     assert len(calls) == 1
@@ -152,7 +152,7 @@ def test_running_into_the_budget_just_ends_pretraining():
                 sources[0].reset()
                 sources[0].step(2)
 
-    assert len(meet(Greedy, meeting()).dialogues) == 18
+    assert len(meet(Greedy, split()).dialogues) == 18
 
 
 def test_a_failure_names_the_user_and_the_dialogue():
@@ -167,4 +167,4 @@ def test_a_failure_names_the_user_and_the_dialogue():
             return [2, 2, 5 if self.dialogues == 4 else 2]
 
     with pytest.raises(MethodFailed, match=r"with target user 2, in dialogue 3: .* got 5"):
-        meet(Faulty, meeting())
+        meet(Faulty, split())

@@ -7,25 +7,25 @@ import pytest
 from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.meta import VectorMetaEpisode
 from dialogym.errors import BudgetSpent
-from dialogym.transfer.rota import Rota
+from dialogym.transfer.sb3.task_sampler import TaskSampler
 
 END = 2
 
 
 def sources_with(budgets):
-    meeting = load_track("negotiation-cold").meeting(targets=1)
-    users = meeting.sources[: len(budgets)]
-    return replace(meeting, sources=users, source_dialogues=np.array(budgets)).open_sources()
+    split = load_track("negotiation-cold").split(targets=1)
+    users = split.sources[: len(budgets)]
+    return replace(split, sources=users, source_dialogues=np.array(budgets)).open_sources()
 
 
-def episodes_until_spent(rota, stretch):
+def episodes_until_spent(sampler, stretch):
     """The source of each dialogue of each finished episode."""
-    env, finished = VectorMetaEpisode(rota, stretch, rota.meet), []
+    env, finished = VectorMetaEpisode(sampler, stretch, sampler.meet), []
     running = [[] for _ in range(env.num_envs)]
     env.reset()
     try:
         for _ in count():
-            for lane, user in enumerate(rota.unwrapped.users.tolist()):
+            for lane, user in enumerate(sampler.unwrapped.users.tolist()):
                 running[lane].append(user)
             over = env.step(np.full(env.num_envs, END))[2]
             for lane in np.flatnonzero(over):
@@ -38,7 +38,7 @@ def episodes_until_spent(rota, stretch):
 
 def test_uneven_budgets_are_spent_in_stretches_with_one_source_each():
     sources = sources_with([7, 0, 1, 3])
-    episodes, cause = episodes_until_spent(Rota(sources, 8, 3, 1000, 0), 3)
+    episodes, cause = episodes_until_spent(TaskSampler(sources, 8, 3, 1000, 0), 3)
     assert sorted(episodes) == [[0], [0, 0, 0], [0, 0, 0], [2], [3, 3, 3]]
     assert cause == "the sources have no more dialogues to give"
     assert not sources.remaining.any()
@@ -47,17 +47,17 @@ def test_uneven_budgets_are_spent_in_stretches_with_one_source_each():
 def test_many_lanes_leave_little_unspent_and_overdraw_nobody():
     budgets = np.random.default_rng(0).integers(1, 30, 100)
     sources = sources_with(budgets)
-    rota = Rota(sources, 16, 10, 10_000, 0)
-    episodes, cause = episodes_until_spent(rota, 10)
-    assert rota.num_envs == 16
+    sampler = TaskSampler(sources, 16, 10, 10_000, 0)
+    episodes, cause = episodes_until_spent(sampler, 10)
+    assert sampler.num_envs == 16
     assert all(len(set(episode)) == 1 for episode in episodes)
     assert cause == "the sources have no more dialogues to give"
     assert sources.remaining.sum() < 0.1 * budgets.sum()
-    assert rota.progress == pytest.approx(1, abs=0.05)
+    assert sampler.progress == pytest.approx(1, abs=0.05)
 
 
 def test_it_stops_at_its_steps():
     sources = sources_with([100] * 4)
-    rota = Rota(sources, 2, 5, 51, 0)
-    assert episodes_until_spent(rota, 5)[1] == "all 51 steps have been taken"
+    sampler = TaskSampler(sources, 2, 5, 51, 0)
+    assert episodes_until_spent(sampler, 5)[1] == "all 51 steps have been taken"
     assert sources.remaining.sum() == 350

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dialogym import checks
-from dialogym.agents.explorer import Explorer, exploration
-from dialogym.agents.fitted_q import FittedQ, join
+from dialogym.agents.negotiation.explorer import Explorer, exploration
+from dialogym.agents.negotiation.fitted_q import FittedQ, join
 from dialogym.agents.protocol import Step, Turn
-from dialogym.jit import Array
+from dialogym.arrays import Array
 from dialogym.transfer.clustered.database import Source
 from dialogym.transfer.clustered.selection import UCB1, select_instances
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dialogym import checks, files
-from dialogym.agents.fitted_q import ACTIONS, SAMPLE, FittedQ, join
+from dialogym.agents.negotiation.fitted_q import ACTIONS, SAMPLE, FittedQ, join
+from dialogym.arrays import Array
 from dialogym.errors import InputError
-from dialogym.jit import Array
 
 FORMAT = ("source-database", 1)
 
@@ -65,7 +65,7 @@ def pool(
     With more sources than dialogues, some give none.
     """
     if not sources:
-        raise checks.refusal("sources", "at least one source", sources)
+        raise checks.validation_error("sources", "at least one source", sources)
     each, extra = divmod(checks.integer("dialogues", dialogues, 1), len(sources))
     shares = each + (rng.permutation(len(sources)) < extra)
     samples = join(*(one.some_dialogues(n, rng) for one, n in zip(sources, shares, strict=True)))

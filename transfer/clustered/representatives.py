@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dialogym import checks
-from dialogym.agents.fitted_q import TRACKER
-from dialogym.jit import Array
+from dialogym.agents.negotiation.fitted_q import TRACKER
+from dialogym.arrays import Array
 from dialogym.transfer.clustered.database import Source, pool
 
 SAMPLED_STATES = 20_000

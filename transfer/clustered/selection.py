@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from dialogym import checks
-from dialogym.agents.fitted_q import ACTIONS, TRACKER
-from dialogym.jit import Array, numeric
+from dialogym.agents.negotiation.fitted_q import ACTIONS, TRACKER
+from dialogym.arrays import Array
+from dialogym.jit import numeric
 
 
 class UCB1:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dialogym.agents.explorer import Explorer, exploration
-from dialogym.agents.fitted_q import FittedQ, join
-from dialogym.jit import Array
+from dialogym.agents.negotiation.explorer import Explorer, exploration
+from dialogym.agents.negotiation.fitted_q import FittedQ, join
+from dialogym.arrays import Array
 from dialogym.transfer.clustered.database import Source, SourceDatabase
 from dialogym.transfer.sources import Sources
 

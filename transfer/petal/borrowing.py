@@ -7,15 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from dialogym.agents.petal.baristas import Baristas
-from dialogym.agents.petal.live import Move
+from dialogym.agents.petal.live import LiveTurn
 from dialogym.agents.petal.model import Learning
 from dialogym.agents.protocol import Step
-from dialogym.jit import Array
+from dialogym.arrays import Array
 from dialogym.transfer.clustered.selection import UCB1
-from dialogym.transfer.petal.training import Lenders
+from dialogym.transfer.petal.training import SourceModels
 
 # Until it has settled, an agent keeps its dialogues so as to learn them again from another start.
-MOST_KEPT = 60
+MAX_KEPT = 60
 
 
 class Chooser(Protocol):
@@ -44,7 +44,7 @@ class MostSimilar:
     Before the first order, that is the source most like all of them together.
     """
 
-    dialogues, trying = MOST_KEPT, False
+    dialogues, trying = MAX_KEPT, False
 
     def __init__(self, theirs: Array, lanes: int) -> None:
         self._theirs = theirs / np.maximum(np.linalg.norm(theirs, axis=1, keepdims=True), 1)
@@ -63,7 +63,7 @@ class Ucb1:
     """Tries sources by `UCB1`, and then keeps the one of the best mean return."""
 
     def __init__(self, arms: int, seeds: Sequence[int], dialogues: int) -> None:
-        self.dialogues, self.trying = min(dialogues, MOST_KEPT), True
+        self.dialogues, self.trying = min(dialogues, MAX_KEPT), True
         # No more arms can be tried than there are dialogues, so each lane draws that many.
         orders = [np.random.default_rng(seed).permutation(arms)[: self.dialogues] for seed in seeds]
         self._arms = np.array(orders)
@@ -87,20 +87,20 @@ class Borrowers(Baristas):
 
     def __init__(
         self,
-        lenders: Lenders,
+        source_models: SourceModels,
         seeds: Sequence[int],
         learning: Learning,
         chooser: Chooser,
         pull: float = 0,
     ) -> None:
-        super().__init__(replace(lenders.model, learning=learning), seeds)
-        self._lenders, self._chooser, self._pull = lenders, chooser, pull
-        self._kept: list[list[Move]] = []
-        self._moves: list[Move] = []
+        super().__init__(replace(source_models.model, learning=learning), seeds)
+        self._source_models, self._chooser, self._pull = source_models, chooser, pull
+        self._kept: list[list[LiveTurn]] = []
+        self._moves: list[LiveTurn] = []
         self._returns, self._dialogues = np.zeros(len(seeds)), 0
         self._borrow(np.ones(len(seeds), bool))
 
-    def play(self, move: Move, learning: bool = True) -> None:
+    def play(self, move: LiveTurn, learning: bool = True) -> None:
         super().play(move, learning)
         if learning:
             self._moves.append(move._replace(actions=move.actions.copy()))
@@ -128,9 +128,9 @@ class Borrowers(Baristas):
     def _borrow(self, lanes: Array) -> None:
         chosen = self._chooser.chosen
         for lane in np.flatnonzero(lanes):
-            for own, theirs in zip(self.weights, self._lenders.weights, strict=True):
+            for own, theirs in zip(self.weights, self._source_models.weights, strict=True):
                 own[lane] = theirs[chosen[lane]]
-        self.seen[lanes] = self._lenders.seen[chosen[lanes]] + self._dialogues
+        self.seen[lanes] = self._source_models.seen[chosen[lanes]] + self._dialogues
 
     def _learn_again(self, lanes: Array) -> None:
         for moves in self._kept:
@@ -140,5 +140,5 @@ class Borrowers(Baristas):
 
     def _pull_back(self, lanes: Array) -> None:
         for lane in np.flatnonzero(lanes).tolist() if self._pull else ():
-            prior = self._lenders.weights.at(self._chooser.chosen[lane])
+            prior = self._source_models.weights.at(self._chooser.chosen[lane])
             self.weights.at(lane).pull(prior, self._pull)

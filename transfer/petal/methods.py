@@ -12,7 +12,7 @@ from dialogym.agents.protocol import Task
 from dialogym.errors import InputError
 from dialogym.transfer.petal import training
 from dialogym.transfer.petal.borrowing import Borrowers, Chooser, MostSimilar, OnlyOne, Ucb1
-from dialogym.transfer.petal.training import Lenders
+from dialogym.transfer.petal.training import SourceModels
 from dialogym.transfer.sources import Sources
 
 BANDIT_SHARE = 3 / 5
@@ -144,29 +144,31 @@ class PriorAll(All):
 
     def new_agents(self, seeds: Sequence[int]) -> Baristas:
         model, only = self.model, OnlyOne(len(seeds))
-        return Borrowers(Lenders.only(model), seeds, model.learning, only, self.settings.pull)
+        return Borrowers(SourceModels.only(model), seeds, model.learning, only, self.settings.pull)
 
 
 class Sim(_Method):
     """Learns from the source whose orders are most like the target's, and then from the target."""
 
     @cached_property
-    def lenders(self) -> Lenders:
-        return Lenders.only(self.model)
+    def source_models(self) -> SourceModels:
+        return SourceModels.only(self.model)
 
     def pretrain(self, sources: Sources) -> None:
-        self.lenders = sources.shared(training.train_on_each, *self._lesson, self.settings.rate)
-        self.model = self._for_targets(self.lenders.model)
+        self.source_models = sources.shared(
+            training.train_on_each, *self._lesson, self.settings.rate
+        )
+        self.model = self._for_targets(self.source_models.model)
 
     def new_agents(self, seeds: Sequence[int]) -> Baristas:
         chooser, learning = self._chooser(seeds), self.model.learning
-        return Borrowers(self.lenders, seeds, learning, chooser, self.settings.pull)
+        return Borrowers(self.source_models, seeds, learning, chooser, self.settings.pull)
 
     def _experience(self) -> int:
         return self.task.budgets.source_dialogues
 
     def _chooser(self, seeds: Sequence[int]) -> Chooser:
-        return MostSimilar(self.lenders.choices, len(seeds))
+        return MostSimilar(self.source_models.choices, len(seeds))
 
 
 class PriorSim(Sim):
@@ -181,4 +183,4 @@ class Bandit(Sim):
 
     def _chooser(self, seeds: Sequence[int]) -> Chooser:
         dialogues = max(round(BANDIT_SHARE * self.task.budgets.learning), 1)
-        return Ucb1(len(self.lenders.seen), seeds, dialogues)
+        return Ucb1(len(self.source_models.seen), seeds, dialogues)

@@ -11,24 +11,24 @@ from dialogym.agents.petal.phrasebook import offer_frame, plain_replies
 from dialogym.agents.petal.qfunction import Weights
 from dialogym.agents.petal.words import Vocabulary, evened, split, word_vectors
 from dialogym.agents.protocol import Step, Turn
+from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.words import barista_words
-from dialogym.jit import Array
 from dialogym.transfer.sources import Sources
 
 LISTENED = 200  # dialogues, and at most a tenth of the budget
-MOST_WORDS = 2000  # Each target has its own copy of M.
+MAX_WORDS = 2000  # Each target has its own copy of M.
 # More lanes spare Python's time. But lanes move in step, so a model that many of them share learns
 # one turn of the dialogue after another, and forgets the others meanwhile.
 LANES_OF_A_MODEL = 64
-MOST_LENDERS = 500
+MAX_SOURCE_MODELS = 500
 FEW, MANY = 1000, 100_000  # dialogues
 
 # A menu that can be part of a cache's key.
 Slots = tuple[tuple[str, tuple[str, ...]], ...]
 
 
-class Lenders(NamedTuple):
+class SourceModels(NamedTuple):
     """Models that a target may start from, with the choices of those that they were trained on."""
 
     model: Model  # for its words
@@ -37,7 +37,7 @@ class Lenders(NamedTuple):
     choices: Array
 
     @classmethod
-    def only(cls, model: Model) -> "Lenders":
+    def only(cls, model: Model) -> "SourceModels":
         no_choices = np.zeros((1, sum(model.menu.sizes)), np.float32)
         return cls(model, model.weights.stacked(1), np.array([model.seen]), no_choices)
 
@@ -68,7 +68,7 @@ def untrained(menu: Menu, heard: list[str], seed: int, learning: Learning) -> Mo
     replies = [split(text) for text in plain_replies(menu)]
     needed = [word for reply in (offer_frame(menu), *replies[: menu.pay + 1]) for word in reply]
     texts = [*map(split, heard), *replies]
-    vocabulary = Vocabulary([*needed, *Vocabulary.of(texts, MOST_WORDS).words])
+    vocabulary = Vocabulary([*needed, *Vocabulary.of(texts, MAX_WORDS).words])
     vectors = evened(word_vectors(vocabulary, texts, seed), [*map(vocabulary.bag, texts)])
     return Model(menu, vocabulary, Weights.untrained(vectors, learning.personal), learning)
 
@@ -99,21 +99,21 @@ def train_on_all(
 
 def train_on_each(
     sources: Sources, seed: int, slots: Slots, learning: Learning, rate: float | None
-) -> Lenders:
+) -> SourceModels:
     """A model for each source; of very many, for those with the most dialogues."""
     model = listen(sources, seed, slots, learning)
-    users = np.argsort(-sources.remaining, kind="stable")[:MOST_LENDERS]
+    users = np.argsort(-sources.remaining, kind="stable")[:MAX_SOURCE_MODELS]
     most = int(sources.remaining.max())
     rate, horizon = rate_for(most) if rate is None else rate, most if most >= FEW else 0
     model = replace(model, learning=replace(learning, rate=rate, horizon=horizon))
     trained = _train(sources, seed, model, users, together=False)
-    return Lenders(model, trained.weights, trained.seen, trained.choices)
+    return SourceModels(model, trained.weights, trained.seen, trained.choices)
 
 
 def _train(sources: Sources, seed: int, model: Model, users: Array, together: bool) -> Baristas:
     remaining = sources.remaining[users]
     # Each lane has a long run of dialogues, or few would be played with what earlier ones taught.
-    lanes = LANES_OF_A_MODEL if together else MOST_LENDERS
+    lanes = LANES_OF_A_MODEL if together else MAX_SOURCE_MODELS
     copies = int(np.clip(remaining.max() // 500, 1, max(lanes // len(users), 1)))
     copy, user_of = np.divmod(np.arange(copies * len(users)), len(users))
     seeds = np.random.default_rng([seed, users[0]]).integers(1 << 63, size=len(user_of))

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dialogym.envs.negotiation.log import Game
+from dialogym.envs.negotiation.log import LoggedGame
 from dialogym.envs.negotiation.observation import View
-from dialogym.envs.negotiation.rules import Move, Outcome
+from dialogym.envs.negotiation.rules import Move, NegotiationOutcome
 from dialogym.envs.negotiation.two_player import TwoPlayerNegotiation
 
 GAMES_OF_A_PAIR = 34  # Each player has three partners, and so about 100 games.
@@ -57,13 +57,13 @@ PLAYERS = {
 
 def round_robin(
     players: Mapping[str, Any], games_of_a_pair: int = GAMES_OF_A_PAIR, seed: int = 0
-) -> Iterator[Game]:
+) -> Iterator[LoggedGame]:
     """Every two of these users play each other in the two-player game. All are synthetic."""
     seeds = np.random.default_rng(seed)
     for names in combinations(players, 2):
         env = TwoPlayerNegotiation([players[name] for name in names])
         for _ in range(games_of_a_pair):
             env.reset(seed=int(seeds.integers(1 << 62)))
-            while env.infos[env.agent_selection]["outcome"] == Outcome.ONGOING:
+            while env.infos[env.agent_selection]["outcome"] == NegotiationOutcome.ONGOING:
                 env.step(env.user_move())
             yield env.record(names, (True, True))

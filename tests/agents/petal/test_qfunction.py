@@ -24,7 +24,7 @@ LINES = [
     ([6, 11], [0]),
     ([], []),
 ]
-RIVALS = np.array([[1, 3]])
+NEGATIVES = np.array([[1, 3]])
 
 
 @pytest.fixture
@@ -70,8 +70,8 @@ def turn(reply, reward=0.0, last=False):
 
 @pytest.mark.parametrize("reply", [1, 3, 7, 9])
 def test_values_are_those_of_the_papers_equations(script, parameters, reply):
-    found = logged.judge(Weights(*parameters[:3]), parameters[3], script, turn(reply), RIVALS)
-    expected = [plain_q(parameters, reply, line) for line in (reply, *RIVALS[0])]
+    found = logged.judge(Weights(*parameters[:3]), parameters[3], script, turn(reply), NEGATIVES)
+    expected = [plain_q(parameters, reply, line) for line in (reply, *NEGATIVES[0])]
     assert found[0] == pytest.approx(expected, abs=1e-5)
 
 
@@ -80,18 +80,18 @@ def test_values_are_those_of_the_papers_equations(script, parameters, reply):
 @pytest.mark.parametrize("part", range(4), ids=["M", "W", "w_p", "p_u"])
 def test_every_gradient_agrees_with_finite_differences(script, parameters, part, ranking, last):
     exact = [array.astype(float) for array in parameters]
-    ahead = max(plain_q(exact, 9, line) for line in (9, *RIVALS[0]))
+    ahead = max(plain_q(exact, 9, line) for line in (9, *NEGATIVES[0]))
     target = 1.3 + 0.9 * ahead * (not last)  # held fixed, as in any TD method
 
     def loss():
-        values = np.array([plain_q(exact, 7, line) for line in (7, *RIVALS[0])])
+        values = np.array([plain_q(exact, 7, line) for line in (7, *NEGATIVES[0])])
         return (target - values[0]) ** 2 / 2 - ranking * log_softmax(2 * values)[0]
 
     stepped = [array.copy() for array in parameters]
     arguments = (
         script,
         turn(7, 1.3, last),
-        RIVALS,
+        NEGATIVES,
         Loss(0.9, ranking, 2.0),
         Rates(1.0, 1.0, 1.0, 1.0),
     )
@@ -113,7 +113,7 @@ def test_the_max_counts_for_no_more_than_the_ceiling(script, parameters):
     def after(turns, loss):
         weights = Weights(*parameters[:3]).copy()
         rates = Rates(0.1, 0.1, 0.1, 0.0)
-        logged.study(weights, parameters[3], script, turns, RIVALS, loss, rates)
+        logged.study(weights, parameters[3], script, turns, NEGATIVES, loss, rates)
         return weights.general
 
     capped = after(turn(7, reward=1.0), Loss(0.5, ceiling=-50.0))
@@ -126,6 +126,6 @@ def test_a_step_lessens_the_error_when_the_weights_have_grown(script, parameters
     before, weights = plain_q(parameters, 7, 7), Weights(*parameters[:3])
     rates = Rates(0.1, 0.1, 0.0, 0.0)
     logged.study(
-        weights, parameters[3], script, turn(7, before + 1, True), RIVALS, Loss(0.9), rates
+        weights, parameters[3], script, turn(7, before + 1, True), NEGATIVES, Loss(0.9), rates
     )
     assert abs(before + 1 - plain_q(parameters, 7, 7)) < 0.95

@@ -96,7 +96,7 @@ def test_auc_is_averaged_by_dialogue_and_then_by_user(corpus):
         for own in trial.split.tests
     ]
     assert trial.auc(values) == pytest.approx(np.mean(users))
-    assert (trial.rivals != trial.turns["reply"][:, None]).all()
+    assert (trial.negatives != trial.turns["reply"][:, None]).all()
 
 
 def test_without_users_the_methods_that_need_them_are_not_applicable(corpus):
@@ -144,11 +144,11 @@ def test_a_menu_gives_the_choice_sets(cli, cafe, tmp_path):
 
 
 def test_one_turn_is_shown_with_each_models_values(cli, cafe):
-    true, *rivals = cli("rank", cafe, "--show", 1, "--json").rows
+    true, *negatives = cli("rank", cafe, "--show", 1, "--json").rows
     assert true["true"]
     assert true["candidate"].startswith("Your usual")
-    assert len(rivals) == 10
-    best = max([true, *rivals], key=lambda row: row["values"]["petal-ranked"])
+    assert len(negatives) == 10
+    best = max([true, *negatives], key=lambda row: row["values"]["petal-ranked"])
     assert best["candidate"] == true["candidate"]
     shown = cli("rank", cafe, "--show", 1).out
     assert f"User: {true['history'][0]}" in shown

@@ -3,14 +3,14 @@ import csv
 import numpy as np
 import pytest
 
-from dialogym.benchmarks.units import Setup, Unit
+from dialogym.benchmarks.run.results import Run, RunConfig
 
 ROLES = {"popular": "generic", "frozen": "generic", "oracle": "informed", "specialist": "informed"}
 
 
 @pytest.fixture(scope="session")
 def invented():
-    """Units with a given score for each seed: two users of two kinds, 0.1 below and above it."""
+    """Runs with a given score for each seed: two users of two kinds, 0.1 below and above it."""
 
     def make(method, scores, track="coffee-a", learning=4, test=0, **changes):
         game = "negotiation" if track.startswith("negotiation") else "coffee"
@@ -20,12 +20,12 @@ def invented():
         fields = {"track": settings, "seed": 0, "targets": None, "synthetic": True}
         fields |= {"method": method, "settings": {}, "forget": False, "code": "c0de"}
         fields |= {"versions": {"numpy": "9.9"}, "role": ROLES.get(method, "")}
-        setup = Setup(**fields | changes)
+        config = RunConfig(**fields | changes)
         others = {"success": 1.0, "length": 3.0}
         others |= (
             {"effort": 2.0, "first_guess": 0.5, "effortless": 0.25} if game == "coffee" else {}
         )
-        units = []
+        runs = []
         for seed, score in enumerate(scores):
             users = {"dialogues": [learning] * 2, "kind": ["shy", "bold"]}
             users |= {"score": [score - 0.1, score + 0.1]}
@@ -34,8 +34,8 @@ def invented():
             for name, value in others.items():
                 users[name], curves[name] = [value] * 2, [value] * len(rise)
             sample = {"target": 0, "number": 0, "score": score, "lines": ["User: Hello: there"]}
-            units.append(Unit(setup, seed, "dialogym bench x", 0.5, users, curves, [sample]))
-        return units
+            runs.append(Run(config, seed, "dialogym bench x", 0.5, users, curves, [sample]))
+        return runs
 
     return make
 

@@ -6,16 +6,16 @@ from scipy import stats
 
 from dialogym.benchmarks.leaderboard import bench
 from dialogym.benchmarks.report import write_report
+from dialogym.benchmarks.run.results import Run
 from dialogym.benchmarks.tracks.loading import make_track
-from dialogym.benchmarks.units import Unit
 from dialogym.cli.bench import print_results
 from dialogym.errors import InputError
 
 
 @pytest.fixture
 def report(tmp_path, drawn):
-    def write(units, **options):
-        write_report(units, tmp_path, **options)
+    def write(runs, **options):
+        write_report(runs, tmp_path, **options)
         return (tmp_path / "report.md").read_text(encoding="utf-8")
 
     return write
@@ -28,9 +28,9 @@ def track(invented):
     def make(name, methods, **changes):
         scores = {"popular": 1, "oracle": 2, **methods}
         return [
-            unit
+            run
             for method, score in scores.items()
-            for unit in invented(method, [score - 0.01, score, score + 0.01], name, **changes)
+            for run in invented(method, [score - 0.01, score, score + 0.01], name, **changes)
         ]
 
     return make
@@ -65,8 +65,8 @@ def test_paired_differences_are_bold_only_where_their_interval_excludes_zero(
     report, invented, sheet, tmp_path
 ):
     base, steady, wild = [1.0, 1.3, 0.7], [1.05, 1.36, 0.74], [1.5, 1.0, 1.1]
-    units = invented("popular", base) + invented("steady", steady) + invented("wild", wild)
-    lines = report(units, against="popular").splitlines()
+    runs = invented("popular", base) + invented("steady", steady) + invented("wild", wild)
+    lines = report(runs, against="popular").splitlines()
     assert "**+0.050** ±0.025" in next(line for line in lines if line.startswith("| steady"))
     assert "| +0.200 ±1.083 |" in next(line for line in lines if line.startswith("| wild"))
     rows = {(row["method"], row["against"]): row for row in sheet(tmp_path, "differences")}
@@ -77,9 +77,9 @@ def test_paired_differences_are_bold_only_where_their_interval_excludes_zero(
 
 
 def test_a_method_that_failed_on_one_seed_has_no_score(report, track):
-    units = track("coffee-a", {"m": 1.5})
-    units[-1] = Unit(units[-1].setup, 2, error="seed 2, with target user 1: oops")
-    text = report(units)
+    runs = track("coffee-a", {"m": 1.5})
+    runs[-1] = Run(runs[-1].config, 2, error="seed 2, with target user 1: oops")
+    text = report(runs)
     assert "| m | **failed** |" in text
     assert "m failed: seed 2, with target user 1: oops" in text
     assert "1.49" not in text
@@ -87,7 +87,7 @@ def test_a_method_that_failed_on_one_seed_has_no_score(report, track):
 
 
 def test_a_track_on_which_everything_failed_is_still_reported(report, invented):
-    assert "m failed: oops" in report([Unit(invented("m", [1])[0].setup, 0, error="oops")])
+    assert "m failed: oops" in report([Run(invented("m", [1])[0].config, 0, error="oops")])
 
 
 def test_fewer_seeds_and_notes_are_shown(report, track, invented):
@@ -152,8 +152,8 @@ def test_a_shop_owner_is_told_what_customers_save_by_visit(report, sheet, tmp_pa
     population |= {"times": ["2025-01-01T08:00"] * 18, "orders": {"drink": drinks}}
     menu = {"drink": ["tea", "mocha"]}
     shop = make_track({"name": "shop", "game": "coffee", "menu": menu, "population": population})
-    units = bench([shop], ["last-order"], seeds=2).units
-    text = report(units)
+    runs = bench([shop], ["last-order"], seeds=2).runs
+    text = report(runs)
     # popular has 5 of 6 orders corrected; last-order has each of 3 customers asked once.
     assert "states 0.50 values an order, against 0.83 with popular: 40% less" in text
     assert "right in 50% of orders, against 17%" in text
@@ -163,10 +163,10 @@ def test_a_shop_owner_is_told_what_customers_save_by_visit(report, sheet, tmp_pa
     assert [float(row["first_guess"]) for row in rows] == [0, 1, 1]
     assert [float(row["effortless"]) for row in rows] == [0, 1, 1]
     assert "which could be chance" in text  # Although both seeds agree to the last digit.
-    print_results(units, None, json=False)
+    print_results(runs, None, json=False)
     assert "against 0.83 with popular: 40% less" in capsys.readouterr().out
-    failing = [replace(unit, users=unit.users | {"success": [0.5] * 3}) for unit in units[:2]]
-    assert "| last-order (fails 50%) |  |  |  |  |" in report(failing + units[2:])
+    failing = [replace(run, users=run.users | {"success": [0.5] * 3}) for run in runs[:2]]
+    assert "| last-order (fails 50%) |  |  |  |  |" in report(failing + runs[2:])
 
 
 def test_nothing_to_report_and_an_unknown_method_are_refused(report, invented):
@@ -177,6 +177,6 @@ def test_nothing_to_report_and_an_unknown_method_are_refused(report, invented):
 
 
 def test_a_list_of_units_is_held_to_the_rules_of_joining(report, invented):
-    unit = invented("m", [1])[0]
+    run = invented("m", [1])[0]
     with pytest.raises(InputError, match="--seed is 0 in unit 0 but 7 in unit 1"):
-        report([unit, replace(unit, setup=replace(unit.setup, seed=7))])
+        report([run, replace(run, config=replace(run.config, seed=7))])

@@ -1,17 +1,17 @@
 import pytest
 
-from dialogym.benchmarks.store import Store
-from dialogym.benchmarks.units import Unit
+from dialogym.benchmarks.run.results import Run
+from dialogym.benchmarks.run.store import Store
 
 
 @pytest.fixture
 def folders(tmp_path, drawn):
     def store(**contents):
-        for name, units in contents.items():
+        for name, runs in contents.items():
             own = Store(tmp_path / name)
-            own.announce([unit.setup for unit in units])
-            for unit in units:
-                own.save(unit)
+            own.announce([run.config for run in runs])
+            for run in runs:
+                own.save(run)
         return list(contents)
 
     return store
@@ -66,7 +66,7 @@ def test_seeds_of_other_code_are_not_averaged_without_proof_of_sameness(cli, fol
 
 def test_a_failure_does_not_give_way_to_a_success(cli, folders, invented):
     good = invented("m", [1])
-    run = cli("report", *folders(a=good, b=[Unit(good[0].setup, 0, error="oops")]))
+    run = cli("report", *folders(a=good, b=[Run(good[0].config, 0, error="oops")]))
     assert "it failed in b" in run.err
 
 
@@ -75,8 +75,8 @@ def test_a_folder_without_results_or_with_damage_is_named(cli, folders, invented
     assert run.status == 2
     assert "nowhere/index.json" in run.err
     folders(a=invented("m", [1]))
-    (unit,) = (tmp_path / "a").glob("*/*/0.json")
-    unit.write_text(unit.read_text().replace("0.9", "1.9"))
+    (file,) = (tmp_path / "a").glob("*/*/0.json")
+    file.write_text(file.read_text().replace("0.9", "1.9"))
     run = cli("report", "a")
     assert run.status == 2
-    assert f"{unit.relative_to(tmp_path)}: damaged" in run.err
+    assert f"{file.relative_to(tmp_path)}: damaged" in run.err

@@ -2,11 +2,11 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from dialogym.benchmarks.entries import from_class
 from dialogym.benchmarks.leaderboard import bench
 from dialogym.benchmarks.report import write_report
+from dialogym.benchmarks.run.specs import from_class
 from dialogym.benchmarks.tracks.loading import make_track
-from dialogym.transfer.coffee_references import LastOrder
+from dialogym.transfer.references.coffee import LastOrder
 
 SCRIPT = "<script>document.title='run'</script>"
 NAMES = [SCRIPT, "=1+1", "$\\frac$ | *抹茶* [a](b)", "_" + "long" * 30]
@@ -20,11 +20,11 @@ def folder(tmp_path_factory, invented):
     population = {"type": "listed", "sources": targets, "targets": targets}
     content = {"name": TRACK, "game": "coffee", "menu": menu, "population": population}
     track = make_track({**content, "budgets": {"learning": 3}})
-    units = bench([track], [from_class(LastOrder, name) for name in NAMES], seeds=2).units
+    runs = bench([track], [from_class(LastOrder, name) for name in NAMES], seeds=2).runs
     scores = {"frozen": 1, "specialist": 1.2} | {f"method-{n}": 1 + n / 99 for n in range(18)}
     for name, score in scores.items():
-        units += invented(name, [score, score + 0.02], "negotiation-a", learning=25, test=5)
-    return write_report(units, tmp_path_factory.mktemp("report") / "out").parent
+        runs += invented(name, [score, score + 0.02], "negotiation-a", learning=25, test=5)
+    return write_report(runs, tmp_path_factory.mktemp("report") / "out").parent
 
 
 @pytest.mark.parametrize("width", [1500, 360])

@@ -31,12 +31,12 @@ RARE = 1e-4
 
 
 @cache
-def meeting(name):
-    return load_track(name).meeting()
+def split(name):
+    return load_track(name).split()
 
 
 def everyone(name):
-    return [*meeting(name).sources, *meeting(name).targets]
+    return [*split(name).sources, *split(name).targets]
 
 
 def usuals(customers):
@@ -61,7 +61,7 @@ def test_these_are_all():
 @pytest.mark.parametrize("name", TRACKS)
 def test_budgets_and_rules(name):
     (sources, each, targets, learning, *rest), rules = TRACKS[name]
-    track, met = load_track(name), meeting(name)
+    track, met = load_track(name), split(name)
     assert (len(met.sources), met.source_dialogues.tolist()) == (sources, [each] * sources)
     assert (len(met.targets), met.learning.tolist()) == (targets, [learning] * targets)
     assert [met.test, track.scored, track.seeds] == rest
@@ -87,7 +87,7 @@ def test_negotiation_users_vary_evenly(name):
 
 @pytest.mark.parametrize("name", ["cold", "drift", "context", "noisy", "terse", "large"])
 def test_regulars_are_loyal_to_an_evenly_drawn_usual(name):
-    targets = meeting(f"coffee-{name}").targets
+    targets = split(f"coffee-{name}").targets
     assert {customer.loyalty for customer in targets} == {0.8}
     drawn = usuals(everyone(f"coffee-{name}"))
     for slot, size in enumerate(targets[0].sizes):
@@ -99,19 +99,19 @@ def test_regulars_are_loyal_to_an_evenly_drawn_usual(name):
 
 @pytest.mark.parametrize("name", ["coffee-paper", "coffee-cold"])
 def test_the_papers_sources_are_ten_regulars_and_one_undecided(name):
-    assert [customer.loyalty for customer in meeting(name).sources] == [0.8] * 10 + [0]
+    assert [customer.loyalty for customer in split(name).sources] == [0.8] * 10 + [0]
 
 
 def test_the_papers_targets_have_usuals_that_no_source_has():
     track = load_track("coffee-paper")
     for replicate in range(60):  # By chance, one replicate in six would share one.
-        met = track.meeting(0, replicate)
+        met = track.split(0, replicate)
         known = {usual.tobytes() for usual in usuals(met.sources)}
         assert not known & {usual.tobytes() for usual in usuals(met.targets)}
 
 
 def test_mixed_customers_have_any_loyalty_and_shared_tastes():
-    met, track = meeting("coffee-mixed"), load_track("coffee-mixed")
+    met, track = split("coffee-mixed"), load_track("coffee-mixed")
     assert (track.population.groups, track.population.concentration) == (8, 0.3)
     assert is_even([customer.loyalty for customer in everyone("coffee-mixed")], 0, 1)
     known, new = usuals(met.sources)[:, 0], usuals(met.targets)[:, 0]
@@ -123,7 +123,7 @@ def test_mixed_customers_have_any_loyalty_and_shared_tastes():
 
 
 def test_the_large_menu_is_played_with_factored_actions():
-    met = meeting("coffee-large")
+    met = split("coffee-large")
     assert met.targets[0].sizes == (12, 2, 3, 6, 5, 4, 16)
     assert met.action_modes == ("factored",)
 
@@ -135,10 +135,10 @@ def traits(users):
 
 @pytest.mark.parametrize("name", ["negotiation-cold", "coffee-paper"])
 def test_users_depend_on_the_seed_and_the_replicate_alone(name):
-    track, first = load_track(name), traits(meeting(name).targets[:3])
-    assert traits(track.meeting(0, 0, targets=3).targets) == first
-    others = [track.meeting(1, 0, 3).targets, track.meeting(0, 1, 3).targets]
-    for users in [*others, meeting(name).sources[:3]]:
+    track, first = load_track(name), traits(split(name).targets[:3])
+    assert traits(track.split(0, 0, targets=3).targets) == first
+    others = [track.split(1, 0, 3).targets, track.split(0, 1, 3).targets]
+    for users in [*others, split(name).sources[:3]]:
         assert traits(users) != first
 
 

@@ -60,7 +60,7 @@ def test_a_game_is_enough(load):
 
 
 def test_listed_customers_are_met_in_turn(load):
-    met = load(CAFE).meeting()
+    met = load(CAFE).split()
     assert [customer.loyalty for customer in met.targets] == [1, 0.8, 1]
     assert met.targets[0].usual[0].tolist() == [1, 1]
     assert (met.source_dialogues.tolist(), met.learning.tolist()) == ([100], [4, 4, 4])
@@ -102,7 +102,7 @@ def test_players_are_held_out_in_turn(load, players):
     track = load(MODELS + f"players = {players}\nheld_out = 1\n[budgets]\ntargets = 20")
     held_out = set()
     for replicate in range(8):
-        met = track.meeting(0, replicate)
+        met = track.split(0, replicate)
         known, new = ({user.label for user in side} for side in (met.sources, met.targets))
         assert (len(known), len(new), known & new) == (3, 1, set())
         held_out |= new
@@ -113,7 +113,7 @@ def test_players_are_held_out_in_turn(load, players):
 def test_named_players_and_a_changed_file(load, players, tmp_path):
     text = MODELS + f"sources = {players[:2]}\ntargets = {players[2:3]}\nvary = false"
     track = load(text)
-    assert {(user.label, user.error_rate) for user in track.meeting().targets} == {("cy", 0.3)}
+    assert {(user.label, user.error_rate) for user in track.split().targets} == {("cy", 0.3)}
     (tmp_path / players[3]).replace(tmp_path / players[2])
     assert load(text).settings != track.settings
     assert load(text.replace(players[0], "alex-like")).population.synthetic
@@ -123,7 +123,7 @@ def test_listed_users_may_be_files(load, players, tmp_path):
     name = unicodedata.normalize("NFD", "josé.json")
     (tmp_path / players[0]).replace(tmp_path / name)
     sides = f'sources = ["pu1", "{name}"]\ntargets = [{{ model = "{players[1]}", error_rate = 0 }}]'
-    met = load(NEGOTIATION + '[population]\ntype = "listed"\n' + sides).meeting()
+    met = load(NEGOTIATION + '[population]\ntype = "listed"\n' + sides).split()
     assert [user.label for user in met.sources] == ["deterministic", "ann"]
     assert [(user.label, user.error_rate) for user in met.targets] == [("bob", 0)]
 
@@ -205,7 +205,7 @@ def history(**changes):
 
 def test_a_history_sets_its_budgets_and_keeps_its_customers_out_of_results():
     track = make_track(history())
-    met = track.meeting()
+    met = track.split()
     assert (met.source_dialogues.tolist(), met.learning.tolist()) == ([1], [2])
     assert met.targets[0].orders.tolist() == [[1], [0]]
     assert "bob" not in json.dumps(track.settings)

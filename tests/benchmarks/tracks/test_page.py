@@ -15,7 +15,7 @@ def test_its_files_load(text, tmp_path):
     for name, stand_in in zip(("ann", "bob", "cy"), STAND_INS, strict=False):
         parse_model(stand_in).save(tmp_path / f"{name}.json")
     (tmp_path / "mine.toml").write_text(text, encoding="utf-8")
-    assert len(load_track(tmp_path / "mine.toml").meeting(targets=1).targets) == 1
+    assert len(load_track(tmp_path / "mine.toml").split(targets=1).targets) == 1
 
 
 def test_it_names_every_track_and_key():

@@ -132,7 +132,7 @@ def test_wrong_messages_and_a_third_visitor_change_nothing(visit):
         assert "JSON object" in mover.wait(lambda reply: "error" in reply)["error"]
 
     large = visit(mover.path)
-    large.connection.send(json.dumps({**good, "padding": "x" * visits.MOST_BYTES}))
+    large.connection.send(json.dumps({**good, "padding": "x" * visits.MAX_BYTES}))
     assert large.closed_with() == 1009
     third = visit(invitation)
     assert third.view == {"page": "full"}
@@ -164,7 +164,7 @@ def test_a_flood_or_too_many_pages_close_only_a_page(visit):
             flooding.connection.send("{}")
         flooding.wait(lambda _: False)
     assert closed.value.rcvd.code == visits.TOO_FAST
-    newest = [visit(pair[1].path) for _ in range(visits.MOST_PAGES)][-1]
+    newest = [visit(pair[1].path) for _ in range(visits.MAX_PAGES)][-1]
     assert pair[1].closed_with() == visits.REPLACED
     move([pair[0], newest], "end")
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from dialogym.agents.fitted_q import FittedQ, make_samples
+from dialogym.agents.negotiation.fitted_q import FittedQ, make_samples
 from dialogym.envs.negotiation.log import read_log
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import special
 
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.coffee.rules import Outcome
+from dialogym.envs.coffee.rules import CoffeeOutcome
 
 MENU = Menu()
 PAY, USUAL = 4, [4, 0, 0, 0]
@@ -164,7 +164,7 @@ def test_noise_mishears_stated_values_and_scores_them():
         [1, -1, 1], abs=0.02
     )
     assert np.array_equal(info["is_success"], right.all(axis=1))
-    assert (info["outcome"][~right.all(axis=1)] == Outcome.WRONG_ORDER).all()
+    assert (info["outcome"][~right.all(axis=1)] == CoffeeOutcome.WRONG_ORDER).all()
     assert returns == pytest.approx(np.where(info["is_success"], 1.15, -0.85))
 
 

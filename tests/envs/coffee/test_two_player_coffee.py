@@ -8,8 +8,8 @@ import pettingzoo
 import pytest
 from pettingzoo.test import api_test, seed_test
 
-from dialogym.envs.coffee.rules import Act, Manner, Outcome
-from dialogym.envs.coffee.two_player import BARISTA, CUSTOMER
+from dialogym.envs.coffee.rules import Act, CoffeeOutcome, Manner
+from dialogym.envs.coffee.two_player.env import BARISTA, CUSTOMER
 from dialogym.errors import DialogueOver, InputError
 
 
@@ -85,7 +85,7 @@ def test_with_a_customer_who_answers_it_is_the_gymnasium_game(arguments):
             two.step(Manner.ANSWER)
             assert two.rewards == {BARISTA: expected[0], CUSTOMER: expected[0]}
         outcomes.add(info["outcome"])
-    assert Outcome.PAID in outcomes
+    assert CoffeeOutcome.PAID in outcomes
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from dialogym.envs.negotiation.kernels import Action
-from dialogym.envs.negotiation.rules import Move, Outcome
+from dialogym.envs.negotiation.rules import Move, NegotiationOutcome
 
 POLICIES = [
     lambda seen: np.full(len(seen), Action.ACCEPT),
@@ -58,9 +58,11 @@ def test_mishearing_and_recognition_scores_have_their_distributions():
     opened = seen[:, 3] == 1
     outcomes = env.step(np.zeros(20_000, int))[4]["outcome"]
     assert opened.mean() == pytest.approx(0.5, abs=0.015)
-    assert (outcomes[~opened] == Outcome.NOTHING_OFFERED).all()
-    assert (outcomes[opened] == Outcome.MISUNDERSTOOD).mean() == pytest.approx(0.2, abs=0.015)
-    for outcome, centre in [(Outcome.AGREED, 2), (Outcome.MISUNDERSTOOD, -3)]:
+    assert (outcomes[~opened] == NegotiationOutcome.NOTHING_OFFERED).all()
+    assert (outcomes[opened] == NegotiationOutcome.MISUNDERSTOOD).mean() == pytest.approx(
+        0.2, abs=0.015
+    )
+    for outcome, centre in [(NegotiationOutcome.AGREED, 2), (NegotiationOutcome.MISUNDERSTOOD, -3)]:
         logits = special.logit(seen[outcomes == outcome, 1])
         assert stats.kstest(logits, stats.norm(centre, 0.2).cdf).pvalue > 0.001
 
@@ -69,13 +71,13 @@ def test_fifty_utterances_end_a_dialogue_with_nothing():
     env, _ = opened_by("system", user="pu5")
     for _ in range(24):
         assert env.step(Action.INSIST)[1:4] == (0, False, False)
-    info = {"is_success": False, "outcome": Outcome.TOO_LONG, "turns": 25}
+    info = {"is_success": False, "outcome": NegotiationOutcome.TOO_LONG, "turns": 25}
     assert env.step(Action.INSIST)[1:] == (0, True, False, info)
 
 
 def test_a_one_turn_user_hangs_up_even_when_asked_to_repeat():
     env, _ = opened_by("user", user="pu7")
-    assert env.step(Action.REPEAT)[4]["outcome"] == Outcome.USER_ENDED
+    assert env.step(Action.REPEAT)[4]["outcome"] == NegotiationOutcome.USER_ENDED
     env, _ = opened_by("system", user="pu7")
     assert env.layout.read(env.step(Action.REPEAT)[0]).heard is not None
 
@@ -118,7 +120,9 @@ def test_a_user_who_hangs_up_early_waits_for_one_refusal_at_most():
     for opener, turns in ("user", 1), ("system", 2):
         env, _ = opened_by(opener, user=user)
         outcomes = [env.step(Action.NEXT_BEST)[4]["outcome"] for _ in range(turns)]
-        assert outcomes == [Outcome.ONGOING] * (turns - 1) + [Outcome.USER_ENDED]
+        assert outcomes == [NegotiationOutcome.ONGOING] * (turns - 1) + [
+            NegotiationOutcome.USER_ENDED
+        ]
 
 
 @given(st.integers(0, 2**32), st.lists(st.sampled_from([1, 3, 4, 5, 6]), max_size=8))

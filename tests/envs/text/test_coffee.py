@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.coffee.observation import Layout
+from dialogym.envs.coffee.observation import CoffeeLayout
 from dialogym.envs.coffee.words import barista_words
-from dialogym.envs.text.reading import MOST_CHARACTERS, read
+from dialogym.envs.text.reading import MAX_CHARACTERS, read
 
 ORDER = {"drink": "mocha", "temperature": "hot", "size": "tall", "address": "12 Alder Street"}
 LATTE = {"drink": "latte"}
@@ -25,7 +25,7 @@ TRIP = {"from": ["Paris", "Rome"], "to": ["Paris", "Rome"]}
 
 def meaning(text, settled=None, menu=None, noisy=False):
     """A slot asked for, "pay", the values suggested, or the reason after a question mark."""
-    layout = Layout(Menu(menu), noisy=noisy)
+    layout = CoffeeLayout(Menu(menu), noisy=noisy)
     menu, observation = layout.menu, np.zeros(layout.space().shape, np.float32)
     for offset, place in zip(menu.offsets, menu.places(settled or {}), strict=True):
         observation[offset + max(place, 0)] = place >= 0
@@ -90,7 +90,7 @@ def test_ordinary_phrasings(text, settled, meant):
         ("Tall and iced?", LATTE, "one value at a time"),
         ("What drink and size?", {}, "one thing at a time"),
         ("Thanks!", ORDER, "Please pay"),
-        pytest.param("latte " * MOST_CHARACTERS, {}, "10,000 characters", id="long"),
+        pytest.param("latte " * MAX_CHARACTERS, {}, "10,000 characters", id="long"),
     ],
 )
 def test_what_is_no_action_gets_its_reason(text, settled, reason):
@@ -143,7 +143,7 @@ def test_checking_a_doubtful_value_asks_again():
 
 
 def assert_reads_own_wordings(menu):
-    layout = Layout(Menu(menu))
+    layout = CoffeeLayout(Menu(menu))
     observation = np.zeros(layout.space().shape, np.float32)
     words = [barista_words(layout.menu, action) for action in layout.menu.factored]
     for text in words:

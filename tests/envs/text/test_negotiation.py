@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dialogym.envs.negotiation.kernels import Action
-from dialogym.envs.negotiation.observation import Block, Layout
+from dialogym.envs.negotiation.observation import Block, NegotiationLayout
 from dialogym.envs.negotiation.rules import Move
 from dialogym.envs.negotiation.words import say
 from dialogym.envs.text.reading import read
@@ -12,7 +12,7 @@ ACCEPT, REPEAT, END, NEXT_BEST, INSIST = Action
 
 def reading(text, slots=4, offered=0, heard=2):
     """By default the system has offered Monday, has Tuesday next, and has heard Wednesday."""
-    layout = Layout(slots)
+    layout = NegotiationLayout(slots)
     observation = np.zeros(layout.space().shape, np.float32)
     observation[layout.block(Block.NAMES)] = np.linspace(0, 1, slots)
     for block, rank in {Block.OFFERED: offered, Block.HEARD: heard}.items():

@@ -9,43 +9,43 @@ from dialogym.envs.negotiation.rules import Move
 from dialogym.envs.negotiation.users import HANDCRAFTED, User
 from dialogym.errors import InputError
 from dialogym.transfer.bayes.method import Bayes
-from dialogym.transfer.bayes.negotiation_patience import likely
-from dialogym.transfer.meeting import Meeting
-from dialogym.transfer.orchestrator import Entrant
-from dialogym.transfer.rounds import play_round
+from dialogym.transfer.bayes.negotiation.patience import likely
+from dialogym.transfer.orchestrator import Evaluator
+from dialogym.transfer.rollouts import rollout
 from dialogym.transfer.seeds import Seeds
+from dialogym.transfer.task_split import TaskSplit
 
 
 def drawn(slots=4, population=None, **budgets):
     budgets = {"sources": 40, "source_dialogues": 100, "targets": 100, "learning": 25, **budgets}
     table = {"rules": {"slots": slots}, "population": population, "budgets": budgets}
-    return Track.model_validate({"name": "small", "game": "negotiation", **table}).meeting(1000)
+    return Track.model_validate({"name": "small", "game": "negotiation", **table}).split(1000)
 
 
 def among(sources, targets, learning=40, source_dialogues=200):
     budgets, counts = np.full(len(sources), source_dialogues), np.full(len(targets), learning)
-    return Meeting("negotiation", {}, Seeds(1000, 0), sources, budgets, targets, counts)
+    return TaskSplit("negotiation", {}, Seeds(1000, 0), sources, budgets, targets, counts)
 
 
-def trained(meeting, factory=Bayes, informed=False):
-    entrant = Entrant(meeting, factory, informed=informed)
-    entrant.pretrain()
-    return entrant
+def trained(split, factory=Bayes, informed=False):
+    evaluator = Evaluator(split, factory, informed=informed)
+    evaluator.pretrain()
+    return evaluator
 
 
-def scores(entrant, **options):
+def scores(evaluator, **options):
     """A row for each target."""
-    dialogues = entrant.meet(**options).dialogues
+    dialogues = evaluator.meet(**options).dialogues
     return dialogues["score"].reshape(len(np.unique(dialogues["target"])), -1)
 
 
-def acquainted(entrant, dialogues):
+def acquainted(evaluator, dialogues):
     """The agent after so many learning dialogues with every target, and its lanes."""
-    targets = range(len(entrant.meeting.targets))
-    lanes = entrant.meeting.open_targets(targets, "flat")
-    agent = entrant.new_agent(lanes, targets)
+    targets = range(len(evaluator.split.targets))
+    lanes = evaluator.split.open_targets(targets, "flat")
+    agent = evaluator.new_agent(lanes, targets)
     for _ in range(dialogues):
-        play_round(lanes, agent, np.ones(lanes.count, bool), True)
+        rollout(lanes, agent, np.ones(lanes.count, bool), True)
     return agent, lanes
 
 
@@ -64,37 +64,37 @@ class Steady:
         return np.full(len(turn.active), self.action)
 
 
-def steady_scores(meeting, action=None):
-    return scores(Entrant(meeting, lambda task, seed: Steady(action)))
+def steady_scores(split, action=None):
+    return scores(Evaluator(split, lambda task, seed: Steady(action)))
 
 
 @pytest.fixture(scope="module")
-def entrant():
+def evaluator():
     return trained(drawn())
 
 
-def test_it_beats_the_best_steady_habit_for_each_user_in_hindsight(entrant):
-    habits = [steady_scores(entrant.meeting, action).mean(axis=1) for action in (None, 0, 3, 4)]
-    assert scores(entrant).mean() > np.max(habits, axis=0).mean()
+def test_it_beats_the_best_steady_habit_for_each_user_in_hindsight(evaluator):
+    habits = [steady_scores(evaluator.split, action).mean(axis=1) for action in (None, 0, 3, 4)]
+    assert scores(evaluator).mean() > np.max(habits, axis=0).mean()
 
 
-def test_it_scores_more_when_it_remembers(entrant):
-    assert scores(entrant).mean() > scores(entrant, forget=True).mean() + 0.02
+def test_it_scores_more_when_it_remembers(evaluator):
+    assert scores(evaluator).mean() > scores(evaluator, forget=True).mean() + 0.02
 
 
-def test_a_target_fares_the_same_alone(entrant):
-    assert np.array_equal(scores(entrant)[[7, 93]], scores(entrant, targets=[7, 93]))
-    assert np.array_equal(scores(entrant)[[41]], scores(entrant, targets=[41]))
+def test_a_target_fares_the_same_alone(evaluator):
+    assert np.array_equal(scores(evaluator)[[7, 93]], scores(evaluator, targets=[7, 93]))
+    assert np.array_equal(scores(evaluator)[[41]], scores(evaluator, targets=[41]))
 
 
-def test_test_dialogues_leave_no_trace(entrant):
+def test_test_dialogues_leave_no_trace(evaluator):
     def later_scores(skipped):
-        agent, lanes = acquainted(entrant, 1)
+        agent, lanes = acquainted(evaluator, 1)
         everyone = np.ones(lanes.count, bool)
         for _ in range(skipped):
-            play_round(lanes, agent, everyone, False)
+            rollout(lanes, agent, everyone, False)
         lanes.skip_to(everyone, 50)
-        return [play_round(lanes, agent, everyone, learning) for learning in (False, True, False)]
+        return [rollout(lanes, agent, everyone, learning) for learning in (False, True, False)]
 
     assert np.array_equal(later_scores(0), later_scores(10))
 
@@ -102,18 +102,18 @@ def test_test_dialogues_leave_no_trace(entrant):
 def test_it_finds_the_kinds_among_the_sources_and_knows_a_target_as_one():
     sizes = {"always-best": 3, "always-accept": 5, "one-turn": 8}
     sources = [User(kind) for kind, size in sizes.items() for _ in range(size)]
-    entrant = trained(among(sources, [User(kind, error_rate=0.1) for kind in sizes]))
-    pooled = entrant.method.prior.weights * (len(sources) + 1)
+    evaluator = trained(among(sources, [User(kind, error_rate=0.1) for kind in sizes]))
+    pooled = evaluator.method.prior.weights * (len(sources) + 1)
     assert sorted(pooled) == pytest.approx([1, 3, 5, 8])
-    weights = acquainted(entrant, 15)[0].beliefs.weights
+    weights = acquainted(evaluator, 15)[0].beliefs.weights
     assert pooled[weights.argmax(axis=1)] == pytest.approx([3, 5, 8])
     assert (weights.max(axis=1) > 0.95).all()
 
 
 def test_it_spends_the_sources_budgets_exactly():
-    meeting = among([User()] * 3, [User()], source_dialogues=701)
-    sources = meeting.open_sources()
-    Bayes(meeting.task("flat"), 0).pretrain(sources)
+    split = among([User()] * 3, [User()], source_dialogues=701)
+    sources = split.open_sources()
+    Bayes(split.task("flat"), 0).pretrain(sources)
     assert sources.remaining.tolist() == [0, 0, 0]
 
 
@@ -135,42 +135,42 @@ class Wary:
         return Move.ACCEPT if view.times_heard[view.heard] > 1 else Move.REPEAT
 
 
-def test_it_learns_a_habit_that_no_source_has(entrant):
-    entrant = trained(among(entrant.meeting.sources, [Wary()] * 8, 80))
+def test_it_learns_a_habit_that_no_source_has(evaluator):
+    evaluator = trained(among(evaluator.split.sources, [Wary()] * 8, 80))
     # Proposing the cheapest slot twice returns 0.9 × (2 − 0.2 − 0.5).
-    assert scores(entrant)[:, 30:].mean() > 1.17 - 0.05
-    assert (acquainted(entrant, 20)[0].beliefs.weights[:, -1] > 0.9).all()
+    assert scores(evaluator)[:, 30:].mean() > 1.17 - 0.05
+    assert (acquainted(evaluator, 20)[0].beliefs.weights[:, -1] > 0.9).all()
 
 
-def test_it_calibrates_scores_that_no_source_has(entrant):
+def test_it_calibrates_scores_that_no_source_has(evaluator):
     # Both centres are where every source's are right.
     target = User("always-best", error_rate=0.4, score_right=4, score_wrong=2)
-    entrant = trained(among(entrant.meeting.sources, [target] * 20, 60))
-    played = entrant.meet().dialogues
+    evaluator = trained(among(evaluator.split.sources, [target] * 20, 60))
+    played = evaluator.meet().dialogues
     assert played["success"][played["number"] >= 20].mean() > 0.97
-    assert scores(entrant)[:, 20:].mean() > steady_scores(entrant.meeting).mean() + 0.5
+    assert scores(evaluator)[:, 20:].mean() > steady_scores(evaluator.split).mean() + 0.5
 
 
 def test_it_learns_patience_from_the_sources_and_then_from_the_target():
     sources = [User(kind, patience=0.8) for kind in HANDCRAFTED]
     patiences = [0.5, 0.8, 1.0]
-    entrant = trained(among(sources, [User("always-best", patience=p) for p in patiences]))
-    assert entrant.method.prior.patience == pytest.approx(0.8, abs=0.005)
-    believed = acquainted(entrant, 150)[0].beliefs.patience.view(np.recarray)
+    evaluator = trained(among(sources, [User("always-best", patience=p) for p in patiences]))
+    assert evaluator.method.prior.patience == pytest.approx(0.8, abs=0.005)
+    believed = acquainted(evaluator, 150)[0].beliefs.patience.view(np.recarray)
     assert [likely.py_func(one) for one in believed] == pytest.approx(patiences, abs=0.05)
 
 
 @pytest.mark.parametrize("slots", [2, 3, 64])
 def test_it_plays_with_any_number_of_slots(slots):
-    meeting = drawn(slots, sources=25, source_dialogues=60, targets=40, learning=15)
-    habits = [steady_scores(meeting, action).mean() for action in (None, 3)]
-    assert scores(trained(meeting)).mean() > max(habits) + 0.05
+    split = drawn(slots, sources=25, source_dialogues=60, targets=40, learning=15)
+    habits = [steady_scores(split, action).mean() for action in (None, 3)]
+    assert scores(trained(split)).mean() > max(habits) + 0.05
 
 
 @pytest.mark.parametrize("source_dialogues", [0, 1, 5])
 def test_it_learns_from_the_target_when_the_sources_give_next_to_nothing(source_dialogues):
-    meeting = among([User("one-turn")], drawn(targets=40).targets, 40, source_dialogues)
-    assert scores(trained(meeting))[:, 20:].mean() > steady_scores(meeting).mean() + 0.1
+    split = among([User("one-turn")], drawn(targets=40).targets, 40, source_dialogues)
+    assert scores(trained(split))[:, 20:].mean() > steady_scores(split).mean() + 0.1
 
 
 @pytest.mark.parametrize(
@@ -190,23 +190,23 @@ def test_beliefs_stay_probabilities_with_extreme_users(traits):
     beliefs = acquainted(trained(among(users, [*users, User()], source_dialogues=30)), 15)[
         0
     ].beliefs
-    for chances in (beliefs.weights, beliefs.voices["weight"], beliefs.current):
+    for chances in (beliefs.weights, beliefs.recognition["weight"], beliefs.current):
         assert chances.sum(axis=1) == pytest.approx(1)
         assert chances.min() > -1e-9
     assert beliefs.counts.min() > -1e-9
 
 
 @pytest.mark.parametrize("settings", [{"horizon": 0}, {"horizon": 2.5}, {"trust": "much"}])
-def test_bad_settings_are_refused_by_name(entrant, settings):
+def test_bad_settings_are_refused_by_name(evaluator, settings):
     with pytest.raises(InputError, match=f"{next(iter(settings))} must be"):
-        Bayes(entrant.task, 0, **settings)
+        Bayes(evaluator.task, 0, **settings)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("track", ["negotiation-paper", "negotiation-cold", "negotiation-knn"])
 def test_it_passes_the_specialist(track):
-    from dialogym.transfer.negotiation_references import Specialist
+    from dialogym.transfer.references.negotiation import Specialist
 
-    meeting = load_track(track).meeting(1000)
-    informed = scores(trained(meeting, Specialist, informed=True))
-    assert scores(trained(meeting)).mean() > informed.mean()
+    split = load_track(track).split(1000)
+    informed = scores(trained(split, Specialist, informed=True))
+    assert scores(trained(split)).mean() > informed.mean()

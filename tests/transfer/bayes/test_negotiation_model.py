@@ -7,29 +7,34 @@ import pytest
 from scipy.stats import norm
 
 from dialogym.envs.negotiation.kernels import Action
-from dialogym.transfer.bayes.negotiation_belief import Prior, first_beliefs
-from dialogym.transfer.bayes.negotiation_conduct import (
+from dialogym.transfer.bayes.negotiation.belief import UserPrior, first_beliefs
+from dialogym.transfer.bayes.negotiation.exchanges import EXCHANGE, News
+from dialogym.transfer.bayes.negotiation.planner import action_values
+from dialogym.transfer.bayes.negotiation.pooling import group_alike
+from dialogym.transfer.bayes.negotiation.recognition import (
+    RECOGNITION_MODEL,
+    RIGHT,
+    UNHEARD_OF,
+    WRONG,
+)
+from dialogym.transfer.bayes.negotiation.reply_model import (
     ANY_STAGE,
     TABLE,
     WHICH_OFFER,
     WHICH_REPLY,
     Cue,
     Relation,
-    Reply,
+    UserReply,
 )
-from dialogym.transfer.bayes.negotiation_exchanges import EXCHANGE, News
-from dialogym.transfer.bayes.negotiation_planner import action_values
-from dialogym.transfer.bayes.negotiation_pooling import group_alike
-from dialogym.transfer.bayes.negotiation_update import update
-from dialogym.transfer.bayes.negotiation_voice import RIGHT, UNHEARD_OF, VOICE, WRONG
+from dialogym.transfer.bayes.negotiation.update import update
 
 SURE = 1e12  # so many pseudo-counts that a few dialogues change nothing
 COSTS = np.array([0.1, 0.3, 0.6, 0.8])
 
 
-def voice(error_rate, centre):
+def model(error_rate, centre):
     times = SURE * np.array([error_rate, 1 - error_rate])
-    return np.array([(1, (-centre, centre), (0, 0), times)], VOICE)
+    return np.array([(1, (-centre, centre), (0, 0), times)], RECOGNITION_MODEL)
 
 
 def told(prior, slots, *offers):
@@ -56,14 +61,16 @@ def chance_of_offer(row, before, after, tried, slots):
     others = set(range(tried, slots)) - {before}
     mine = set(range(tried)) - {before}
     named = [{before} - {None} or others or mine, mine or others, others or mine]
-    return row[Reply.OFFER] * sum(row[i] * (after in s) / len(s) for i, s in enumerate(named))
+    return row[UserReply.OFFER] * sum(row[i] * (after in s) / len(s) for i, s in enumerate(named))
 
 
 @pytest.mark.parametrize("slots", [2, 3, 5])
 def test_the_belief_about_the_offer_is_that_of_enumerating_all_offers(slots):
     rng = np.random.default_rng(slots)
     rows, error_rate, centre = random_rows(rng), 0.3, 0.15
-    prior = Prior(SURE * np.tile(rows, (1, TABLE[0], 1, 1)), np.ones(1), voice(0.3, centre), 0.9)
+    prior = UserPrior(
+        SURE * np.tile(rows, (1, TABLE[0], 1, 1)), np.ones(1), model(0.3, centre), 0.9
+    )
     actions = [Action.REPEAT, Action.NEXT_BEST, Action.REPEAT, Action.INSIST, Action.NEXT_BEST]
     cues = [Cue.REPEAT, Cue.PROPOSE, Cue.REPEAT, Cue.INSIST, Cue.PROPOSE]
     proposed, tried = [-1, 0, -1, 0, 1], [0, 1, 1, 1, 2]
@@ -85,7 +92,7 @@ def test_kinds_are_weighed_by_bayes_rule():
     rng = np.random.default_rng(0)
     tables, weights = [random_rows(rng) for _ in range(3)], np.array([0.5, 0.3, 0.2])
     kinds = SURE * np.array([np.tile(rows, (TABLE[0], 1, 1)) for rows in tables])
-    prior = Prior(kinds, weights, voice(0.2, 3), 0.9)
+    prior = UserPrior(kinds, weights, model(0.2, 3), 0.9)
     beliefs = told(prior, 4, (Action.REPEAT, 2, 3), (Action.NEXT_BEST, 0, 3))
     expected = weights * [
         chance_of_offer(rows[Cue.REPEAT], None, 2, 0, 4)
@@ -98,11 +105,11 @@ def test_kinds_are_weighed_by_bayes_rule():
 def stubborn(agrees=0.0):
     """Stays with an offer that costs it 0.25, or agrees to a proposal that costs it 0.5."""
     kinds = np.zeros((1, *TABLE))
-    kinds[..., [Reply.SAME, Reply.OFFER]] = SURE
-    kinds[:, :, Cue.PROPOSE :, Reply.OFFER] = SURE * (1 - agrees)
-    kinds[:, :, Cue.PROPOSE :, Reply.AGREE + 2] = SURE * agrees
+    kinds[..., [UserReply.SAME, UserReply.OFFER]] = SURE
+    kinds[:, :, Cue.PROPOSE :, UserReply.OFFER] = SURE * (1 - agrees)
+    kinds[:, :, Cue.PROPOSE :, UserReply.AGREE + 2] = SURE * agrees
     kinds[:, :, Cue.ACCEPT] = 0
-    kinds[:, :, Cue.ACCEPT, Reply.AGREE + 1] = SURE
+    kinds[:, :, Cue.ACCEPT, UserReply.AGREE + 1] = SURE
     return kinds
 
 
@@ -111,33 +118,33 @@ def values(prior, *offers, horizon=4):
 
 
 def test_values_after_a_clear_hearing_are_exact():
-    prior = Prior(stubborn(), np.ones(1), voice(0.3, 3), 0.9)
+    prior = UserPrior(stubborn(), np.ones(1), model(0.3, 3), 0.9)
     found, gain = values(prior, (Action.REPEAT, 2, 3)), 2 - COSTS[2] - 0.25
     again = 0.9 * 0.7 * gain / (1 - 0.9 * 0.3)
     assert found == pytest.approx([gain, again, 0, again, again])
 
 
 def test_values_after_a_mishearing_are_exact():
-    prior = Prior(stubborn(), np.ones(1), voice(0.3, 3), 0.9)
+    prior = UserPrior(stubborn(), np.ones(1), model(0.3, 3), 0.9)
     found, gain = values(prior, (Action.REPEAT, 2, -3)), 2 - COSTS[[0, 1, 3]].mean() - 0.25
     assert found[Action.ACCEPT] == pytest.approx(-COSTS[2] - 0.25)
     assert found[Action.REPEAT] == pytest.approx(0.9 * 0.7 * gain / (1 - 0.9 * 0.3))
 
 
 def test_a_long_horizon_finds_the_value_of_insisting_for_ever():
-    prior = Prior(stubborn(agrees=0.5), np.ones(1), voice(0.3, 3), 0.9)
+    prior = UserPrior(stubborn(agrees=0.5), np.ones(1), model(0.3, 3), 0.9)
     found = values(prior, (Action.REPEAT, 3, 3), horizon=25)
     assert found[Action.NEXT_BEST] == pytest.approx(0.5 * (2 - COSTS[0] - 0.5) / (1 - 0.9 * 0.5))
 
 
 def test_on_the_last_turn_asking_again_is_worth_nothing():
-    prior = Prior(stubborn(), np.ones(1), voice(0.3, 3), 1.0)
+    prior = UserPrior(stubborn(), np.ones(1), model(0.3, 3), 1.0)
     assert values(prior, *[(Action.REPEAT, 2, 3)] * 24)[Action.REPEAT] > 0
     assert values(prior, *[(Action.REPEAT, 2, 3)] * 25)[Action.REPEAT] == 0
 
 
 def test_a_new_voice_is_learned_from_accepted_hearings():
-    rng, prior = np.random.default_rng(0), Prior(stubborn(), np.ones(1), UNHEARD_OF, 0.9)
+    rng, prior = np.random.default_rng(0), UserPrior(stubborn(), np.ones(1), UNHEARD_OF, 0.9)
     wrong = rng.random(200) < 0.25
     logits = np.where(wrong, 0.5, 1.5) + rng.normal(0, 0.2, 200)
     exchanges = np.zeros((200, 2), EXCHANGE)
@@ -147,11 +154,11 @@ def test_a_new_voice_is_learned_from_accepted_hearings():
     exchanges["reward"][:, 1] = np.where(wrong, -0.25, 1.75)
     beliefs = first_beliefs(prior, 1, 4)
     update(beliefs, prior, exchanges.ravel())
-    learned = beliefs.voices[0, 0]
+    learned = beliefs.recognition[0, 0]
     assert learned["centre"][WRONG] == pytest.approx(logits[wrong].mean(), abs=1e-3)
     assert learned["centre"][RIGHT] == pytest.approx(logits[~wrong].mean(), abs=1e-3)
     assert learned["times"] == pytest.approx([1 + wrong.sum(), 2 + (~wrong).sum()])
-    assert beliefs.counts[0, ANY_STAGE, Cue.ACCEPT, Reply.AGREE + 1] == pytest.approx(200)
+    assert beliefs.counts[0, ANY_STAGE, Cue.ACCEPT, UserReply.AGREE + 1] == pytest.approx(200)
 
 
 @pytest.mark.parametrize("groups", [1, 4])

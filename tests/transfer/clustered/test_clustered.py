@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from dialogym.agents.fitted_q import FittedQ
+from dialogym.agents.negotiation.fitted_q import FittedQ
 from dialogym.benchmarks.tracks import load_track
 from dialogym.errors import InputError
 from dialogym.transfer.clustered import methods
@@ -23,20 +23,20 @@ from dialogym.transfer.clustered.representatives import (
 )
 from dialogym.transfer.clustered.selection import UCB1, select_instances
 from dialogym.transfer.clustered.specialists import source_database
-from dialogym.transfer.negotiation_references import Frozen, Specialist
-from dialogym.transfer.orchestrator import Entrant, MethodFailed
+from dialogym.transfer.orchestrator import Evaluator, MethodFailed
+from dialogym.transfer.references.negotiation import Frozen, Specialist
 
 SEED = 1000
 
 
 @pytest.fixture(scope="module")
-def meeting():
-    return load_track("negotiation-paper").meeting(SEED, targets=100)
+def split():
+    return load_track("negotiation-paper").split(SEED, targets=100)
 
 
 @pytest.fixture(scope="module")
-def database(meeting):
-    return meeting.open_sources().shared(source_database)
+def database(split):
+    return split.open_sources().shared(source_database)
 
 
 @pytest.fixture
@@ -44,11 +44,11 @@ def rng():
     return np.random.default_rng(0)
 
 
-def phases(meeting, factory, informed=False, **settings):
+def phases(split, factory, informed=False, **settings):
     """The mean score of each 25 dialogues: the bandit's, six batches, and the test."""
-    entrant = Entrant(meeting, factory, settings, informed)
-    entrant.pretrain()
-    return entrant.meet().dialogues["score"].reshape(-1, 8, 25).mean(axis=(0, 2))
+    evaluator = Evaluator(split, factory, settings, informed)
+    evaluator.pretrain()
+    return evaluator.meet().dialogues["score"].reshape(-1, 8, 25).mean(axis=(0, 2))
 
 
 def test_ucb1_follows_a_plain_version(rng):
@@ -114,10 +114,10 @@ def test_a_specialist_spends_its_budget_and_pooling_takes_whole_dialogues(databa
     assert pool(database, 7, rng).samples["ended"].sum() == 7
 
 
-def test_the_database_grows_and_comes_back_from_its_file(meeting, database, rng, tmp_path):
+def test_the_database_grows_and_comes_back_from_its_file(split, database, rng, tmp_path):
     grown = SourceDatabase(database[:6])
     agent = Adaptation(by_medoids(grown, rng, 3), seeds=[1, 2])
-    meeting.open_sources().play(agent, 60, users=[50, 51])
+    split.open_sources().play(agent, 60, users=[50, 51])
     grown += agent.sources()
     grown.save(tmp_path / "sources.npz")
     loaded = SourceDatabase.load(tmp_path / "sources.npz")
@@ -130,7 +130,7 @@ def test_the_database_grows_and_comes_back_from_its_file(meeting, database, rng,
         SourceDatabase.load(tmp_path / "system.npz")
 
 
-def test_the_bandit_finds_the_useful_source_and_the_parts_can_be_swapped(meeting, database):
+def test_the_bandit_finds_the_useful_source_and_the_parts_can_be_swapped(split, database):
     hangs_up = Source(FittedQ(np.eye(5, 7, -2) * [1, 0, 0, 0, 0, 0, 0]), database[1].samples)
     offered = []
 
@@ -139,29 +139,29 @@ def test_the_bandit_finds_the_useful_source_and_the_parts_can_be_swapped(meeting
         return source
 
     agent = Adaptation([hangs_up, database[0]], [1], Schedule(bandit=20), select=keep_all)
-    meeting.open_sources().play(agent, 21, users=[0])
+    split.open_sources().play(agent, 21, users=[0])
     assert len(offered) == 1
     assert offered[0] is database[0].samples
 
 
-def test_every_method_learns_and_transfer_helps_at_the_start(meeting):
-    frozen, scratch = phases(meeting, Frozen), phases(meeting, methods.Scratch)
+def test_every_method_learns_and_transfer_helps_at_the_start(split):
+    frozen, scratch = phases(split, Frozen), phases(split, methods.Scratch)
     assert scratch[0] < 0.6 < frozen.mean() + 0.05 < scratch[-1]
-    assert phases(meeting, Specialist, informed=True).mean() > frozen.mean() + 0.08
+    assert phases(split, Specialist, informed=True).mean() > frozen.mean() + 0.08
     for factory in methods.KMedoids, methods.KMeans, methods.Agglo, methods.AllSources:
-        scores = phases(meeting, factory)
+        scores = phases(split, factory)
         assert scores[0] > scratch[0] + 0.3
         assert scores[-1] > max(scores[0], frozen.mean()) + 0.05
 
 
-def test_without_exploration_there_is_no_dip(meeting):
-    assert phases(meeting, methods.KMedoidsGreedy)[1] > phases(meeting, methods.KMedoids)[1] + 0.1
+def test_without_exploration_there_is_no_dip(split):
+    assert phases(split, methods.KMedoidsGreedy)[1] > phases(split, methods.KMedoids)[1] + 0.1
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [({"k": 3}, "no 'k'; it takes clusters"), ({"clusters": 0}, "clusters must be a whole number")],
 )
-def test_a_wrong_setting_is_named(meeting, settings, message):
+def test_a_wrong_setting_is_named(split, settings, message):
     with pytest.raises(MethodFailed, match=message):
-        Entrant(meeting, methods.KMedoids, settings)
+        Evaluator(split, methods.KMedoids, settings)

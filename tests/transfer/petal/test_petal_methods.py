@@ -7,7 +7,7 @@ import pytest
 from dialogym.agents.petal.serving import Barista
 from dialogym.benchmarks.tracks.loading import load_track
 from dialogym.envs.coffee.menu import DEFAULT_MENU
-from dialogym.transfer.orchestrator import Entrant, MethodFailed
+from dialogym.transfer.orchestrator import Evaluator, MethodFailed
 from dialogym.transfer.petal import methods
 from dialogym.transfer.petal.borrowing import MostSimilar, Ucb1
 
@@ -15,14 +15,14 @@ EIGHT = ["Petal", "PetalSgd", "NoneTl", "Sim", "Bandit", "PriorSim", "PriorAll",
 TINY_MENU = {"drink": ["tea", "flat white", "抹茶ラテ"]}
 
 
-def meeting(sources, targets, budget, learning, test=0, menu=None, seed=1000, **rules):
+def split(sources, targets, budget, learning, test=0, menu=None, seed=1000, **rules):
     """Customers are (usual, loyalty). Budgets are one for all, or one each."""
 
     def customers(habits):
         return [{"usual": usual, "loyalty": loyalty} for usual, loyalty in habits]
 
     return replace(
-        load_track("coffee-drift").meeting(seed, targets=1),
+        load_track("coffee-drift").split(seed, targets=1),
         rules={"menu": menu, **rules},
         sources=customers(sources),
         targets=customers(targets),
@@ -38,16 +38,16 @@ def usuals(count, menu, seed=0):
     return [{slot: str(rng.choice(menu[slot])) for slot in menu} for _ in range(count)]
 
 
-def trained(name, meeting, **settings):
-    entrant = Entrant(meeting, getattr(methods, name), settings)
-    entrant.pretrain()
-    return entrant
+def trained(name, split, **settings):
+    evaluator = Evaluator(split, getattr(methods, name), settings)
+    evaluator.pretrain()
+    return evaluator
 
 
 @pytest.fixture(scope="module")
 def petal():
     sources = [(usual, 0.8 * (n % 4 > 0)) for n, usual in enumerate(usuals(64, DEFAULT_MENU))]
-    return trained("Petal", meeting(sources, sources[:1], 300, 20)).method.model
+    return trained("Petal", split(sources, sources[:1], 300, 20)).method.model
 
 
 def acquainted(model, customer):
@@ -83,7 +83,7 @@ def tiny_shop(**rules):
     """One slot, and users with different numbers of dialogues."""
     users = [(usual, 0.9) for usual in usuals(12, TINY_MENU)]
     budget = [1, 2, 30, 200, 300, 400]
-    return meeting(users[:6], users[6:], budget, [1, 9, 30, 30, 30, 30], 6, TINY_MENU, **rules)
+    return split(users[:6], users[6:], budget, [1, 9, 30, 30, 30, 30], 6, TINY_MENU, **rules)
 
 
 @pytest.mark.parametrize("name", EIGHT)
@@ -94,8 +94,8 @@ def test_each_method_learns_to_serve_a_shop(name):
 
 @pytest.mark.parametrize("name", EIGHT)
 def test_nothing_reaches_another_target(name):
-    entrant = trained(name, tiny_shop(error_rate=0.2))
-    together, alone = entrant.meet().dialogues, entrant.meet([3]).dialogues
+    evaluator = trained(name, tiny_shop(error_rate=0.2))
+    together, alone = evaluator.meet().dialogues, evaluator.meet([3]).dialogues
     assert together[together["target"] == 3].tolist() == alone.tolist()
 
 
@@ -108,7 +108,7 @@ def test_the_sources_whole_budget_is_used():
 
 def test_sim_takes_over_the_habits_of_the_source_that_orders_alike():
     users = [({"drink": drink}, 1.0) for drink in TINY_MENU["drink"]]
-    played = trained("Sim", meeting(users, users[::-1], 1500, 3, 1, TINY_MENU)).meet().dialogues
+    played = trained("Sim", split(users, users[::-1], 1500, 3, 1, TINY_MENU)).meet().dialogues
     assert played[played["number"] == 3]["first_guess"].all()
 
 
@@ -155,7 +155,7 @@ def test_wrong_settings_are_named(setting, message):
 
 @pytest.mark.slow
 def test_petal_reaches_the_optimum_of_the_papers_simulation():
-    played = trained("Petal", load_track("coffee-paper").meeting(1000)).meet().dialogues
+    played = trained("Petal", load_track("coffee-paper").split(1000)).meet().dialogues
     tests = played[played["number"] >= 20]
     assert tests["score"].mean() >= 1.75
     assert tests["success"].mean() >= 0.99

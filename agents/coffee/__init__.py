@@ -1,0 +1,1 @@
+"""Baristas that ask, listen and plan."""

@@ -1,0 +1,1 @@
+"""The negotiation paper's tables and figures."""

@@ -1,0 +1,172 @@
+"""The run of work and of storage: one method on one replicate of one track."""
+
+import os
+import platform
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.metadata import version
+from typing import Any, Protocol
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from dialogym import __version__
+from dialogym.arrays import Array
+from dialogym.transfer.orchestrator import Evaluator, MethodFailed, catch_failure
+from dialogym.transfer.task_split import TaskSplit
+
+MEASURES = ("score", "success", "length", "effort", "first_guess", "effortless")
+_LIBRARIES = {
+    "": ("numpy", "numba", "scipy", "scikit-learn", "kmedoids", "gensim", "gymnasium"),
+    "sb3": ("stable-baselines3", "sb3-contrib", "torch"),
+}
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")}
+
+
+class Loadable(Protocol):
+    """A `MethodSpec`. Importing that here would make every result depend on the list of methods."""
+
+    @property
+    def settings(self) -> Mapping[str, Any]: ...
+
+    def load(self) -> Callable[..., Any]: ...
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """All that a method's results on a track depend on, and what their rows must say.
+
+    Attributes:
+        track: `Track.settings`.
+        targets: How many targets a shrunk track kept; None for the full track.
+        code: A digest of the method's code and of the games'.
+        role: "generic" or "informed" for a reference.
+        description: The track's, on which nothing depends.
+    """
+
+    track: dict[str, Any]
+    seed: int
+    targets: int | None
+    synthetic: bool
+    method: str
+    settings: dict[str, Any]
+    forget: bool
+    code: str
+    versions: dict[str, str]
+    role: str = ""
+    note: str = ""
+    description: str = field(default="", compare=False)
+
+    @property
+    def track_label(self) -> str:
+        name: str = self.track["name"]
+        return name if self.targets is None else f"{name} ({self.targets} targets only)"
+
+    @property
+    def method_label(self) -> str:
+        return f"{self.method} (forget)" if self.forget else self.method
+
+
+@dataclass(frozen=True)
+class Run:
+    """What came of one replicate: figures, or an `error`.
+
+    Attributes:
+        users: For each target: its `kind`, its number of scored `dialogues`, and their mean of each
+            of `MEASURES` that the game has.
+        curves: For each dialogue number, scored or not: how many `users` had it, and their means.
+        transcripts: Samples, each with `target`, `number`, `score` and `lines`.
+    """
+
+    config: RunConfig
+    replicate: int
+    command: str = ""
+    seconds: float = 0.0
+    users: dict[str, list[Any]] = field(default_factory=dict, repr=False)
+    curves: dict[str, list[Any]] = field(default_factory=dict, repr=False)
+    transcripts: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    error: str | None = None
+
+    def mean(self, measure: str = "score") -> float:
+        """The mean over all scored dialogues."""
+        return self._means[measure]
+
+    @cached_property
+    def _means(self) -> dict[str, float]:
+        users, weights = self.users, self.users["dialogues"]
+        return {m: float(np.average(users[m], weights=weights)) for m in MEASURES if m in users}
+
+
+@cache
+def versions(extra: str = "") -> dict[str, str]:
+    libraries = {name: version(name) for name in (*_LIBRARIES[""], *_LIBRARIES[extra])}
+    return {"dialogym": __version__, "python": platform.python_version(), **libraries}
+
+
+def execute(
+    config: RunConfig, method: Loadable, split: TaskSplit, scored: str, command: str
+) -> Run:
+    """Play one replicate. A method that fails gives a run with an error, and no figures."""
+    start, replicate = time.perf_counter(), split.seeds.replicate
+    try:
+        # A method's prints must stay out of --json, and its sums must not depend on --jobs.
+        with redirect_stdout(sys.stderr):
+            with catch_failure("when it was imported"):
+                factory = method.load()
+            with _one_thread():
+                evaluator = Evaluator(split, factory, method.settings, config.role == "informed")
+                evaluator.pretrain()
+                episodes = evaluator.meet(forget=config.forget)
+    except MethodFailed as error:
+        if _interrupted(error):
+            raise KeyboardInterrupt from None
+        return failure(config, replicate, command, str(error))
+    played = episodes.dialogues
+    in_test = played["number"] >= split.learning[played["target"]]
+    measures = MEASURES if split.game == "coffee" else MEASURES[:3]
+    users = _means(played[in_test == (scored == "test")], "target", "dialogues", measures)
+    users["kind"] = [target.label for target in split.targets]
+    curves = _means(played, "number", "users", measures)
+    seconds = round(time.perf_counter() - start, 2)
+    return Run(config, replicate, command, seconds, users, curves, episodes.transcripts)
+
+
+def failure(config: RunConfig, replicate: int, command: str, cause: str) -> Run:
+    writable = cause.encode(errors="replace").decode()
+    return Run(config, replicate, command, error=f"seed {replicate}, {writable}")
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Hold to one thread the libraries that are loaded, and any that the method loads later."""
+    with ExitStack() as undo:
+        for name, one in ONE_THREAD.items():
+            if name in os.environ:
+                undo.callback(os.environ.update, {name: os.environ[name]})
+            else:
+                undo.callback(os.environ.pop, name, None)
+            os.environ[name] = one
+        if torch := sys.modules.get("torch"):  # It would set OpenMP's count back to its own.
+            undo.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        undo.enter_context(threadpool_limits(1))
+        yield
+
+
+def _interrupted(error: BaseException | None) -> bool:
+    """Compiled code turns Ctrl-C into a SystemError, which is no fault of the method."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
+def _means(played: Array, by: str, counted: str, measures: tuple[str, ...]) -> dict[str, list[Any]]:
+    counts = np.bincount(played[by])
+    each = {name: played[name] for name in MEASURES[:-1]}
+    each["effortless"] = played["success"] & (played["effort"] == 0)
+    means = {name: (np.bincount(played[by], each[name]) / counts).tolist() for name in measures}
+    return {counted: counts.tolist(), **means}

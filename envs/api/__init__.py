@@ -1,0 +1,1 @@
+"""What the Gymnasium and PettingZoo APIs of all games share."""

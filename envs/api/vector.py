@@ -1,0 +1,153 @@
+"""The native Gymnasium vector API of either game."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from dialogym import checks
+from dialogym.arrays import Array
+from dialogym.envs.api.scalar import SEEDS, DialogueEnv
+from dialogym.envs.engine.lanes import EVERY, Lanes
+from dialogym.envs.engine.transcript import Transcript, wants_transcript
+from dialogym.errors import DialogueOver
+
+_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.DISABLED)
+
+
+class DialogueVectorEnv(VectorEnv[Array, Array, Array]):
+    """Lane i, reset with seed s, equals the scalar env reset with seed s + i.
+
+    In the default next-step mode, the step after a dialogue's end begins the next one. It ignores
+    its action and is no transition, so learners must drop it. With autoreset disabled, begin
+    dialogues with `reset(options={"reset_mask": ended})`.
+    """
+
+    metadata = {**DialogueEnv.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        lanes: Lanes,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        name = getattr(autoreset_mode, "value", autoreset_mode)
+        mode = AutoresetMode(checks.choice("autoreset_mode", name, [m.value for m in _MODES]))
+        self.metadata = {**self.metadata, "autoreset_mode": mode}
+        self.num_envs = lanes.count
+        self.single_observation_space = lanes.observation_space
+        self.single_action_space = lanes.action_space
+        self.action_space = batch_space(lanes.action_space, lanes.count)
+        self.observation_space = batch_space(lanes.observation_space, lanes.count)
+        self.render_mode = render_mode
+        self.layout = lanes.layout
+        followed = lanes.count if wants_transcript(render_mode) else 0
+        self._transcripts = [Transcript(lanes, lane) for lane in range(followed)]
+        self._lanes = lanes
+        self._autoreset = mode == AutoresetMode.NEXT_STEP
+        self._outcomes = np.array(list(lanes.Outcome), object)
+        self._ended = np.ones(lanes.count, bool)
+        self._everyone = np.ones(lanes.count, bool)
+        self._seeded = self._under_way = False
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Array, dict[str, Any]]:
+        options = options or {}
+        chosen = self._chosen(options)
+        self._prepare(chosen, seed, options)
+        self._under_way = False
+        observations = self._lanes.begin(chosen)
+        self._under_way = True
+        self._ended = self._ended & ~chosen
+        info = self._lanes.results()[3]
+        if "reset_mask" in options:
+            for values in info.values():
+                values[~chosen] = 0
+        return observations, self._finish(info, chosen)
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        if not self._under_way:
+            raise DialogueOver
+        if not self._autoreset and self._ended.any():
+            lane = self._ended.argmax()
+            raise DialogueOver(f"the dialogue in lane {lane} has ended: reset it with reset_mask")
+        commands = self._ended.view(np.uint8)
+        actions = self._lanes.checked(commands, actions)
+        self._before_step()
+        self._under_way = False  # A Python user that raises leaves the turn half played.
+        observations = self._lanes.advance(commands, actions)
+        self._under_way = True
+        rewards, terminated, truncated, info = self._lanes.results()
+        self._ended = terminated | truncated
+        return observations, rewards, terminated, truncated, self._finish(info, self._everyone)
+
+    def render(self) -> Any:
+        """Each lane's transcript, with `render_mode="ansi"`."""
+        return tuple(map(str, self._transcripts)) or None
+
+    def action_masks(self) -> Array:
+        """The scalar env's mask, a row for each lane."""
+        return self._lanes.masks()
+
+    def texts(self) -> list[str]:
+        """What each lane's user has just said, as the agent heard it."""
+        return self._lanes.texts()
+
+    def _chosen(self, options: dict[str, Any]) -> Array:
+        if "reset_mask" not in options:
+            return self._everyone
+        chosen = np.asarray(options["reset_mask"])
+        if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
+            raise checks.validation_error(
+                "reset_mask", f"{self.num_envs} booleans", options["reset_mask"]
+            )
+        if not (self._under_way or chosen.all()):
+            raise DialogueOver("reset all lanes once before resetting some with reset_mask")
+        return chosen
+
+    def _prepare(self, chosen: Array, seed: Any, options: dict[str, Any]) -> None:
+        """Seat and seed the lanes that are about to be reset."""
+        lanes, argument = self._lanes, self._lanes.user_argument
+        checks.known_keys("options", options, [argument, "reset_mask"])
+        seeds, given = self._seeds(seed)
+        if argument in options:
+            lanes.seat(options[argument], chosen)
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        if not self._seeded:
+            lanes.seed(EVERY, self.np_random.integers(1 << 63, size=self.num_envs))
+            self._seeded = True
+        if seed is not None:
+            lanes.seed(chosen & given, seeds[chosen & given])
+
+    def _seeds(self, seed: Any) -> tuple[Array, Array]:
+        """Each lane's seed, and whether it was given one."""
+        if not isinstance(seed, list | tuple | np.ndarray):
+            first = 0 if seed is None else checks.integer("seed", seed, 0) % SEEDS
+            return np.arange(self.num_envs, dtype=np.uint64) + np.uint64(first), self._everyone
+        if len(seed) != self.num_envs:
+            raise checks.validation_error(
+                "seed", f"a whole number or a list of {self.num_envs}", seed
+            )
+        seeds = [0 if one is None else checks.integer("seed", one, 0) % SEEDS for one in seed]
+        return np.array(seeds, np.uint64), np.array([one is not None for one in seed])
+
+    def _before_step(self) -> None:
+        """A hook for envs that meter dialogues."""
+
+    def _finish(self, info: dict[str, Any], reporting: Array) -> dict[str, Any]:
+        """Follow the transcripts, and give `info` the very form that SyncVectorEnv gives it."""
+        for transcript in self._transcripts:
+            transcript.follow()
+        info["outcome"] = self._outcomes.take(info["outcome"])
+        if reporting is not self._everyone:
+            info["outcome"][~reporting] = None
+        for key in list(info):
+            info[f"_{key}"] = reporting.copy()
+        return info

@@ -1,0 +1,1 @@
+"""The coffee game with the customer as a second player."""

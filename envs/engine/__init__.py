@@ -1,0 +1,1 @@
+"""The engine under every API: many dialogues side by side, in compiled code."""

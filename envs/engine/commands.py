@@ -1,0 +1,66 @@
+"""What both games' kernels have in common: the commands they take and the fields they keep."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from dialogym.arrays import Array
+from dialogym.jit import kernel
+
+
+class Command(IntEnum):
+    """What a lane does in one call. ACT and BEGIN are 0 and 1, so a mask of ended lanes serves."""
+
+    ACT = 0
+    BEGIN = 1
+    WAIT = 2
+    REPLY = 3  # A user written in Python has made up its mind.
+
+
+LANE_FIELDS = [
+    ("reward", "f8"),
+    ("outcome", "i1"),
+    ("turns", "i1"),
+    ("effort", "i2"),
+    ("waiting", "?"),  # for a user written in Python
+    ("first_guess", "?"),  # The agent's first suggestion was right.
+    ("user", "u4"),
+    ("seed", "u8"),
+    ("key", "u8"),
+    ("dialogue", "i8"),  # the number of the next one
+    ("met", "i8"),  # the number of the first one with this user
+    ("lived", "i8"),  # how many of them the user's changing habits have been followed through
+]
+
+
+class SearchBuffer(NamedTuple):
+    """Room for one thread's nearest-neighbour searches."""
+
+    distances: Array
+    keys: Array
+
+    @classmethod
+    def of(cls, size: int) -> "SearchBuffer":
+        return cls(np.empty(size, np.float32), np.empty(size, np.uint64))
+
+
+@kernel
+def first_outside(commands: Array, actions: Array, sizes: Array) -> int:
+    """The first acting lane whose action is not in the space, or −1."""
+    first = lanes = len(commands)
+    for part in range(len(sizes)):
+        size = np.uint64(sizes[part])
+        for lane in range(lanes):  # No early exit, so that the compiler can vectorise it.
+            outside = (np.uint64(actions[lane, part]) >= size) & (commands[lane] != Command.WAIT)
+            first = min(first, lane if outside else lanes)
+    return first if first < lanes else -1
+
+
+@kernel
+def read_out(lanes: Array, rewards: Array, outcomes: Array, turns: Array, efforts: Array) -> None:
+    """Copy these fields in one pass over the records, where NumPy would take four."""
+    for index in range(len(lanes)):
+        lane = lanes[index]
+        rewards[index], outcomes[index] = lane.reward, lane.outcome
+        turns[index], efforts[index] = lane.turns, lane.effort

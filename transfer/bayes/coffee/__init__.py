@@ -1,0 +1,1 @@
+"""`bayes` for the coffee game."""

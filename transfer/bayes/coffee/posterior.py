@@ -1,0 +1,162 @@
+"""What is believed about each lane's customer, from the orders that it has paid for."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from dialogym.agents.coffee.plan import Beliefs
+from dialogym.arrays import Array
+from dialogym.envs.coffee.habits import TIMES
+from dialogym.envs.coffee.rules import NONE
+from dialogym.transfer.bayes.coffee.filter import Usuals, foresee, take_in
+from dialogym.transfer.bayes.coffee.tastes import LEAST_CHANCE, Tastes
+
+MAX_ROWS = 40  # Past so many different orders, the least used is forgotten.
+FADING = 0.99  # What a visit leaves of the counts of earlier orders and values.
+MAX_PATTERNS = 24
+LEAST_WEIGHT = 0.002  # Lighter patterns reach the planner only as the odds of their values.
+
+
+class CustomerPrior(NamedTuple):
+    """What is believed about a new customer.
+
+    Attributes:
+        temperaments: Records of loyalty, change, repeats, mixes and timed.
+        shares: Their probabilities.
+        by_time: The slots whose usual depends on the time of day, in a timed temperament.
+        novelty: By slot, how many visits the population's odds count for beside a customer's own.
+    """
+
+    temperaments: Array
+    shares: Array
+    usuals: Tastes
+    whims: Tastes
+    by_time: Array
+    novelty: Array
+
+
+class Forecast(NamedTuple):
+    """The chances of the ways in which today's order may come about, by lane. They sum to 1."""
+
+    whole: Array  # by row: that very order
+    partial: Array  # by row: a usual that agrees with it where the time does not matter
+    new_usual: Array
+    mixed: Array  # each slot by the customer's own shares
+    whim: Array  # by the population's odds
+
+
+class Posterior:
+    """`fits` is the log-likelihood of each lane's orders under each temperament."""
+
+    def __init__(self, prior: CustomerPrior, lanes: int) -> None:
+        self.prior, self._menu = prior, prior.usuals.menu
+        kinds, by_row = prior.temperaments, (lanes, MAX_ROWS)
+        chains = lanes, len(kinds), len(TIMES) if kinds["timed"].any() else 1
+        self.fits = np.zeros((lanes, len(kinds)))
+        self.orders = np.full((*by_row, len(self._menu)), NONE, np.int16)
+        self._counts = np.zeros(by_row)
+        self._value_counts = np.zeros((lanes, sum(self._menu.sizes)))
+        self._visits = np.zeros(lanes)
+        self._usuals = Usuals(
+            kinds,
+            np.zeros(lanes, np.int64),
+            np.zeros(by_row, np.int64),
+            np.ones(by_row),
+            np.zeros((*chains, MAX_ROWS)),
+            np.ones(chains),
+            *np.zeros((3, MAX_ROWS)),
+        )
+
+    def temperaments(self, lanes: Array | slice = slice(None)) -> Array:
+        """The probability of each, by lane."""
+        chances: Array = softmax(self.fits[lanes] + np.log(self.prior.shares), axis=1)
+        return chances
+
+    def update(self, lanes: Array, orders: Array, times: Array) -> Array:
+        """Take in an order for each of these lanes. Returns the chance that it was a mere whim."""
+        rows = self._rows_for(lanes, orders)
+        values = lanes[:, None], orders + np.array(self._menu.offsets)
+        counts, visits, novelty = self._counts[lanes], self._visits[lanes, None], self.prior.novelty
+        repeated = self._counts[lanes, rows] / counts.sum(axis=1).clip(LEAST_CHANCE)
+        shares = self._value_counts[values] + novelty * self.prior.whims.marginals[values[1]]
+        mixed = (shares / (visits + novelty)).prod(axis=1)
+        repeats, mixes, whims = self._ways(lanes)
+        whims *= self.prior.whims.chance(orders)[:, None]
+        likelihoods = repeats * repeated[:, None] + mixes * mixed[:, None] + whims
+        take_in(self._usuals, lanes, times, rows, self.prior.usuals.chance(orders), likelihoods)
+        self.fits[lanes] += np.log(likelihoods)
+        for tallies in (self._counts, self._value_counts, self._visits):
+            tallies[lanes] *= FADING
+        self._counts[lanes, rows] += 1
+        self._value_counts[values] += 1
+        self._visits[lanes] += 1
+        chance: Array = (self.temperaments(lanes) * whims / likelihoods).sum(axis=1)
+        return chance
+
+    def forecast(self, times: Array) -> Forecast:
+        chances, counts = self.temperaments(), self._counts
+        repeat, mixed, whim = ((chances * way).sum(axis=1) for way in self._ways(slice(None)))
+        whole = counts * (repeat / counts.sum(axis=1).clip(LEAST_CHANCE))[:, None]
+        partial, new_usual = np.zeros_like(whole), np.zeros_like(whim)
+        loyal = chances * self.prior.temperaments["loyalty"]
+        foresee(self._usuals, times, loyal, whole, partial, new_usual)
+        return Forecast(whole, partial, new_usual, mixed, whim)
+
+    def beliefs(self, times: Array) -> Beliefs:
+        """The forecast as the planner takes it: the heaviest patterns, and odds for the rest."""
+        prior, forecast = self.prior, self.forecast(times)
+        patterns, weights = [self.orders], [forecast.whole]
+        if prior.temperaments["timed"].any():
+            patterns.append(np.where(prior.by_time, NONE, self.orders))
+            weights.append(forecast.partial)
+        novelty = prior.novelty.repeat(self._menu.sizes)
+        odds = self._value_counts + novelty * prior.whims.marginals
+        odds *= forecast.mixed[:, None] / (self._visits[:, None] + novelty)
+        for tastes, weight in [(prior.usuals, forecast.new_usual), (prior.whims, forecast.whim)]:
+            favourites, beyond, left = tastes.outline
+            patterns.append(np.tile(favourites.astype(np.int16), (len(times), 1, 1)))
+            weights.append(weight[:, None] * beyond)
+            odds += weight[:, None] * left
+        return self._heaviest(np.hstack(patterns), np.hstack(weights), odds)
+
+    def _heaviest(self, patterns: Array, weights: Array, odds: Array) -> Beliefs:
+        menu, lanes = self._menu, np.arange(len(weights))[:, None]
+        kept = lanes, np.argsort(-weights, axis=1, kind="stable")[:, : MAX_PATTERNS + 1]
+        heaviest, heavy = patterns[kept], weights[kept] * (weights[kept] >= LEAST_WEIGHT)
+        heaviest[:, -1], heavy[:, -1] = NONE, 0
+        weights[kept] -= heavy
+        lane, row, slot = np.nonzero((weights > 0)[:, :, None] & (patterns != NONE))
+        values = patterns[lane, row, slot] + np.array(menu.offsets)[slot]
+        np.add.at(odds, (lane, values), weights[lane, row])
+        odds /= np.add.reduceat(odds, menu.offsets, axis=1).repeat(menu.sizes, axis=1)
+        heavy[:, -1] = 1 - heavy.sum(axis=1)
+        return Beliefs(heaviest, heavy, odds)
+
+    def _ways(self, lanes: Array | slice) -> tuple[Array, Array, Array]:
+        """By lane and temperament, the chances of the three ways not to order the usual."""
+        kinds, visits = self.prior.temperaments, self._visits[lanes, None]
+        astray = 1 - kinds["loyalty"]
+        # A short past has few orders to repeat.
+        repeats = astray * kinds["repeats"] * visits / (visits + 2)
+        mixes = astray * kinds["mixes"] * (visits > 0)
+        return repeats, mixes, astray - repeats - mixes
+
+    def _rows_for(self, lanes: Array, orders: Array) -> Array:
+        """The row of each order. A new one takes the place of the least used."""
+        usuals, shared = self._usuals, ~self.prior.by_time
+        same = (self.orders[lanes] == orders[:, None]).all(axis=2)
+        new = ~same.any(axis=1)
+        rows: Array = np.where(new, self._counts[lanes].argmin(axis=1), same.argmax(axis=1))
+        lanes, places, orders = lanes[new], rows[new], orders[new]
+        taken = places < usuals.rows[lanes]
+        usuals.mass[lanes[taken], :, :, places[taken]] = 0
+        usuals.rows[lanes] += ~taken
+        self.orders[lanes, places], self._counts[lanes, places] = orders, 0
+        if self.prior.temperaments["timed"].any():
+            usuals.kin_chance[lanes, places] = self.prior.usuals.chance(orders, shared)
+            akin = np.ones((len(lanes), MAX_ROWS, MAX_ROWS), bool)
+            for slot in np.flatnonzero(shared):
+                akin &= self.orders[lanes, :, None, slot] == self.orders[lanes, None, :, slot]
+            usuals.kin[lanes] = akin.argmax(axis=2)
+        return rows

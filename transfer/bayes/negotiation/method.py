@@ -1,0 +1,66 @@
+"""`bayes` for negotiation: a posterior over the user, learned from the sources and planned on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dialogym import checks
+from dialogym.agents.protocol import Step, Task, Turn
+from dialogym.arrays import Array
+from dialogym.envs.negotiation.observation import MAX_TURNS, Block, NegotiationLayout
+from dialogym.transfer.bayes.negotiation.belief import NO_SOURCES, Belief, UserPrior, first_beliefs
+from dialogym.transfer.bayes.negotiation.exchanges import before_turn, endings
+from dialogym.transfer.bayes.negotiation.planner import action_values
+from dialogym.transfer.bayes.negotiation.prior import learn_prior
+from dialogym.transfer.bayes.negotiation.update import update
+from dialogym.transfer.sources import Sources
+
+
+class NegotiationBayes:
+    """Bayesian reuse of what the sources taught (after Rosman, Hawasly and Ramamoorthy, 2016).
+
+    It reuses models of users, not their policies, so that it can also plan for a mixture of them,
+    or for a user unlike them all.
+
+    Args:
+        horizon: How many proposals ahead it plans.
+        trust: The most replies that a kind's record of one cue counts for, against a user's own.
+    """
+
+    def __init__(self, task: Task, seed: int, horizon: int = 4, trust: float = 200) -> None:
+        self._layout: NegotiationLayout = task.layout
+        self._horizon = checks.integer("horizon", horizon, 1, MAX_TURNS)
+        self._trust = checks.number("trust", trust, 1, 1e9)
+        self.prior = NO_SOURCES
+
+    def pretrain(self, sources: Sources) -> None:
+        self.prior = sources.shared(learn_prior, self._layout, self._trust)
+
+    def new_agents(self, seeds: Sequence[int]) -> "Negotiators":
+        return Negotiators(self.prior, len(seeds), self._layout, self._horizon)
+
+
+class Negotiators:
+    """A batched agent with a belief in each lane. It draws no random numbers."""
+
+    def __init__(
+        self, prior: UserPrior, lanes: int, layout: NegotiationLayout, horizon: int
+    ) -> None:
+        self._prior, self._layout, self._horizon = prior, layout, horizon
+        self._learned = self.beliefs = first_beliefs(prior, lanes, layout.slots)
+        self._actions = np.zeros(lanes, np.int64)
+
+    def act(self, turn: Turn) -> Array:
+        if turn.first.any():
+            # A test dialogue works on a copy, which is then dropped.
+            kept = self._learned
+            self.beliefs = kept if turn.learning.all() else Belief(*map(np.copy, kept))
+        update(self.beliefs, self._prior, before_turn(turn, self._actions, self._layout))
+        lanes = np.flatnonzero(turn.active)
+        costs = turn.observation[lanes, self._layout.block(Block.COSTS)].astype(float, order="C")
+        values = action_values(self.beliefs, self._prior, lanes, costs, self._horizon)
+        self._actions[lanes] = values.argmax(axis=1)
+        return self._actions.copy()
+
+    def observe(self, step: Step) -> None:
+        update(self.beliefs, self._prior, endings(step, self._layout))

@@ -1,0 +1,60 @@
+"""What the source customers ordered, found out by serving them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dialogym.agents.coffee.baristas import AskingBarista
+from dialogym.agents.protocol import Step, Task, Turn
+from dialogym.arrays import Array
+from dialogym.transfer.sources import Sources
+
+_LANES = 1000
+_ROUNDS = 50  # A source with more dialogues than this is served in several lanes.
+
+
+class OrderHistories(NamedTuple):
+    """Paid orders with their times of day, by customer and then in time order."""
+
+    customers: Array
+    orders: Array
+    times: Array
+
+
+class Listener(AskingBarista):
+    """Takes orders down. Rewards do not count here, so it offers anything, to hear all at once."""
+
+    def __init__(self, task: Task, users: Array) -> None:
+        super().__init__(task, len(users))
+        self._users, self._dialogues = users, 0
+        self.notes: list[Array] = []
+
+    def decide(self, turn: Turn) -> tuple[Array, Array]:
+        actions, sure = super().decide(turn)
+        self._dialogues += turn.first.any()
+        actions[turn.first & (not self.terse), 0] = self.menu.offer
+        return actions, sure
+
+    def observe(self, step: Step) -> None:
+        lanes, orders = self.paid(step)
+        when = self._dialogues * len(self._users) + lanes
+        times = self.layout.time(step.observation[lanes])
+        self.notes.append(np.column_stack([self._users[lanes], when, times, orders]))
+
+
+def take_orders(task: Task, sources: Sources, dialogues: Array) -> OrderHistories:
+    """Serve each source so many times."""
+    served = np.flatnonzero(dialogues)
+    served = served[np.argsort(dialogues[served], kind="stable")]
+    widths = np.minimum(-(-dialogues[served] // _ROUNDS), _LANES)
+    batches = np.flatnonzero(np.diff((widths.cumsum() - 1) // _LANES)) + 1
+    notes = []
+    for batch, width in zip(np.split(served, batches), np.split(widths, batches), strict=True):
+        users, shares = batch.repeat(width), width.repeat(width)
+        places = np.arange(len(users)) - (width.cumsum() - width).repeat(width)
+        listener = Listener(task, users)
+        sources.play(listener, -((places - dialogues[users]) // shares), users)
+        notes += listener.notes
+    table = np.concatenate(notes)
+    table = table[np.lexsort((table[:, 1], table[:, 0]))]
+    return OrderHistories(table[:, 0], table[:, 3:], table[:, 2])

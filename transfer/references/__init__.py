@@ -1,0 +1,1 @@
+"""Simple rules, and the references that set each track's scale."""

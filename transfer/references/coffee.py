@@ -1,0 +1,144 @@
+"""The coffee game's references: fixed habits of the barista, and the two ends of the scale."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from dialogym.agents.coffee.baristas import AskingBarista, Planner, frequencies
+from dialogym.agents.coffee.doubt import SURPRISE
+from dialogym.agents.coffee.plan import Beliefs
+from dialogym.agents.protocol import Step, Task, Turn
+from dialogym.arrays import Array
+from dialogym.envs.coffee.habits import EVENING, NOON, TIMES
+from dialogym.envs.coffee.lanes import CoffeeLanes
+from dialogym.envs.coffee.rules import NONE
+from dialogym.transfer.order_histories import take_orders
+from dialogym.transfer.sources import Sources
+from dialogym.transfer.task_split import PrivilegedInfo
+
+MAX_POOLED = 200_000  # Past this many orders, every source gives the same share of its own.
+MAX_WHOLE = 512  # Rarer orders than these are known only by their values' shares.
+
+
+class Remembering(AskingBarista):
+    """Offers the last paid order, or the commonest; of equally common ones, the latest."""
+
+    def __init__(self, task: Task, lanes: int, commonest: bool) -> None:
+        super().__init__(task, lanes)
+        self._commonest = commonest
+        self._guess = np.full((lanes, len(self.menu)), NONE)
+        self._counts: list[dict[tuple[int, ...], int]] = [{} for _ in range(lanes)]
+        self._most = [0] * lanes
+
+    def decide(self, turn: Turn) -> tuple[Array, Array]:
+        actions, sure = super().decide(turn)
+        offering = turn.first & (self._guess[:, 0] != NONE)
+        actions[offering, 0], actions[offering, 1:] = self.menu.offer, self._guess[offering]
+        return actions, sure
+
+    def observe(self, step: Step) -> None:
+        lanes, orders = self.paid(step)
+        if not self._commonest:
+            self._guess[lanes] = orders
+            return
+        for lane, order in zip(lanes.tolist(), map(tuple, orders.tolist()), strict=True):
+            count = self._counts[lane][order] = self._counts[lane].get(order, 0) + 1
+            if count >= self._most[lane]:
+                self._guess[lane], self._most[lane] = order, count
+
+
+class Impersonal(Planner):
+    """Has one belief for each time of day, whoever comes."""
+
+    def __init__(self, task: Task, lanes: int, beliefs: Beliefs) -> None:
+        super().__init__(task, lanes)
+        self._by_time = beliefs
+
+    def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
+        return self._by_time, self.layout.time(turn.observation)
+
+
+class Informed(Planner):
+    """Knows the odds of today's order, and never the order."""
+
+    def __init__(self, task: Task, privileged: PrivilegedInfo) -> None:
+        customers = [privileged.split.targets[target] for target in privileged.targets]
+        super().__init__(task, len(customers))
+        self._lanes = cast(CoffeeLanes, privileged.lanes)
+        histories = []
+        for customer in customers:
+            if customer.orders is None:
+                orders, times = np.zeros((0, len(self.menu)), np.int64), np.zeros(0)
+            else:
+                orders = customer.orders
+                times = np.digitize(customer.visits["hour"], (NOON, EVENING))
+            histories += _by_time(task, orders, times)
+        self._habits = frequencies(self.menu, histories, MAX_WHOLE)
+        self._firsts = np.arange(0, len(histories), len(histories) // len(customers))
+        self._habitual = np.flatnonzero([customer.orders is None for customer in customers])
+        self._loyalty = np.array([customers[lane].loyalty for lane in self._habitual])
+
+    def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
+        held = self._firsts + self.layout.time(turn.observation)
+        habits, own = self._habits, held[self._habitual]
+        habits.patterns[own, 0] = self._lanes.usuals()[self._habitual]
+        habits.weights[own, 0] = self._loyalty
+        habits.weights[own, -1] = np.maximum(1 - self._loyalty, SURPRISE)
+        return habits, held
+
+
+def _by_time(task: Task, orders: Array, times: Array) -> list[Array]:
+    """The orders of each time of day that the game shows; all of them for a time that has none."""
+    if not task.layout.context:
+        return [orders]
+    return [orders[times == time] if time in times else orders for time in range(len(TIMES))]
+
+
+class AskAll:
+    """Asks for every slot."""
+
+    action_mode = "factored"
+
+    def __init__(self, task: Task, seed: int) -> None:
+        self.task = task
+
+    def new_agents(self, seeds: Sequence[int]) -> AskingBarista:
+        return AskingBarista(self.task, len(seeds))
+
+
+class LastOrder(AskAll):
+    """Asks once, then offers the previous order."""
+
+    def new_agents(self, seeds: Sequence[int]) -> AskingBarista:
+        return Remembering(self.task, len(seeds), commonest=False)
+
+
+class MostFrequent(AskAll):
+    """Asks once, then offers the commonest order."""
+
+    def new_agents(self, seeds: Sequence[int]) -> AskingBarista:
+        return Remembering(self.task, len(seeds), commonest=True)
+
+
+class Popular(AskAll):
+    """Plans as if today's order were drawn from the sources' pooled orders."""
+
+    def pretrain(self, sources: Sources) -> None:
+        share = min(1, MAX_POOLED / sources.remaining.sum())
+        dialogues = np.ceil(share * sources.remaining).astype(np.int64)
+        _, orders, times = take_orders(self.task, sources, dialogues)
+        histories = _by_time(self.task, orders, times)
+        self._beliefs = frequencies(self.task.layout.menu, histories, MAX_WHOLE)
+
+    def new_agents(self, seeds: Sequence[int]) -> AskingBarista:
+        return Impersonal(self.task, len(seeds), self._beliefs)
+
+
+class Oracle(AskAll):
+    """Informed: plans on the usual and the loyalty, or on a recorded customer's frequencies."""
+
+    def new_informed_agents(
+        self, seeds: Sequence[int], privileged: PrivilegedInfo
+    ) -> AskingBarista:
+        return Informed(self.task, privileged)

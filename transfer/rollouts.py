@@ -1,0 +1,43 @@
+"""One dialogue in every lane, between a batched agent and users: the only loop that plays."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dialogym.agents.protocol import Agent, Step, Turn
+from dialogym.arrays import Array
+from dialogym.envs.engine.commands import Command
+from dialogym.envs.engine.lanes import Lanes
+
+
+def rollout(
+    lanes: Lanes,
+    agent: Agent,
+    active: Array,
+    learning: bool,
+    watch: Callable[[], None] | None = None,
+) -> Array:
+    """Play a dialogue in each active lane, and return its reward. `watch` follows every move."""
+    observe = getattr(agent, "observe", None) if learning else None
+    returns = np.zeros(lanes.count)
+    observation = lanes.begin(active)
+    first, later = active.copy(), np.zeros(lanes.count, bool)
+    learning_lanes = np.full(lanes.count, learning)
+    if watch:
+        watch()
+    while active.any():
+        # The agent gets copies of the flags, so that no slip of its own can change the count.
+        actions = agent.act(Turn(observation, first, learning_lanes, active.copy(), lanes))
+        commands = (~active).view(np.uint8) * np.uint8(Command.WAIT)
+        next_observation = lanes.advance(commands, lanes.checked(commands, actions))
+        reward, terminated, truncated, info = lanes.results()
+        returns += reward
+        if watch:
+            watch()
+        acted, active = active, active & (info["outcome"] == 0)
+        if observe:
+            ended = terminated & acted, truncated & acted
+            taken = np.asarray(actions)
+            observe(Step(observation, taken, reward, next_observation, *ended, info, acted, lanes))
+        observation, first = next_observation, later
+    return returns

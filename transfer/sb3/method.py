@@ -1,0 +1,120 @@
+"""Any algorithm of Stable-Baselines3 or sb3-contrib as a method."""
+
+import inspect
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any, ClassVar
+
+from dialogym import checks
+from dialogym.agents.protocol import Task
+from dialogym.envs.coffee.menu import ACTION_MODES
+from dialogym.envs.engine.lanes import MAX_LANES
+from dialogym.envs.memory import Memory
+from dialogym.envs.meta import Stretches
+from dialogym.errors import BudgetSpent, InputError, needs_extra
+from dialogym.transfer.sb3.task_sampler import TaskSampler
+from dialogym.transfer.sources import Sources
+
+with needs_extra("sb3", "a neural method"):
+    import sb3_contrib
+    import stable_baselines3
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.logger import Logger
+
+    from dialogym.agents.sb3.acting import PolicyAgent
+    from dialogym.agents.sb3.isolation import borrowed_randomness
+    from dialogym.agents.sb3.vec_env import NativeVecEnv
+
+STEPS = 200_000
+_OURS = ("env", "seed", "device", "_init_setup_model")
+ALGORITHMS = {
+    name: value
+    for library in (stable_baselines3, sb3_contrib)
+    for name, value in vars(library).items()
+    if isinstance(value, type) and issubclass(value, BaseAlgorithm)
+}
+
+
+class Sb3Method:
+    """Trains `algorithm` on the source users, and then takes its likeliest actions with everyone.
+
+    Training ends after `steps`, or sooner if the sources' dialogues run out. A subclass may set
+    the attributes below, and `memory`. All but `defaults` can also be given as settings.
+
+    Attributes:
+        algorithm: The class, or as a setting its name.
+        action_mode: "flat" or "factored".
+        n_envs: How many dialogues are played side by side.
+        defaults: Arguments of the algorithm. Other settings are added to them.
+        anneal: Lower the given `learning_rate` evenly to 0 over whichever budget ends first.
+        model: The algorithm's instance, after `pretrain`.
+    """
+
+    algorithm: Any = None
+    action_mode = "flat"
+    n_envs = 16
+    anneal = False
+    defaults: ClassVar[Mapping[str, Any]] = {}
+
+    def __init__(self, task: Task, seed: int, steps: int = STEPS, **settings: Any) -> None:
+        self.task, self.seed = task, seed
+        self.steps = checks.integer("steps", steps, 1)
+        self.stretch = max(task.budgets.learning, 1)
+        algorithm = settings.pop("algorithm", self.algorithm)
+        if not (isinstance(algorithm, type) and issubclass(algorithm, BaseAlgorithm)):
+            algorithm = ALGORITHMS[checks.choice("algorithm", algorithm, ALGORITHMS)]
+        self.algorithm = algorithm
+        mode = settings.pop("action_mode", self.action_mode)
+        self.action_mode = checks.choice("action_mode", mode, ACTION_MODES)
+        self.n_envs = checks.integer("n_envs", settings.pop("n_envs", self.n_envs), 1, MAX_LANES)
+        self.anneal = checks.flag("anneal", settings.pop("anneal", self.anneal))
+        self.arguments = self._arguments(settings)
+
+    def memory(self, lanes: int) -> Memory | None:
+        """What the policy is shown of its earlier dialogues with each lane's user."""
+        return None
+
+    def training_env(self, sampler: TaskSampler) -> Any:
+        """The vector env to train on, whose stretches are as long as a target's."""
+        return Stretches(sampler, sampler.meet, self.memory(sampler.num_envs))
+
+    def pretrain(self, sources: Sources) -> None:
+        sampler = TaskSampler(sources, self.n_envs, self.stretch, self.steps, self.seed)
+        with borrowed_randomness():
+            self.model = self._untrained(sampler)
+            with suppress(BudgetSpent):
+                self.model.learn(self.steps)
+
+    def new_agents(self, seeds: Sequence[int]) -> Any:
+        masked = "action_masks" in inspect.signature(self.model.policy.predict).parameters
+        return PolicyAgent(self.model.policy, len(seeds), self.memory(len(seeds)), masked)
+
+    def _untrained(self, sampler: TaskSampler) -> Any:
+        env, arguments = NativeVecEnv(self.training_env(sampler)), deepcopy(self.arguments)
+        if self.anneal:
+            rate = arguments["learning_rate"]
+            arguments["learning_rate"] = lambda _: rate * (1 - sampler.progress)
+        try:
+            with warnings.catch_warnings():
+                # A small track has fewer lanes than the batch size was chosen for.
+                warnings.filterwarnings("ignore", "You have specified a mini-batch size")
+                model = self.algorithm(env=env, seed=self.seed, device="cpu", **arguments)
+        except AssertionError as error:  # as SB3 refuses spaces and arguments
+            raise InputError(f"{self.algorithm.__name__} cannot train here: {error}") from error
+        if not (model.verbose or model.tensorboard_log):
+            model.set_logger(Logger(None, []))  # The default one leaves a folder behind.
+        return model
+
+    def _arguments(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        parameters = inspect.signature(self.algorithm).parameters
+        if not any(one.kind == one.VAR_KEYWORD for one in parameters.values()):
+            own = ["steps", "n_envs", "anneal", "action_mode", "algorithm"]
+            allowed = [*own, *(name for name in parameters if name not in _OURS)]
+            checks.known_keys(self.algorithm.__name__, {**self.defaults, **settings}, allowed)
+        policy = "MlpPolicy" if "MlpPolicy" in self.algorithm.policy_aliases else "MlpLstmPolicy"
+        arguments = {"policy": policy, **self.defaults, **settings}
+        if self.anneal:
+            checks.number("learning_rate, with anneal,", arguments.get("learning_rate"), 0)
+        return arguments

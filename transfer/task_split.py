@@ -1,0 +1,88 @@
+"""One replicate of a track, in the orchestrator's terms: the very users, and their budgets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from dialogym.agents.protocol import Budgets, Task
+from dialogym.arrays import Array
+from dialogym.envs.engine.lanes import Lanes
+from dialogym.envs.games import make_lanes
+from dialogym.transfer.budget import Budget
+from dialogym.transfer.seeds import Role, Seeds
+from dialogym.transfer.sources import Sources
+
+_UNTOLD = ("menu", "drift")
+
+
+@dataclass(frozen=True, eq=False)
+class TaskSplit:
+    """Who is met, and how often.
+
+    Attributes:
+        rules: The env's arguments, but for the user and the action mode.
+        source_dialogues: The budget of each source.
+        learning: The number of learning dialogues with each target. `test` more follow them.
+        action_modes: Those allowed, the default first.
+        identity: The same for task splits with the same sources, whose shared work is then cached.
+    """
+
+    game: str
+    rules: Mapping[str, Any]
+    seeds: Seeds
+    sources: Sequence[Any] = field(repr=False)
+    source_dialogues: Array = field(repr=False)
+    targets: Sequence[Any] = field(repr=False)
+    learning: Array = field(repr=False)
+    test: int = 0
+    action_modes: tuple[str, ...] = ("flat", "factored")
+    identity: str | None = None
+
+    def task(self, action_mode: str) -> Task:
+        lanes = make_lanes(self.game, 1, self.rules, action_mode)
+        most = int(self.source_dialogues.max()), int(self.learning.max())
+        return Task(
+            game=self.game,
+            action_mode=action_mode,
+            observation_space=lanes.observation_space,
+            action_space=lanes.action_space,
+            budgets=Budgets(len(self.sources), *most, self.test),
+            layout=lanes.layout,
+            menu=getattr(lanes, "menu", None),
+            rules={name: value for name, value in self.rules.items() if name not in _UNTOLD},
+        )
+
+    def open_sources(self, action_mode: str = "flat") -> Sources:
+        """The sources, with their whole budgets."""
+        streams = self.seeds.streams(Role.SOURCE_DIALOGUES, range(len(self.sources)))
+        limit = self.source_dialogues
+        budget = Budget(self.game, self.rules, action_mode, self.sources, streams, limit)
+        return Sources(budget, self.seeds.small(Role.SHARED_WORK), self.identity)
+
+    def open_targets(self, targets: Sequence[int], action_mode: str) -> Lanes:
+        """A lane for each of these targets, before its first dialogue."""
+        lanes = make_lanes(self.game, len(targets), self.rules, action_mode)
+        lanes.seat([self.targets[target] for target in targets])
+        lanes.seed(slice(None), self.seeds.streams(Role.TARGET_DIALOGUES, targets))
+        return lanes
+
+
+@dataclass(frozen=True)
+class PrivilegedInfo:
+    """The further route, for the informed references alone: who the targets in these lanes are."""
+
+    split: TaskSplit
+    targets: Sequence[int]
+    action_mode: str
+    lanes: Lanes
+
+    def practice(self, dialogues: int) -> Sources:
+        """The very targets as sources, in other dialogues than the scored ones."""
+        split = self.split
+        streams = split.seeds.streams(Role.PRACTICE_DIALOGUES, self.targets)
+        users = [split.targets[target] for target in self.targets]
+        limit = np.full(len(users), dialogues)
+        budget = Budget(split.game, split.rules, self.action_mode, users, streams, limit)
+        return Sources(budget, split.seeds.small(Role.SHARED_WORK))
