@@ -1,7 +1,9 @@
 """Checks of arguments, whose errors name the argument, what it got and what it allows."""
 
 import math
+import re
 import reprlib
+import sys
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -13,13 +15,23 @@ from dialogym.errors import InputError
 T = TypeVar("T")
 MAX_LISTED = 40
 
+# With the marks that reverse the order of writing, and halves of surrogate pairs.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
 
 
 def shown(value: object) -> str:
     """A value as a message can hold it, however large it is."""
-    return _short.repr(value)
+    try:
+        return _short.repr(value)
+    except ValueError:  # Python refuses to write a number of thousands of digits.
+        return f"a very long {type(value).__name__}"
+
+
+def printable(text: str, keep: str = "\n") -> str:
+    """Text with control characters spelled out, so that a name cannot steer a terminal."""
+    return _CONTROL.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
 def listed(choices: Iterable[object]) -> str:
@@ -34,7 +46,7 @@ def validation_error(name: str, allowed: str, value: object) -> InputError:
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     real = isinstance(value, Real) and not isinstance(value, bool)
-    if not (real and math.isfinite(value) and low <= value <= high):
+    if not (real and abs(value) <= sys.float_info.max and low <= value <= high):
         span = "" if low == -math.inf else f" from {low:g}"
         span += "" if high == math.inf else f" to {high:g}"
         raise validation_error(name, f"a finite number{span}", value)

@@ -3,9 +3,9 @@
 import io
 import json
 import os
+import re
 import secrets
 import zipfile
-import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +19,9 @@ from dialogym.errors import InputError
 
 PathLike = str | os.PathLike[str]
 MAX_BYTES = 2 << 30
+MAX_DIGITS = 300
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_LONG_NUMBER = re.compile(rf"(?<![0-9])[0-9]{{{MAX_DIGITS}}}")
 
 
 def write_whole(path: PathLike, content: bytes | str) -> None:
@@ -56,10 +59,32 @@ def read_text(path: PathLike, most: int = MAX_BYTES) -> str:
         raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from error
 
 
+def loads(text: str, **options: Any) -> Any:
+    """`json.loads`, but for what JSON can spell and no file, terminal or float can hold."""
+    content = json.loads(text, **options)
+    if _SURROGATE.search(text):
+        try:
+            json.dumps(content, ensure_ascii=False).encode()
+        except UnicodeEncodeError as error:
+            half = ascii(error.object[error.start])
+            raise InputError(f"{half} is half of a character (a lone surrogate)") from None
+    if _LONG_NUMBER.search(text):
+        json.loads(text, parse_int=_in_range)
+    return content
+
+
+def _in_range(digits: str) -> None:
+    if len(digits) > MAX_DIGITS:
+        raise InputError(f"a number has {len(digits):,} digits; the limit is {MAX_DIGITS}")
+
+
 def parse_json(text: str, path: PathLike, line: int = 1) -> Any:
     """Parse JSON that starts at `line` of the file `path`."""
     try:
-        return json.loads(text)
+        return loads(text)
+    except InputError as error:
+        where = path if "\n" in text.strip() else f"{path}, line {line}"
+        raise InputError(f"{where}: {error}") from error
     except json.JSONDecodeError as error:
         where = f"{path}, line {line + error.lineno - 1}"
         raise InputError(f"{where}: not valid JSON, or cut off ({error.msg})") from error
@@ -114,7 +139,7 @@ def load_arrays(
         with np.lib.npyio.NpzFile(content, allow_pickle=False) as archive:
             arrays = dict(archive)
         header = json.loads(str(arrays.pop("header")))
-    except (KeyError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # One wrong bit can raise nearly anything in zipfile or NumPy.
         raise InputError(f"{path}: damaged, or not a dialogym-{kind} file ({error})") from error
     check_stamp(header, kind, version, path)
     for name in names:

@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +15,7 @@ def digest(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def code_digest(*files: Path, root: Path | None = None) -> str:
+def code_digest(*files: Path, root: Path | None = None, without: Collection[Path] = ()) -> str:
     """A hash of `files` and of all that they import from dialogym or from below `root`."""
     seen: set[Path] = set()
     pending = list(files)
@@ -23,7 +23,7 @@ def code_digest(*files: Path, root: Path | None = None) -> str:
         if (file := pending.pop()) not in seen:
             seen.add(file)
             found = (_locate(names, file, root) for names in _read(file)[1])
-            pending += [path for path in found if path]
+            pending += [path for path in found if path and path not in without]
     return digest(sorted(_read(file)[0] for file in seen))
 
 

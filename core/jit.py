@@ -1,19 +1,11 @@
-"""How dialogym compiles: four decorators, and a cache that cannot go stale.
-
-numba's own cache misses a change to a callee in another file. So each module's machine code is
-kept in a folder named after its source and all that it imports from dialogym.
-"""
+"""How dialogym compiles: four decorators."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from platformdirs import user_cache_path
 
-from dialogym.fingerprint import code_digest
+from dialogym.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -58,17 +50,5 @@ def _cached(function: F, **options: Any) -> F:
     compiled = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True, **options)(
         function
     )
-    chosen = numba.config.CACHE_DIR
-    folder = Path(chosen) if chosen else user_cache_path("dialogym")
-    numba.config.CACHE_DIR = str(folder / _source_key(function.__code__.co_filename))
-    try:
-        with suppress(RuntimeError):  # No folder can be written: compile in every process.
-            compiled.enable_caching()
-    finally:
-        numba.config.CACHE_DIR = chosen
+    compiled._cache = KernelCache(function)
     return cast(F, compiled)
-
-
-@cache
-def _source_key(filename: str) -> str:
-    return code_digest(Path(filename))

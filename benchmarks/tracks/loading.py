@@ -1,6 +1,5 @@
 """Finding and reading tracks. The built-in ones are the TOML files beside this module."""
 
-import json
 import re
 import tomllib
 import unicodedata
@@ -72,7 +71,7 @@ def _parse(text: str, suffix: str) -> Any:
     try:
         if suffix == ".toml":
             return tomllib.loads(text)
-        return json.loads(text, object_pairs_hook=_table)
+        return files.loads(text, object_pairs_hook=_table)
     except InputError:
         raise
     except (ValueError, RecursionError) as error:

@@ -55,3 +55,30 @@ def test_loading_arrays_never_runs_code(tmp_path):
     with pytest.raises(InputError, match="damaged, or not a dialogym-thing"):
         files.load_arrays(tmp_path / "x.npz", "thing", 1)
     assert not (tmp_path / "ran").exists()
+
+
+def test_any_flipped_bit_in_an_archive_gives_its_content_or_a_message(tmp_path):
+    path = tmp_path / "a.npz"
+    files.save_arrays(path, "thing", 1, {"a": np.arange(3)})
+    whole, refused = path.read_bytes(), 0
+    for bit in range(8 * whole.index(b"PK\x01\x02"), 8 * len(whole)):
+        damaged = bytearray(whole)
+        damaged[bit // 8] ^= 1 << bit % 8
+        path.write_bytes(damaged)
+        try:
+            assert files.load_arrays(path, "thing", 1, "a")[0]["a"].tolist() == [0, 1, 2]
+        except InputError:
+            refused += 1
+    assert refused > 100
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [('{"\\ud83d": 1}', "lone surrogate"), ("[" + "9" * 400 + "]", "400 digits")]
+)
+def test_json_that_nothing_can_hold_is_refused(text, cause):
+    with pytest.raises(InputError, match=f"log, line 7: .*{cause}"):
+        files.parse_json(text, "log", 7)
+
+
+def test_a_surrogate_pair_and_digits_in_text_are_read():
+    assert files.parse_json(f'["\\ud83d\\ude00", "{"9" * 400}"]', "log") == ["😀", "9" * 400]

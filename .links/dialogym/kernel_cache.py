@@ -1,0 +1,1 @@
+../../core/kernel_cache.py
