@@ -1,6 +1,5 @@
 """`TextDialogue`."""
 
-import string
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -9,18 +8,9 @@ from gymnasium import spaces
 from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.api.scalar import DialogueEnv
+from dialogym.envs.api.text_space import AnyText
 from dialogym.envs.text.reading import MAX_CHARACTERS, annotate, instructions, read
 from dialogym.errors import DialogueOver
-
-
-class AnyText(spaces.Text):
-    """Text in any script. Samples are printable ASCII."""
-
-    def __init__(self, max_length: int) -> None:
-        super().__init__(max_length, min_length=0, charset=string.printable)
-
-    def contains(self, x: Any) -> bool:
-        return isinstance(x, str) and len(x) <= self.max_length
 
 
 class TextDialogue(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
