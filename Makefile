@@ -23,7 +23,7 @@ lint: $(VENV)/.test
 # Editors and type checkers cannot follow pyproject.toml's package map, so they get a tree of links.
 links:
 	rm -rf .links && mkdir -p .links/dialogym
-	for part in core/*.py envs agents transfer benchmarks cli; do ln -s "../../$$part" .links/dialogym; done
+	for part in core/*.py* envs agents transfer benchmarks cli; do ln -s "../../$$part" .links/dialogym; done
 
 # The report and the room are tested in Chromium. Only root can install it unasked.
 browser:

@@ -8,7 +8,9 @@ from dialogym.agents.protocol import Agent, LazyTurnData, Step, Turn
 from dialogym.errors import InputError
 
 
-class _OnlyLane:
+class OnlyLane:
+    """What one user's agent reads of lanes that hold only that user."""
+
     def __init__(self, lazy: LazyTurnData) -> None:
         self._lazy = lazy
 
@@ -39,7 +41,7 @@ class AsBatched:
 
     def act(self, turn: Turn) -> Any:
         first, learning = turn.first.item(), turn.learning.item()
-        own = Turn(turn.observation[0], first, learning, True, _OnlyLane(turn._lazy))
+        own = Turn(turn.observation[0], first, learning, True, OnlyLane(turn._lazy))
         self._action = self._agent.act(own)
         return [self._action]
 
@@ -50,7 +52,7 @@ class AsBatched:
         info["outcome"] = self._outcomes(info["outcome"])
         before, after = step.observation[0], step.next_observation[0]
         ended = step.terminated.item(), step.truncated.item()
-        lazy = _OnlyLane(step._lazy)
+        lazy = OnlyLane(step._lazy)
         self._observe(
             Step(before, self._action, step.reward.item(), after, *ended, info, True, lazy)
         )

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Protocol
 
 from gymnasium import spaces
 
 from dialogym.arrays import Array
-from dialogym.envs.coffee.menu import Menu
 
 
 @dataclass(frozen=True)
@@ -26,21 +26,27 @@ class Task:
     """All that a method is told before it meets anyone.
 
     Attributes:
-        game: "coffee" or "negotiation".
-        layout: Where things stand in an observation.
-        menu: The coffee game's; else None.
-        rules: The env's arguments that any player would know: `slots`; or `context`, `error_rate`
-            and `terse`. Those at their defaults may be missing. How habits drift is not told.
+        game: Its name.
+        layout: Where things stand in an observation; None for a plain Gymnasium env.
+        menu: In a game that has one; else None.
+        rules: The track's rules, but for those that the game hides. Any at their defaults may be
+            missing.
+        track: Its name.
+        replicate: Which of the track's seeds this is, from 0.
+        folder: For this run's logs and checkpoints, if results are stored. It exists.
     """
 
     game: str
     action_mode: str
-    observation_space: spaces.Box
+    observation_space: Any
     action_space: spaces.Space[Any]
     budgets: Budgets
     layout: Any
-    menu: Menu | None
+    menu: Any
     rules: Mapping[str, Any]
+    track: str = ""
+    replicate: int = 0
+    folder: Path | None = None
 
 
 class LazyTurnData(Protocol):

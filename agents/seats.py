@@ -6,79 +6,34 @@ Each has `act()`, which returns what `env.step` takes when it is that player's t
         env.step(seats[name].act())
 """
 
-from typing import Any
+from typing import Any, Protocol
 
-import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium import spaces
+from pettingzoo import AECEnv
 
 from dialogym import checks
-from dialogym.agents.protocol import Agent, Step, Turn
+from dialogym.agents.protocol import Agent, LazyTurnData, Step, Turn
 from dialogym.arrays import Array
-from dialogym.envs.coffee.menu import ACTION_MODES
-from dialogym.envs.coffee.rules import Manner
-from dialogym.envs.coffee.two_player.env import BARISTA, CUSTOMER, TwoPlayerCoffeeOrder
-from dialogym.envs.negotiation.kernels import Action
-from dialogym.envs.negotiation.rules import Move, NegotiationOutcome
-from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation
-from dialogym.envs.negotiation.users import SYSTEM_RECOGNITION
-
-# As one of `players`, the system of `Negotiation-v0`, which is never misheard.
-SYSTEM = dict(SYSTEM_RECOGNITION)
-_MIRRORED = {
-    NegotiationOutcome.SYSTEM_ENDED: NegotiationOutcome.USER_ENDED,
-    NegotiationOutcome.USER_ENDED: NegotiationOutcome.SYSTEM_ENDED,
-}
+from dialogym.envs.game import Game
 
 
-class _Barista:
-    """The barista's side of the two-player game, as `CoffeeOrder-v0` shows it."""
+class Side(LazyTurnData, Protocol):
+    """One player's part in a two-player game, as the one-player game would show it.
 
-    def __init__(self, game: TwoPlayerCoffeeOrder, name: str, action_mode: str) -> None:
-        checks.choice("the seat of an agent", name, [BARISTA])
-        self._game, self._mode = game, action_mode
-        self.action_space = game.menu.action_space(action_mode)
+    It is built as `Side(env, name, action_mode)`.
 
-    def masks(self) -> Array:
-        return self._game.barista_mask(self._mode)
+    Attributes:
+        user_seats: The players whom a simulated user can stand in for, with `user_move(env)`.
+    """
 
-    def texts(self) -> str:
-        return self._game.text(BARISTA)
+    action_space: spaces.Space[Any]
+    user_seats: tuple[str, ...]
 
     def move(self, action: Any) -> Any:
-        if self._mode == self._game.action_mode:
-            return action
-        menu = self._game.menu
-        return menu.factored[action] if self._mode == "flat" else int(menu.flatten(action))
+        """The two-player game's move for the one-player game's action."""
 
     def outcome(self, outcome: Any) -> Any:
-        return outcome
-
-
-class _System:
-    """Either side of the two-player game, as `Negotiation-v0` shows it."""
-
-    def __init__(self, game: TwoPlayerNegotiation, name: str) -> None:
-        self._game, self._name = game, checks.choice("the seat", name, AGENTS)
-        self.action_space = Discrete(len(Action))
-
-    def masks(self) -> Array:
-        mask = np.ones(len(Action), np.int8)
-        mask[Action.ACCEPT] = self._game.infos[self._name]["action_mask"][Move.ACCEPT]
-        return mask
-
-    def texts(self) -> str:
-        return self._game.text(self._name)
-
-    def move(self, action: Any) -> int:
-        if action < Action.NEXT_BEST:
-            return int(action)
-        layout = self._game.layout
-        offered: int | None = layout.read(self._game.observe(self._name)).offered
-        rank = 0 if offered is None else offered + int(action == Action.NEXT_BEST)
-        return int(Move.PROPOSE + rank % layout.slots)
-
-    def outcome(self, outcome: Any) -> Any:
-        return outcome if self._name == AGENTS[0] else _MIRRORED.get(outcome, outcome)
+        """The outcome as seen from this side."""
 
 
 class Seat:
@@ -98,12 +53,7 @@ class Seat:
         self, env: Any, name: str, agent: Agent, action_mode: str = "flat", learning: bool = True
     ) -> None:
         game = _game(env)
-        checks.choice("action_mode", action_mode, ACTION_MODES)
-        self._side: _Barista | _System = (
-            _Barista(game, name, action_mode)
-            if isinstance(game, TwoPlayerCoffeeOrder)
-            else _System(game, name)
-        )
+        self._side: Side = game.load("seat")(env.unwrapped, name, game.action_mode(action_mode))
         self.agent, self.learning = agent, learning
         self._env, self._name = env, name
         self._last: tuple[Array, Any] | None = None
@@ -133,27 +83,19 @@ class UserSeat:
     """The user that the env was given for this player, acting as in the one-player game."""
 
     def __init__(self, env: Any, name: str) -> None:
-        self._game = _game(env)
-        self._coffee = isinstance(self._game, TwoPlayerCoffeeOrder)
-        self._name = checks.choice(
-            "the seat of a user", name, [CUSTOMER] if self._coffee else AGENTS
-        )
+        self._side, self._env = _game(env).load("seat"), env.unwrapped
+        self._name = checks.choice("the seat of a user", name, self._side.user_seats)
 
     def act(self) -> int | None:
-        game: Any = self._game
-        checks.choice("the player to move", game.agent_selection, [self._name])
-        if game.terminations[self._name] or game.truncations[self._name]:
-            return None
-        if self._coffee:
-            return Manner.ANSWER
-        opening = not any(info["turns"] for info in game.infos.values())
-        move: int = game.user_move()
-        return max(move, Move.PROPOSE) if opening else move
+        env = self._env
+        checks.choice("the player to move", env.agent_selection, [self._name])
+        over = env.terminations[self._name] or env.truncations[self._name]
+        return None if over else self._side.user_move(env)
 
 
-def _game(env: Any) -> TwoPlayerCoffeeOrder | TwoPlayerNegotiation:
-    game = getattr(env, "unwrapped", None)
-    if not isinstance(game, TwoPlayerCoffeeOrder | TwoPlayerNegotiation):
+def _game(env: Any) -> Game:
+    game = getattr(getattr(env, "unwrapped", None), "game", None)
+    if not (isinstance(game, Game) and isinstance(env, AECEnv)):
         raise checks.validation_error(
             "env", "dialogym/CoffeeOrder-v0 or dialogym/Negotiation-v0", env
         )

@@ -1,29 +1,35 @@
 """Everything that can be named, with a line about each."""
 
+from collections.abc import Iterator
+
 from dialogym.benchmarks.methods import METHODS
-from dialogym.benchmarks.tracks import BUILT_IN, load_track
-from dialogym.envs.coffee import customers
-from dialogym.envs.games import IDS
-from dialogym.envs.negotiation import users
+from dialogym.benchmarks.suites import SUITES
+from dialogym.benchmarks.tracks.loading import TRACKS
+from dialogym.envs.games import GAMES
 
 
 def catalogue() -> list[dict[str, str]]:
-    lines = []
-    for game, name in IDS.items():
-        lines.append(("environment", name, game, "Gymnasium, scalar and vector"))
-        lines.append(("environment", f"dialogym/{name}", game, "PettingZoo, two players"))
-    lines += [("user", name, "coffee", summary) for name, summary in customers.PRESETS.items()]
-    for name, user in users.PRESETS.items():
-        summary = f"{user.kind}, recognition scores ±{user.score_right:g}"
-        if user.kind in ("deterministic", "random"):
-            summary += f", acceptance {user.acceptance:g}"
-        lines.append(("user", name, "negotiation", summary))
-    lines += [
-        ("user", name, "negotiation", "kNN model of synthetic logs") for name in users.STAND_INS
-    ]
-    lines += [("track", t.name, t.game, t.description) for t in map(load_track, BUILT_IN)]
+    return [dict(zip(("type", "name", "game", "summary"), line, strict=True)) for line in _lines()]
+
+
+def _lines() -> Iterator[tuple[str, str, str, str]]:
+    for name, game in GAMES.items():
+        yield "game", name, name, game.description
+        yield "environment", game.env_id, name, "Gymnasium" + ", scalar and vector" * bool(game.env)
+        if game.two_player_env:
+            yield "environment", f"dialogym/{game.env_id}", name, "PettingZoo, two players"
+    for name, game in GAMES.items():
+        presets = game.load("presets") if game.presets else {}
+        yield from (("user", user, name, summary) for user, summary in presets.items())
+    for name, suite in SUITES.items():
+        games = {TRACKS[track].game for track in suite.tracks if track in TRACKS}
+        yield "suite", name, _games(*games), suite.description
+    yield from (("track", name, one.game, one.description) for name, one in TRACKS.items())
     for name, entry in METHODS.items():
         summary = f"{entry.role} reference: " * bool(entry.role) + entry.summary
         summary += f" (extra {entry.extra})" * bool(entry.extra)
-        lines.append(("method", name, "both" if entry.games[1:] else entry.games[0], summary))
-    return [dict(zip(("type", "name", "game", "summary"), line, strict=True)) for line in lines]
+        yield "method", name, _games(*entry.games), summary
+
+
+def _games(*names: str) -> str:
+    return "both" if set(names) == set(GAMES.built_in) else ", ".join(sorted(names)) or "any"

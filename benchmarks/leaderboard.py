@@ -15,10 +15,11 @@ from dialogym.benchmarks.run.plan import Job, Plan, make_plan
 from dialogym.benchmarks.run.results import Run, RunConfig
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
 from dialogym.benchmarks.run.store import Store
+from dialogym.benchmarks.suites import expand
 from dialogym.benchmarks.tracks import Track, load_track
-from dialogym.benchmarks.tracks.history import History
 from dialogym.errors import DialogymError, InputError
-from dialogym.transfer.orchestrator import Evaluator, MethodFailed
+from dialogym.transfer.failures import MethodFailed
+from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.task_split import TaskSplit
 
 log = logging.getLogger("dialogym")
@@ -100,20 +101,18 @@ def _pairs(
     """Each track with its references and with those of the methods that play its game."""
     specs = parse_methods(methods)
     loaded: dict[str, Track] = {}
-    for one in map(load_track, tracks or DEFAULT_TRACKS):
+    for one in map(load_track, expand(tracks) or DEFAULT_TRACKS):
         if loaded.setdefault(one.name, one).settings != one.settings:
             raise InputError(f"two different tracks are both named {one.name}: rename one")
     for spec in specs:
-        if not any(one.game in spec.entry.games for one in loaded.values()):
+        if not any(spec.plays(one.game) for one in loaded.values()):
             raise InputError(
-                f"{spec.name} plays only {spec.entry.games[0]}, and no track here does"
+                f"{spec.name} plays only {checks.listed(spec.games)}, and no track here does"
             )
     for one in loaded.values():
-        playing = [spec for spec in specs or _defaults(one) if one.game in spec.entry.games]
+        playing = [spec for spec in specs or _defaults(one) if spec.plays(one.game)]
         if playing or tracks:
-            playing += parse_methods(
-                n for n, e in METHODS.items() if e.role and one.game in e.games
-            )
+            playing += parse_methods(n for n, e in METHODS.items() if e.role and e.plays(one.game))
         for spec in parse_methods(playing):
             spec = spec.with_defaults(one.methods.get(spec.base_name, {}))
             if _can_play(one, spec):
@@ -123,7 +122,7 @@ def _pairs(
 def _defaults(one: Track) -> list[MethodSpec]:
     """A selection; but a shop's owner wants to know which of all methods suits the shop."""
     without_extras = [name for name, entry in METHODS.items() if not entry.extra]
-    return parse_methods(without_extras if isinstance(one.population, History) else DEFAULT_METHODS)
+    return parse_methods(without_extras if one.population.replayed else DEFAULT_METHODS)
 
 
 def _can_play(one: Track, method: MethodSpec) -> bool:
@@ -137,7 +136,7 @@ def _can_play(one: Track, method: MethodSpec) -> bool:
     if getattr(factory, "action_mode", None) == "flat" and "flat" not in one.action_modes:
         log.warning("%s is left out of %s, which has factored actions only", method.name, one.name)
         return False
-    if method.base_name in METHODS:
+    if method.base_name in METHODS.built_in:
         try:
             Evaluator(
                 one.split(targets=1), factory, method.settings, method.entry.role == "informed"

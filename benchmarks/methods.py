@@ -1,22 +1,18 @@
-"""The built-in methods. To add one, write its class and give it a line here."""
+"""The methods by name. To add a built-in one, write its class and give it a line here."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from dialogym import checks
+from dialogym.registry import Registry
 
 NEGOTIATION, COFFEE, BOTH = ("negotiation",), ("coffee",), ("negotiation", "coffee")
 
 
 class MethodEntry(NamedTuple):
-    """A method's line.
+    """What `register_method` was given."""
 
-    Attributes:
-        target: Its class, as "module:Class" below `dialogym`.
-        role: "generic" or "informed" for the references that always run and set the scale.
-        extra: The optional dependency that it needs.
-        most_seeds: A cap on a track's own number of seeds.
-        note: What its rows must say.
-    """
-
-    target: str
+    target: str | Callable[..., Any]
     games: tuple[str, ...]
     summary: str
     role: str = ""
@@ -24,49 +20,90 @@ class MethodEntry(NamedTuple):
     most_seeds: int | None = None
     note: str = ""
 
-
-def _neural(target: str, games: tuple[str, ...], summary: str) -> MethodEntry:
-    note = "capped by default at 200,000 source steps and 3 seeds"
-    return MethodEntry(f"transfer.sb3.neural:{target}", games, summary, "", "sb3", 3, note)
+    def plays(self, game: str) -> bool:
+        return not self.games or game in self.games
 
 
-_COFFEE = "transfer.references.coffee:"
-_NEGOTIATION = "transfer.references.negotiation:"
-_CLUSTERED = "transfer.clustered.methods:"
-_PETAL = "transfer.petal.methods:"
+METHODS: Registry[MethodEntry] = Registry("method")
+
+
+def register_method(
+    name: str,
+    method: str | Callable[..., Any],
+    games: str | Iterable[str] = (),
+    summary: str = "",
+    *,
+    role: str = "",
+    extra: str = "",
+    most_seeds: int | None = None,
+    note: str = "",
+) -> None:
+    """Let `bench`, `check` and `play` take a method by this name.
+
+    Args:
+        method: Its class, or "module:Class", which is imported only when it is needed.
+        games: Those that it plays. By default, the class's own `games`, or else any.
+        summary: For `dialogym list` and the report. By default, the docstring's first line.
+        role: "generic" or "informed" for a reference, which always runs and sets the scale.
+        extra: The optional dependency that it needs.
+        most_seeds: A cap on a track's own number of seeds.
+        note: What its rows must say.
+    """
+    if not (callable(method) or (isinstance(method, str) and ":" in method)):
+        raise checks.validation_error("method", 'a class, or "module:Class"', method)
+    checks.choice("role", role, ("", "generic", "informed"))
+    if callable(method):
+        summary = summary or (method.__doc__ or "").strip().partition("\n")[0]
+    played = game_names(games or getattr(method, "games", ()))
+    METHODS.add(name, MethodEntry(method, played, summary, role, extra, most_seeds, note))
+
+
+def game_names(games: str | Iterable[str]) -> tuple[str, ...]:
+    return (games,) if isinstance(games, str) else tuple(games)
+
+
+_COFFEE = "dialogym.transfer.references.coffee:"
+_NEGOTIATION = "dialogym.transfer.references.negotiation:"
+_CLUSTERED = "dialogym.transfer.clustered.methods:"
+_PETAL = "dialogym.transfer.petal.methods:"
+_SB3 = "dialogym.transfer.sb3.neural:"
+_NEURAL: dict[str, Any] = {
+    "extra": "sb3",
+    "most_seeds": 3,
+    "note": "capped by default at 200,000 source steps and 3 seeds",
+}
 
 # fmt: off
-METHODS = {
-    "random": MethodEntry("agents.random:Random", BOTH, "any action, evenly: the floor"),
-    "frozen": MethodEntry(_NEGOTIATION + "Frozen", NEGOTIATION, "one system, never adapted", "generic"),
-    "specialist": MethodEntry(_NEGOTIATION + "Specialist", NEGOTIATION, "has practised with the target", "informed"),
-    "ask-all": MethodEntry(_COFFEE + "AskAll", COFFEE, "asks for every slot", "generic"),
-    "popular": MethodEntry(_COFFEE + "Popular", COFFEE, "plans for the sources' pooled orders", "generic"),
-    "oracle": MethodEntry(_COFFEE + "Oracle", COFFEE, "is told the customer's habits", "informed"),
-    "last-order": MethodEntry(_COFFEE + "LastOrder", COFFEE, "offers the previous order"),
-    "most-frequent": MethodEntry(_COFFEE + "MostFrequent", COFFEE, "offers the commonest order"),
-    "kmedoids": MethodEntry(_CLUSTERED + "KMedoids", NEGOTIATION, "transfer from five medoid systems"),
-    "kmedoids-greedy": MethodEntry(_CLUSTERED + "KMedoidsGreedy", NEGOTIATION, "kmedoids without ε"),
-    "kmeans": MethodEntry(_CLUSTERED + "KMeans", NEGOTIATION, "transfer from five clusters' systems"),
-    "agglo": MethodEntry(_CLUSTERED + "Agglo", NEGOTIATION, "transfer from one system for all"),
-    "scratch": MethodEntry(_CLUSTERED + "Scratch", NEGOTIATION, "Fitted-Q without transfer"),
-    "all-sources": MethodEntry(_CLUSTERED + "AllSources", NEGOTIATION, "a bandit over every source"),
-    "petal": MethodEntry(_PETAL + "Petal", COFFEE, "PETAL, with preferences by counting"),
-    "petal-sgd": MethodEntry(_PETAL + "PetalSgd", COFFEE, "PETAL, with preferences by gradient"),
-    "none-tl": MethodEntry(_PETAL + "NoneTl", COFFEE, "PETAL's general part, on the target alone"),
-    "sim": MethodEntry(_PETAL + "Sim", COFFEE, "the same, after the most similar source"),
-    "bandit": MethodEntry(_PETAL + "Bandit", COFFEE, "the same, after the source that UCB1 picks"),
-    "prior-sim": MethodEntry(_PETAL + "PriorSim", COFFEE, "the same, held to the most similar source"),
-    "prior-all": MethodEntry(_PETAL + "PriorAll", COFFEE, "the same, held to all sources' model"),
-    "all": MethodEntry(_PETAL + "All", COFFEE, "the same, after all sources"),
-    "bayes": MethodEntry("transfer.bayes.method:Bayes", BOTH, "plans on a posterior over the user"),
-    "ppo": _neural("Ppo", BOTH, "PPO on the sources, never adapted"),
-    "maskable-ppo": _neural("MaskablePpo", BOTH, "the same with action masks"),
-    "dqn": _neural("Dqn", BOTH, "DQN, which goes on learning with each target"),
-    "ppo-history": _neural("PpoHistory", BOTH, "PPO that sees a summary of past dialogues"),
-    "rl2": _neural("Rl2", BOTH, "recurrent PPO whose memory spans a user's dialogues"),
-}
+register_method("random", "dialogym.agents.random:Random", (), "any action, evenly: the floor")
+register_method("frozen", _NEGOTIATION + "Frozen", NEGOTIATION, "one system, never adapted", role="generic")
+register_method("specialist", _NEGOTIATION + "Specialist", NEGOTIATION, "has practised with the target", role="informed")
+register_method("ask-all", _COFFEE + "AskAll", COFFEE, "asks for every slot", role="generic")
+register_method("popular", _COFFEE + "Popular", COFFEE, "plans for the sources' pooled orders", role="generic")
+register_method("oracle", _COFFEE + "Oracle", COFFEE, "is told the customer's habits", role="informed")
+register_method("last-order", _COFFEE + "LastOrder", COFFEE, "offers the previous order")
+register_method("most-frequent", _COFFEE + "MostFrequent", COFFEE, "offers the commonest order")
+register_method("kmedoids", _CLUSTERED + "KMedoids", NEGOTIATION, "transfer from five medoid systems")
+register_method("kmedoids-greedy", _CLUSTERED + "KMedoidsGreedy", NEGOTIATION, "kmedoids without ε")
+register_method("kmeans", _CLUSTERED + "KMeans", NEGOTIATION, "transfer from five clusters' systems")
+register_method("agglo", _CLUSTERED + "Agglo", NEGOTIATION, "transfer from one system for all")
+register_method("scratch", _CLUSTERED + "Scratch", NEGOTIATION, "Fitted-Q without transfer")
+register_method("all-sources", _CLUSTERED + "AllSources", NEGOTIATION, "a bandit over every source")
+register_method("petal", _PETAL + "Petal", COFFEE, "PETAL, with preferences by counting")
+register_method("petal-sgd", _PETAL + "PetalSgd", COFFEE, "PETAL, with preferences by gradient")
+register_method("none-tl", _PETAL + "NoneTl", COFFEE, "PETAL's general part, on the target alone")
+register_method("sim", _PETAL + "Sim", COFFEE, "PETAL's general part, after the most similar source")
+register_method("bandit", _PETAL + "Bandit", COFFEE, "PETAL's general part, after the source that UCB1 picks")
+register_method("prior-sim", _PETAL + "PriorSim", COFFEE, "PETAL's general part, held to the most similar source")
+register_method("prior-all", _PETAL + "PriorAll", COFFEE, "PETAL's general part, held to all sources' model")
+register_method("all", _PETAL + "All", COFFEE, "PETAL's general part, after all sources")
+register_method("bayes", "dialogym.transfer.bayes.method:Bayes", BOTH, "plans on a posterior over the user")
+register_method("ppo", _SB3 + "Ppo", BOTH, "PPO on the sources, never adapted", **_NEURAL)
+register_method("maskable-ppo", _SB3 + "MaskablePpo", BOTH, "PPO with action masks, never adapted", **_NEURAL)
+register_method("dqn", _SB3 + "Dqn", BOTH, "DQN, which goes on learning with each target", **_NEURAL)
+register_method("ppo-history", _SB3 + "PpoHistory", BOTH, "PPO that sees a summary of past dialogues", **_NEURAL)
+register_method("rl2", _SB3 + "Rl2", BOTH, "recurrent PPO whose memory spans a user's dialogues", **_NEURAL)
 # fmt: on
+METHODS.seal()
 
 # What `dialogym bench` runs when it is not told.
 DEFAULT_TRACKS = ("negotiation-paper", "coffee-paper", "coffee-cold", "coffee-mixed")

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from dialogym import files
+from dialogym import checks, files
 from dialogym.agents.adapters import single_agent
 from dialogym.agents.seats import Seat
 from dialogym.benchmarks.run.specs import Factory, parse_methods
 from dialogym.benchmarks.tracks.loading import load_track
 from dialogym.benchmarks.tracks.track import Track
 from dialogym.errors import InputError
-from dialogym.transfer.orchestrator import Evaluator, catch_failure
+from dialogym.transfer.failures import catch_failure
+from dialogym.transfer.orchestrator import Evaluator
 
 
 def track_of(game: str, track: Track | files.PathLike) -> Track:
@@ -32,8 +33,10 @@ class Opponent:
         spec, *others = parse_methods([method])
         if others:
             raise InputError(f"only one method can play; got {spec.name} and {others[0].name}")
-        if track.game not in spec.entry.games:
-            raise InputError(f"{spec.name} plays only {spec.entry.games[0]}, not {track.game}")
+        if not spec.plays(track.game):
+            raise InputError(
+                f"{spec.name} plays only {checks.listed(spec.games)}, not {track.game}"
+            )
         if spec.entry.role == "informed":
             raise InputError(
                 f"{spec.name} must be told who the user is, so it cannot meet a person"
@@ -45,7 +48,7 @@ class Opponent:
         self._evaluator = Evaluator(split, factory, spec.settings)
         self._evaluator.pretrain()
         self.name, self.rules = spec.name, dict(split.rules)
-        if track.game == "coffee":
+        if track.action_modes != split.definition.action_modes:
             self.rules["action_mode"] = track.action_modes[0]
 
     def seat(self, env: Any, name: str, seed: int = 0) -> Seat:

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from dialogym import checks
 from dialogym.arrays import Array
+from dialogym.benchmarks.metrics import OVERALL, metrics_named
 from dialogym.benchmarks.run.results import Run, RunConfig
 
 LEAST_SPAN = 0.03  # References closer than this would only magnify noise.
@@ -49,7 +50,7 @@ def ratio(totals: Array, weights: Array) -> Estimate:
 
 def replayed(config: RunConfig) -> bool:
     """Every seed meets the same recorded orders, so intervals must be over customers instead."""
-    return bool(config.track.get("population", {}).get("type") == "history")
+    return config.track.get("budgets", {}) is None
 
 
 def totals(runs: Sequence[Run], measure: str) -> Array:
@@ -137,7 +138,8 @@ def _row(runs: list[Run], results: Results, against: str | None) -> Row:
     else:
         row["score"], row["low"], row["high"] = measured(runs)
         row["normalized"] = normalized(runs, results)
-        for measure in ("success", "length", "effort"):
+        shown = [one.name for one in metrics_named(runs[0].metrics) if one.in_rows]
+        for measure in dict.fromkeys([*OVERALL[1:], *shown[1:]]):
             has = measure in runs[0].users
             row[measure] = float(np.mean([run.mean(measure) for run in runs])) if has else None
         if against in results and (gap := paired(runs, results[against])):

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -106,21 +107,21 @@ def print_results(runs: list["Run"], against: str | None, json: bool) -> None:
     else:
         tables = groupby(rows, key=lambda row: (row["track"], row.get("targets")))
         for (_, own), results in zip(tables, scoring.by_track(runs).values(), strict=True):
-            print_track(list(own))
-            for answer in shop.headline(Standings(results)):
+            print_track(list(own), (standings := Standings(results)).overall)
+            for answer in shop.headline(standings):
                 console.out.print(answer, end="\n\n", soft_wrap=True)
     for row in (row for row in rows if "error" in row):
         console.err.print(f"{row['method']} failed on {row['track']}: {row['error']}")
 
 
-def print_track(rows: list[dict[str, Any]]) -> None:
+def print_track(rows: list[dict[str, Any]], metrics: Sequence[str] = ()) -> None:
     from dialogym.benchmarks.scoring import Estimate
 
     first = rows[0]
     title = first["track"] + (" (synthetic users)" if first["synthetic"] else "")
     if "targets" in first:
         title += f", shrunk to {first['targets']} targets: not comparable with full results"
-    figures = [key for key in ("normalized", "success", "length", "effort") if _any(rows, key)]
+    figures = [key for key in ("normalized", *metrics) if key != "score" and _any(rows, key)]
     header = [
         "method",
         "seeds",

@@ -26,7 +26,17 @@ COMMANDS = {
     "speed": "speed",
 }
 # Options that take several values: `--method a b` means `--method a --method b`.
-VARIADIC = ("--method", "--slot", "--time", "--only", "--lanes")
+VARIADIC = (
+    "--method",
+    "--slot",
+    "--time",
+    "--only",
+    "--lanes",
+    "--keep",
+    "--drop",
+    "--optional",
+    "--list",
+)
 
 
 def overview(version: Annotated[bool, typer.Option("--version", help="Print it.")] = False) -> None:

@@ -1,24 +1,17 @@
 """How quickly does a dialogue agent adapt to a person it has never met?
 
-Importing this package registers both games with Gymnasium and PettingZoo.
+Importing this package registers both games with Gymnasium and PettingZoo. The public names stand
+in `__init__.pyi`, and each is imported when it is first used, so that this stays quick.
 """
 
-import gymnasium
-import pettingzoo
+from importlib import import_module
+
+import lazy_loader
 
 from dialogym import aliases
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 aliases.install()
-
-for _id, _package, _name in [
-    ("CoffeeOrder-v0", "dialogym.envs.coffee", "CoffeeOrder"),
-    ("Negotiation-v0", "dialogym.envs.negotiation", "Negotiation"),
-]:
-    gymnasium.register(
-        _id,
-        entry_point=f"{_package}.env:{_name}Env",
-        vector_entry_point=f"{_package}.env:{_name}VectorEnv",
-    )
-    pettingzoo.register("aec", f"dialogym/{_id}", f"{_package}.two_player:TwoPlayer{_name}")
+import_module("dialogym.envs.games")

@@ -94,7 +94,16 @@ NAMES = {
     "benchmarks.methods": {"Entry": "MethodEntry"},
     "benchmarks.ranking.learner": {"RIVALS": "NEGATIVES", "Settings": "RankingSettings"},
     "benchmarks.ranking.methods": {"Method": "Ranker"},
-    "benchmarks.report.standings": {"runs": "stages_between"},
+    "agents.seats": {"SYSTEM": "envs.negotiation.seat:SYSTEM"},
+    "benchmarks.tracks.populations": {
+        name: f"benchmarks.tracks.negotiators:{name}"
+        for name in ("Kinds", "Names", "Handcrafted", "Models")
+    },
+    "benchmarks.report.standings": {
+        "runs": "stages_between",
+        "OVERALL": "benchmarks.metrics:OVERALL",
+        "HEADINGS": "benchmarks.metrics:METRICS",
+    },
     "benchmarks.report.document": {"Table": "ReportTable"},
     "benchmarks.shop.table": {"Table": "Export"},
     "benchmarks.speed.cases": {"Case": "SpeedCase"},
@@ -105,7 +114,12 @@ NAMES = {
         "Section": "TrackTable",
         "Budgets": "BudgetTable",
     },
-    "benchmarks.units": {"Setup": "RunConfig", "Unit": "Run", "run_unit": "execute"},
+    "benchmarks.units": {
+        "Setup": "RunConfig",
+        "Unit": "Run",
+        "run_unit": "execute",
+        "MEASURES": "benchmarks.metrics:MEASURES",
+    },
     "checks": {"refusal": "validation_error"},
     "cli.play": {"Game": "GameName", "Role": "Side"},
     "cli.room.tables": {"Table": "RoomTable"},
@@ -141,7 +155,8 @@ NAMES = {
     "transfer.orchestrator": {
         "Encounters": "Episodes",
         "Entrant": "Evaluator",
-        "blame": "catch_failure",
+        "blame": "transfer.failures:catch_failure",
+        "MethodFailed": "transfer.failures:MethodFailed",
     },
     "transfer.petal.training": {"MOST_LENDERS": "MAX_SOURCE_MODELS", "Lenders": "SourceModels"},
     "transfer.rota": {"Rota": "TaskSampler"},

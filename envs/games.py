@@ -1,18 +1,42 @@
 """The games by name."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import pettingzoo
 
 from dialogym import checks
-from dialogym.envs.coffee.lanes import CoffeeLanes
-from dialogym.envs.engine.lanes import Lanes
-from dialogym.envs.negotiation.lanes import NegotiationLanes
+from dialogym.envs.coffee.game import COFFEE
+from dialogym.envs.game import Game
+from dialogym.envs.negotiation.game import NEGOTIATION
+from dialogym.registry import Registry
 
-IDS = {"coffee": "CoffeeOrder-v0", "negotiation": "Negotiation-v0"}
+if TYPE_CHECKING:
+    from dialogym.envs.engine.lanes import Lanes
+
+GAMES: Registry[Game] = Registry("game")
 
 
-def make_lanes(game: str, count: int, rules: Mapping[str, Any], action_mode: str = "flat") -> Lanes:
-    """Lanes on one thread. `rules` are the env's arguments; negotiation has one action mode."""
-    if checks.choice("game", game, IDS) == "coffee":
-        return CoffeeLanes(count, action_mode=action_mode, threads=1, **rules)
-    return NegotiationLanes(count, threads=1, **rules)
+def register_game(game: Game) -> Game:
+    """Let tracks name this game. Any envs that it names are registered under its `env_id`."""
+    if not isinstance(game, Game):
+        raise checks.validation_error("game", "a Game", game)
+    GAMES.add(game.name, game)
+    if game.env:
+        gymnasium.register(game.env_id, game.env, vector_entry_point=game.vector_env or None)
+    if game.two_player_env:
+        pettingzoo.register("aec", f"dialogym/{game.env_id}", game.two_player_env)
+    return game
+
+
+def make_lanes(
+    game: str, count: int, rules: Mapping[str, Any], action_mode: str = "flat"
+) -> "Lanes":
+    return GAMES.find(game).lanes(count, rules, action_mode)
+
+
+register_game(COFFEE)
+register_game(NEGOTIATION)
+GAMES.seal()
+IDS = {name: game.env_id for name, game in GAMES.built_in.items()}

@@ -7,6 +7,9 @@ from typing import NamedTuple
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+# No test may download the people tracks' data.
+os.environ["DIALOGYM_DATA"] = os.devnull
+
 import pytest
 from hypothesis import settings
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from dialogym.arrays import Array
-from dialogym.envs.games import make_lanes
+from dialogym.envs.game import Game
 from dialogym.errors import BudgetSpent
 
 
@@ -22,7 +22,7 @@ class Uncopyable:
 class Budget(Uncopyable):
     """The source users, with how many dialogues each has been dealt and has played."""
 
-    game: str
+    game: Game
     rules: Mapping[str, Any]
     action_mode: str
     users: Sequence[Any] = field(repr=False)
@@ -33,6 +33,9 @@ class Budget(Uncopyable):
         self.dealt = np.zeros(len(self.users), np.int64)
         self.spent = np.zeros(len(self.users), np.int64)
 
+    def overdrawn(self, user: int) -> BudgetSpent:
+        return BudgetSpent(f"source {user} has only {self.limit[user]} dialogues to give")
+
 
 class MeteredLanes(Uncopyable):
     """Lanes over sources. Lanes of one source take its dialogues in turn, and never the same."""
@@ -40,8 +43,10 @@ class MeteredLanes(Uncopyable):
     def __init__(self, budget: Budget, users: Array, movable: bool = False) -> None:
         self._budget = budget
         self._pool = np.arange(len(budget.users)) if movable else np.unique(users)
-        self.lanes = make_lanes(budget.game, len(users), budget.rules, budget.action_mode)
-        self.lanes.set_pool([budget.users[user] for user in self._pool.tolist()])
+        self.lanes = budget.game.lanes(len(users), budget.rules, budget.action_mode)
+        self.lanes.set_pool(
+            [self.lanes.unshared(budget.users[user]) for user in self._pool.tolist()]
+        )
         self.users = users.copy()
         self._seated = np.full(len(users), -1)
         self._numbers = np.zeros(len(users), np.int64)
@@ -69,8 +74,7 @@ class MeteredLanes(Uncopyable):
         np.add.at(budget.spent, users, 1)
         if (over := budget.spent[users] > budget.limit[users]).any():
             np.subtract.at(budget.spent, users, 1)
-            user = users[over.argmax()]
-            raise BudgetSpent(f"source {user} has only {budget.limit[user]} dialogues to give")
+            raise budget.overdrawn(users[over.argmax()])
         self._unplayed[starting] = False
 
 

@@ -1,9 +1,9 @@
 """The one orchestrator: a method learns from the sources, then meets each target afresh."""
 
-import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,31 +12,27 @@ from dialogym import checks
 from dialogym.agents.adapters import AsBatched
 from dialogym.agents.protocol import Agent
 from dialogym.arrays import Array
-from dialogym.envs.coffee.menu import ACTION_MODES
-from dialogym.envs.engine.lanes import ActionOutsideSpace, Lanes
+from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.engine.transcript import Transcript
-from dialogym.errors import BudgetSpent, DialogymError, InputError
-from dialogym.transfer.rollouts import rollout
+from dialogym.errors import BudgetSpent, InputError
+from dialogym.transfer.failures import catch_failure
+from dialogym.transfer.rollouts import rollout, rollout_one
 from dialogym.transfer.seeds import Role
 from dialogym.transfer.task_split import PrivilegedInfo, TaskSplit
 
 MAX_LANES = 1000
+LANES_LIKE_A_ROLLOUT = 100  # A rollout costs about as much in itself as so many lanes in it do.
 TRANSCRIBED_TARGETS = 2
+# What the game has `measured` follows these.
 DIALOGUE = np.dtype(
     [
         ("target", "i4"),
         ("number", "i4"),  # among that target's, from 0
         ("score", "f8"),
         ("success", "?"),
-        ("length", "i1"),
-        ("effort", "i2"),
-        ("first_guess", "?"),
+        ("length", "i4"),
     ]
 )
-
-
-class MethodFailed(DialogymError):
-    """A method raised, or left the action space. The message says with whom, and when."""
 
 
 @dataclass
@@ -56,11 +52,14 @@ class Evaluator:
         factory: Callable[..., Any],
         settings: Mapping[str, Any] | None = None,
         informed: bool = False,
+        folder: Path | None = None,
     ) -> None:
         self.split, self.informed = split, informed
 
         def build(wanted: str) -> Any:
-            self.task = split.task(self._allowed(wanted))
+            mode = split.definition.action_mode(wanted)
+            checks.choice("action_mode on this track", mode, split.action_modes)
+            self.task = split.task(mode, folder)
             return factory(self.task, split.seeds.small(Role.METHOD), **(settings or {}))
 
         with catch_failure("when it was built"):
@@ -83,105 +82,134 @@ class Evaluator:
         targets: Sequence[int] | None = None,
         forget: bool = False,
         progress: Callable[[int], None] | None = None,
+        record: bool = False,
     ) -> Episodes:
         """Play all dialogues with these targets (default: all).
 
         Args:
             forget: Give every dialogue a fresh agent.
             progress: Called with the number of dialogues that have just been played.
+            record: Keep the transcript of every dialogue, and not only of a few.
         """
         counts = self.split.learning + self.split.test
         chosen = np.arange(len(counts)) if targets is None else np.asarray(targets)
-        if self.batched:  # Lanes wait for each other, so those of like length go together.
-            chosen = chosen[np.argsort(counts[chosen], kind="stable")]
-        size = MAX_LANES if self.batched else 1
-        rounds: list[Array] = []
-        transcripts: list[dict[str, Any]] = []
-        for start in range(0, len(chosen), size):
-            for played in self._meet_group(chosen[start : start + size], forget, transcripts):
-                rounds.append(played)
-                if progress:
-                    progress(len(played))
-        dialogues = np.concatenate(rounds, dtype=DIALOGUE)
+        tables, transcriber = [], _Transcriber(counts, record)
+        play = self._meet_together if self.batched else self._meet_in_turn
+        for table in play(chosen, counts, forget, transcriber):
+            tables.append(table)
+            if progress:
+                progress(len(table))
+        dialogues = np.concatenate(tables, dtype=tables[0].dtype)
         order = np.lexsort((dialogues["number"], dialogues["target"]))
-        transcripts.sort(key=lambda sample: (sample["target"], sample["number"]))
-        return Episodes(dialogues[order], transcripts)
+        return Episodes(dialogues[order], transcriber.samples())
 
     def new_agent(self, lanes: Lanes, targets: Sequence[int], *branch: int) -> Agent:
         """A fresh batched agent for these targets' lanes."""
+        agent = self._new_agent(lanes, targets, *branch)
+        return agent if self.batched else AsBatched(agent, lanes.Outcome)
+
+    def _new_agent(self, lanes: Lanes, targets: Sequence[int], *branch: int) -> Any:
         seeds = [self.split.seeds.small(Role.AGENT, target, *branch) for target in targets]
-        agent: Agent
         if self.informed:
             privileged = PrivilegedInfo(self.split, targets, self.task.action_mode, lanes)
-            agent = self.method.new_informed_agents(seeds, privileged)
-        elif self.batched:
-            agent = self.method.new_agents(seeds)
-        else:
-            agent = AsBatched(self.method.new_agent(seeds[0]), lanes.Outcome)
-        return agent
+            return self.method.new_informed_agents(seeds, privileged)
+        return self.method.new_agents(seeds) if self.batched else self.method.new_agent(seeds[0])
 
-    def _meet_group(
-        self, group: Array, forget: bool, transcripts: list[dict[str, Any]]
+    def _meet_together(
+        self, chosen: Array, counts: Array, forget: bool, transcriber: "_Transcriber"
     ) -> Iterator[Array]:
-        targets = group.tolist()
-        lanes = self.split.open_targets(targets, self.task.action_mode)
-        learning = self.split.learning[group]
-        counts = learning + self.split.test
-        followed = np.flatnonzero(group < TRANSCRIBED_TARGETS).tolist()
-        for number in range(counts.max()):
-            active = number < counts
-            sampled = {
-                lane: Transcript(lanes, lane)
-                for lane in followed
-                if number in (0, counts[lane] - 1)
-            }
-            with catch_failure(f"in dialogue {number}", targets):
-                if number == 0 or forget:
-                    agent = self.new_agent(lanes, targets, *[number] * (number > 0))
-                watch = _follower(list(sampled.values()))
-                scores = rollout(lanes, agent, active, number < learning.max(), watch)
-            for lane, transcript in sampled.items():
-                sample = {"target": targets[lane], "number": number, "score": float(scores[lane])}
-                transcripts.append({**sample, "lines": transcript.lines})
-            yield _tally(lanes, group, number, scores)[active]
+        for group in _batches(chosen, counts):
+            targets = group.tolist()
+            lanes = self.split.open_targets(targets, self.task.action_mode)
+            learning, own = self.split.learning[group].max(), counts[group]
+            followed = transcriber.followed(targets)
+            for number in range(own.max()):
+                active = number < own
+                with catch_failure(f"in dialogue {number}", targets):
+                    if number == 0 or forget:
+                        agent = self._new_agent(lanes, targets, *[number] * (number > 0))
+                    watch = transcriber.watch(lanes, followed, number)
+                    scores = rollout(lanes, agent, active, number < learning, watch)
+                transcriber.keep(scores)
+                yield _table(lanes, lanes.state.lanes, group, number, scores)[active]
 
-    def _allowed(self, action_mode: str) -> str:
-        checks.choice("action_mode", action_mode, ACTION_MODES)
-        if self.split.game == "negotiation":
-            return "flat"
-        return checks.choice("action_mode on this track", action_mode, self.split.action_modes)
+    def _meet_in_turn(
+        self, chosen: Array, counts: Array, forget: bool, transcriber: "_Transcriber"
+    ) -> Iterator[Array]:
+        split = self.split
+        lanes = split.open_targets(chosen[:1].tolist(), self.task.action_mode)
+        lanes.set_pool([lanes.unshared(split.targets[target]) for target in chosen])
+        streams = split.seeds.streams(Role.TARGET_DIALOGUES, chosen.tolist())
+        for place, target in enumerate(chosen.tolist()):
+            lanes.assign(0, place)
+            lanes.seed(0, streams[place])
+            records, scores, learning = [], [], int(split.learning[target])
+            followed, number = transcriber.followed([target]), 0
+            with catch_failure(lambda: f"in dialogue {number}", [target]):  # noqa: B023
+                for number in range(counts[target]):
+                    if number == 0 or forget:
+                        agent = self._new_agent(lanes, [target], *[number] * (number > 0))
+                    watch = transcriber.watch(lanes, followed, number) if followed else None
+                    scores.append(rollout_one(lanes, agent, number < learning, watch))
+                    records.append(lanes.state.lanes.tobytes())
+                    if watch:
+                        transcriber.keep(scores[-1:])
+            ended = np.frombuffer(b"".join(records), lanes.state.lanes.dtype)
+            yield _table(lanes, ended, target, np.arange(len(scores)), scores)
 
 
-def _follower(transcripts: list[Transcript]) -> Callable[[], None] | None:
-    def follow() -> None:
-        for transcript in transcripts:
+class _Transcriber:
+    """Writes down the first and last dialogues of the first targets, or else everything."""
+
+    def __init__(self, counts: Array, everything: bool) -> None:
+        self._counts, self._everything = counts, everything
+        self._kept: list[dict[str, Any]] = []
+        self._open: list[tuple[int, dict[str, Any], Transcript]] = []
+
+    def followed(self, targets: Sequence[int]) -> list[tuple[int, int]]:
+        """Lanes and their targets."""
+        pairs = enumerate(targets)
+        return [pair for pair in pairs if self._everything or pair[1] < TRANSCRIBED_TARGETS]
+
+    def watch(
+        self, lanes: Lanes, followed: list[tuple[int, int]], number: int
+    ) -> Callable[[], None] | None:
+        self._open = [
+            (lane, {"target": target, "number": number}, Transcript(lanes, lane))
+            for lane, target in followed
+            if number in (0, self._counts[target] - 1)
+            or (self._everything and number < self._counts[target])
+        ]
+        return self._follow if self._open else None
+
+    def keep(self, scores: Sequence[float] | Array) -> None:
+        for lane, sample, transcript in self._open:
+            self._kept.append({**sample, "score": float(scores[lane]), "lines": transcript.lines})
+
+    def samples(self) -> list[dict[str, Any]]:
+        return sorted(self._kept, key=lambda sample: (sample["target"], sample["number"]))
+
+    def _follow(self) -> None:
+        for _, _, transcript in self._open:
             transcript.follow()
 
-    return follow if transcripts else None
+
+def _batches(chosen: Array, counts: Array) -> Iterator[Array]:
+    """Lanes wait for the longest in their batch, so a new one starts where that would cost more."""
+    chosen = chosen[np.argsort(counts[chosen], kind="stable")]
+    ordered = counts[chosen]
+    while len(chosen):
+        shorter = np.arange(1, len(chosen) + 1)
+        saved = np.minimum(shorter, MAX_LANES) * (ordered[-1] - ordered)
+        cuts = np.flatnonzero(saved > LANES_LIKE_A_ROLLOUT * ordered)
+        cut = int(np.searchsorted(ordered, ordered[cuts[-1]], "right")) if len(cuts) else 0
+        yield from np.split(chosen[cut:], range(MAX_LANES, len(chosen) - cut, MAX_LANES))
+        chosen, ordered = chosen[:cut], ordered[:cut]
 
 
-def _tally(lanes: Lanes, targets: Array, number: int, scores: Array) -> Array:
-    records, played = lanes.state.lanes, np.empty(lanes.count, DIALOGUE)
-    played["target"], played["number"], played["score"] = targets, number, scores
-    played["success"], played["length"] = records["outcome"] == lanes.success, records["turns"]
-    played["effort"], played["first_guess"] = records["effort"], records["first_guess"]
-    return played
-
-
-@contextmanager
-def catch_failure(when: str, targets: Sequence[int] = ()) -> Iterator[None]:
-    """Report whatever a method raises, with the user, the dialogue and the line at fault."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        if isinstance(error, ActionOutsideSpace) and error.lane is not None:
-            targets = targets[error.lane : error.lane + 1]
-        if len(targets) == 1:
-            when = f"with target user {targets[0]}, {when}"
-        elif targets:
-            when = f"with target users {min(targets)} to {max(targets)}, {when}"
-        cause = str(error)
-        if not isinstance(error, DialogymError):
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            cause = f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
-        raise MethodFailed(f"{when}: {cause}") from error
+def _table(lanes: Lanes, records: Array, target: Any, number: Any, score: Any) -> Array:
+    table = np.empty(len(records), [*DIALOGUE.descr, *lanes.measured])
+    columns = {"target": target, "number": number, "score": score, **lanes.tally(records)}
+    for name, column in columns.items():
+        table[name] = column
+    return table

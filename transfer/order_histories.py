@@ -7,7 +7,7 @@ import numpy as np
 from dialogym.agents.coffee.baristas import AskingBarista
 from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.arrays import Array
-from dialogym.transfer.sources import Sources
+from dialogym.transfer.sources import Sources, share_out
 
 _LANES = 1000
 _ROUNDS = 50  # A source with more dialogues than this is served in several lanes.
@@ -50,10 +50,9 @@ def take_orders(task: Task, sources: Sources, dialogues: Array) -> OrderHistorie
     batches = np.flatnonzero(np.diff((widths.cumsum() - 1) // _LANES)) + 1
     notes = []
     for batch, width in zip(np.split(served, batches), np.split(widths, batches), strict=True):
-        users, shares = batch.repeat(width), width.repeat(width)
-        places = np.arange(len(users)) - (width.cumsum() - width).repeat(width)
+        users, shares = share_out(batch, dialogues[batch], width)
         listener = Listener(task, users)
-        sources.play(listener, -((places - dialogues[users]) // shares), users)
+        sources.play(listener, shares, users)
         notes += listener.notes
     table = np.concatenate(notes)
     table = table[np.lexsort((table[:, 1], table[:, 0]))]

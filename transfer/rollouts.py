@@ -1,9 +1,10 @@
-"""One dialogue in every lane, between a batched agent and users: the only loop that plays."""
+"""One dialogue between an agent and each of its users: the only loops that play."""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from dialogym.agents.adapters import OnlyLane
 from dialogym.agents.protocol import Agent, Step, Turn
 from dialogym.arrays import Array
 from dialogym.envs.engine.commands import Command
@@ -41,3 +42,28 @@ def rollout(
             observe(Step(observation, taken, reward, next_observation, *ended, info, acted, lanes))
         observation, first = next_observation, later
     return returns
+
+
+def rollout_one(
+    lanes: Lanes, agent: Agent, learning: bool, watch: Callable[[], None] | None = None
+) -> float:
+    """The same for one user's agent, in the only lane and without the cost of arrays."""
+    observe = getattr(agent, "observe", None) if learning else None
+    lazy, total, first = OnlyLane(lanes), 0.0, True
+    observation = lanes.begin_one()
+    if watch:
+        watch()
+    while True:
+        action = agent.act(Turn(observation, first, learning, True, lazy))
+        after = lanes.advance_one(lanes.checked_one(action))
+        reward, terminated, truncated, info = lanes.result_one()
+        total += reward
+        if watch:
+            watch()
+        if observe:
+            observe(
+                Step(observation, action, reward, after, terminated, truncated, info, True, lazy)
+            )
+        if terminated or truncated:
+            return total
+        observation, first = after, False

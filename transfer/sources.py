@@ -5,59 +5,52 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, overload
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from dialogym import checks
 from dialogym.agents.protocol import Agent
 from dialogym.arrays import Array
+from dialogym.envs.api.scalar import DialogueEnv
 from dialogym.envs.api.vector import DialogueVectorEnv
-from dialogym.errors import DialogueOver
 from dialogym.transfer.budget import Budget, MeteredLanes, Uncopyable
 from dialogym.transfer.rollouts import rollout
 
 T = TypeVar("T")
 _MAX_SHARED = 3
 _shared: OrderedDict[object, tuple[Any, Array, Array]] = OrderedDict()
-_THE_LANE = np.ones(1, bool)
 
 
-class SourceEnv(Uncopyable, gym.Env[Array, Any]):
+class SourceEnv(Uncopyable, DialogueEnv):
     """One source user. A seed given to `reset` is ignored, since libraries pass one unasked."""
 
     def __init__(self, budget: Budget, user: int) -> None:
-        self._meter = MeteredLanes(budget, np.array([user]))
-        self._lanes = lanes = self._meter.lanes
-        self.observation_space, self.action_space = lanes.observation_space, lanes.action_space
-        self._under_way = self._charged = False
+        lanes = budget.game.lanes(1, budget.rules, budget.action_mode)
+        super().__init__(lanes, [lanes.unshared(budget.users[user])], None)
+        lanes.seed(0, budget.streams[user])
+        self._seeded = True
+        self._budget, self._user = budget, user
+        self._unplayed: int | None = None  # A dialogue that was begun but not played comes again.
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         checks.known_keys("a source's options", options or {}, [])
-        self._meter.deal(_THE_LANE)
-        self._under_way, self._charged = True, False
-        return self._lanes.begin_one(), self._lanes.result_one()[3]
+        if self._unplayed is None:
+            self._unplayed = self._budget.dealt.item(self._user)
+            self._budget.dealt[self._user] += 1
+        self._lanes.skip_to(0, self._unplayed)
+        return super().reset()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if not self._under_way:
-            raise DialogueOver
-        actions = self._lanes.checked_one(action)
-        if not self._charged:
-            self._meter.charge(_THE_LANE)
-            self._charged = True
-        observation = self._lanes.advance_one(actions)
-        reward, terminated, truncated, info = self._lanes.result_one()
-        self._under_way = not (terminated or truncated)
-        return observation, reward, terminated, truncated, info
-
-    def action_masks(self) -> Array:
-        mask: Array = self._lanes.masks()[0]
-        return mask
-
-    def text(self) -> str:
-        return self._lanes.texts()[0]
+        if self._unplayed is not None:
+            budget, user = self._budget, self._user
+            self._lanes.checked_one(action)  # A wrong action costs nothing.
+            if budget.spent[user] >= budget.limit[user]:
+                raise budget.overdrawn(user)
+            budget.spent[user] += 1
+            self._unplayed = None
+        return super().step(action)
 
 
 class SourceVectorEnv(Uncopyable, DialogueVectorEnv):
@@ -162,7 +155,10 @@ class Sources(Uncopyable, Sequence[SourceEnv]):
         key = (self._identity, budget.action_mode, work, settings)
         if key not in _shared:
             own = dataclasses.replace(budget)
-            result = work(Sources(own, self._seed, self._identity), self._seed, *settings)
+            try:
+                result = work(Sources(own, self._seed, self._identity), self._seed, *settings)
+            finally:
+                budget.dealt[:], budget.spent[:] = own.dealt, own.spent
             _shared[key] = result, own.dealt, own.spent
             if len(_shared) > _MAX_SHARED:
                 _shared.popitem(last=False)
@@ -177,3 +173,15 @@ class Sources(Uncopyable, Sequence[SourceEnv]):
                 "users", f"a list of numbers from 0 to {len(self) - 1}", users
             )
         return chosen.astype(np.int64)
+
+
+def share_out(users: Array, dialogues: Array, widths: Array | int) -> tuple[Array, Array]:
+    """Give each of these sources so many lanes, which share its dialogues as evenly as can be.
+
+    Returns each lane's source and its number of dialogues, as `Sources.play` takes them.
+    """
+    widths = np.broadcast_to(widths, len(users))
+    owner = np.arange(len(users)).repeat(widths)
+    place = np.arange(len(owner)) - (widths.cumsum() - widths)[owner]
+    each, odd = np.divmod(dialogues[owner], widths[owner])
+    return users[owner], each + (place < odd)

@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from dialogym.agents.protocol import Budgets, Task
 from dialogym.arrays import Array
 from dialogym.envs.engine.lanes import Lanes
-from dialogym.envs.games import make_lanes
+from dialogym.envs.game import Game
+from dialogym.envs.games import GAMES
 from dialogym.transfer.budget import Budget
 from dialogym.transfer.seeds import Role, Seeds
 from dialogym.transfer.sources import Sources
-
-_UNTOLD = ("menu", "drift")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class TaskSplit:
         learning: The number of learning dialogues with each target. `test` more follow them.
         action_modes: Those allowed, the default first.
         identity: The same for task splits with the same sources, whose shared work is then cached.
+        track: Its name.
     """
 
     game: str
@@ -39,9 +41,27 @@ class TaskSplit:
     test: int = 0
     action_modes: tuple[str, ...] = ("flat", "factored")
     identity: str | None = None
+    track: str = ""
 
-    def task(self, action_mode: str) -> Task:
-        lanes = make_lanes(self.game, 1, self.rules, action_mode)
+    def __getstate__(self) -> tuple[Any, ...]:
+        """With its game, which a worker has not heard of if a script registered it."""
+        return vars(self), self.definition, gymnasium.registry.get(self.definition.env_id)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        fields, game, spec = state
+        vars(self).update(fields)
+        if game.name not in GAMES.built_in:
+            GAMES.add(game.name, game)
+            gymnasium.registry.update({spec.id: spec} if spec else {})
+
+    @property
+    def definition(self) -> Game:
+        return GAMES.find(self.game)
+
+    def task(self, action_mode: str, folder: Path | None = None) -> Task:
+        game = self.definition
+        lanes, untold = game.lanes(1, self.rules, action_mode), game.hidden_rules
+        untold += ("menu",) * game.has_menu
         most = int(self.source_dialogues.max()), int(self.learning.max())
         return Task(
             game=self.game,
@@ -50,21 +70,24 @@ class TaskSplit:
             action_space=lanes.action_space,
             budgets=Budgets(len(self.sources), *most, self.test),
             layout=lanes.layout,
-            menu=getattr(lanes, "menu", None),
-            rules={name: value for name, value in self.rules.items() if name not in _UNTOLD},
+            menu=lanes.menu,
+            rules={name: value for name, value in self.rules.items() if name not in untold},
+            track=self.track,
+            replicate=self.seeds.replicate,
+            folder=folder,
         )
 
     def open_sources(self, action_mode: str = "flat") -> Sources:
         """The sources, with their whole budgets."""
         streams = self.seeds.streams(Role.SOURCE_DIALOGUES, range(len(self.sources)))
         limit = self.source_dialogues
-        budget = Budget(self.game, self.rules, action_mode, self.sources, streams, limit)
+        budget = Budget(self.definition, self.rules, action_mode, self.sources, streams, limit)
         return Sources(budget, self.seeds.small(Role.SHARED_WORK), self.identity)
 
     def open_targets(self, targets: Sequence[int], action_mode: str) -> Lanes:
         """A lane for each of these targets, before its first dialogue."""
-        lanes = make_lanes(self.game, len(targets), self.rules, action_mode)
-        lanes.seat([self.targets[target] for target in targets])
+        lanes = self.definition.lanes(len(targets), self.rules, action_mode)
+        lanes.seat([lanes.unshared(self.targets[target]) for target in targets])
         lanes.seed(slice(None), self.seeds.streams(Role.TARGET_DIALOGUES, targets))
         return lanes
 
@@ -84,5 +107,5 @@ class PrivilegedInfo:
         streams = split.seeds.streams(Role.PRACTICE_DIALOGUES, self.targets)
         users = [split.targets[target] for target in self.targets]
         limit = np.full(len(users), dialogues)
-        budget = Budget(split.game, split.rules, self.action_mode, users, streams, limit)
+        budget = Budget(split.definition, split.rules, self.action_mode, users, streams, limit)
         return Sources(budget, split.seeds.small(Role.SHARED_WORK))

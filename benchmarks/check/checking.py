@@ -13,13 +13,15 @@ from dialogym.agents.generators import global_generators_kept
 from dialogym.benchmarks.check.replays import Record, Replay, Twin, generators, scattered
 from dialogym.benchmarks.methods import METHODS
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
-from dialogym.benchmarks.tracks import Track, load_track
+from dialogym.benchmarks.tracks import Track, load_track, loading
+from dialogym.envs.games import GAMES
 from dialogym.errors import DialogymError, InputError
 from dialogym.fingerprint import digest
-from dialogym.transfer.orchestrator import Evaluator, MethodFailed, catch_failure
+from dialogym.transfer.failures import MethodFailed, catch_failure
+from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.task_split import TaskSplit
 
-TRACKS = {"negotiation": "negotiation-cold", "coffee": "coffee-cold"}
+TRACKS = {name: GAMES[name].track for name in reversed(GAMES.built_in)}
 SOURCES, SOURCE_DIALOGUES, TARGETS, DIALOGUES = 20, 60, 3, 30
 RULES = {
     "runs": "runs, and stays in the action space",
@@ -71,10 +73,12 @@ def check(
         raise checks.validation_error(
             "method", "one method, with any settings as name=value", method
         )
-    chosen = [load_track(one) for one in tracks or map(TRACKS.get, spec.entry.games) if one]
+    chosen = [load_track(one) for one in tracks or _default_tracks(spec)]
     for track in chosen:
-        if track.game not in spec.entry.games:
-            raise InputError(f"{spec.name} plays only {spec.entry.games[0]}, unlike {track.name}")
+        if not spec.plays(track.game):
+            raise InputError(
+                f"{spec.name} plays only {checks.listed(spec.games)}, unlike {track.name}"
+            )
     findings: list[Finding] = []
     report = progress or (lambda done, total: None)
     report(0, len(chosen) * len(RULES))
@@ -85,7 +89,18 @@ def check(
             for done, (rule, judgement) in enumerate(judged, place * len(RULES) + 1):
                 findings.append(Finding(spec.name, track.name, rule, *judgement))
                 report(done, len(chosen) * len(RULES))
-    return findings if tracks or spec.base_name in METHODS else _one_game_is_enough(findings)
+    return findings if tracks or spec.games else _one_game_is_enough(findings)
+
+
+def _default_tracks(spec: MethodSpec) -> list[str]:
+    """One of each game that it plays."""
+    found = dict(TRACKS)
+    for name, entry in loading.TRACKS.items():
+        if entry.game in GAMES:
+            found.setdefault(entry.game, GAMES[entry.game].track or name)
+    if not (chosen := [track for game, track in found.items() if spec.plays(game)]):
+        raise InputError(f"no track of {checks.listed(spec.games)} is registered: give one")
+    return chosen
 
 
 def _small_split(track: Track, seed: int, dialogues: int) -> TaskSplit:
@@ -102,11 +117,12 @@ def _small_split(track: Track, seed: int, dialogues: int) -> TaskSplit:
 
 def _one_game_is_enough(findings: list[Finding]) -> list[Finding]:
     failed = [one for one in findings if (one.rule, one.verdict) == ("runs", "broken")]
-    if len(failed) != 1:
+    if len(failed) == sum(one.rule == "runs" for one in findings):
         return findings
-    detail = f"It seems made for the other game; --track insists on this one. {failed[0].detail}"
+    detail = "It seems made for another game; --track insists on this one. "
     return [
-        replace(one, verdict="skipped", detail=detail) if one in failed else one for one in findings
+        replace(one, verdict="skipped", detail=detail + one.detail) if one in failed else one
+        for one in findings
     ]
 
 
@@ -137,7 +153,7 @@ def _enter(spec: MethodSpec, split: TaskSplit) -> Evaluator:
     except MethodFailed as error:
         if factory is None and isinstance(error.__cause__, DialogymError):
             raise error.__cause__ from None
-        if spec.base_name in METHODS:
+        if spec.base_name in METHODS.built_in:
             raise InputError(f"{spec.name}: {error.__cause__}") from error
         raise
 

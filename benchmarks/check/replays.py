@@ -9,7 +9,8 @@ import numpy as np
 from dialogym.agents.protocol import Agent, Step, Turn
 from dialogym.benchmarks.check.reseeding import Reseed, reseeders
 from dialogym.envs.engine.transcript import Transcript
-from dialogym.transfer.orchestrator import Evaluator, catch_failure
+from dialogym.transfer.failures import catch_failure
+from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.rollouts import rollout
 
 # The lines of each dialogue, by its number. Unlike actions, they leave out values that go unused.

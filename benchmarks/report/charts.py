@@ -4,21 +4,18 @@ import math
 from dataclasses import replace
 
 from dialogym.benchmarks.report.document import Plot, Series, slug
-from dialogym.benchmarks.report.standings import OVERALL, Stages, Standings, stages_between
+from dialogym.benchmarks.report.standings import Stages, Standings, stages_between
 
 FLOOR = "random"  # So far below the others that it would flatten every plot.
 MAX_LINES = 6
 MAX_POINTS = 60
 PHASE = 25  # Dialogues, as in the negotiation paper.
-_OVER_TIME = {
-    "negotiation": ("score", "success", "length"),
-    "coffee": ("score", "effort", "first_guess"),
-}
 
 
 def phases(track: Standings) -> Stages:
     """Runs of 25 learning dialogues (or of more, to keep to a dozen), and then the test."""
-    size = PHASE * max(1, math.ceil(track.learning / PHASE / 12))
+    phase = track.definition.phase or PHASE
+    size = phase * max(1, math.ceil(track.learning / phase / 12))
     return stages_between([*range(0, track.learning, size), track.learning]) | _test(track)
 
 
@@ -30,7 +27,7 @@ def overall(track: Standings) -> Plot:
     panels = {
         heading: [dot(name, measure) for name in _plotted(track)]
         for measure, heading in track.headings.items()
-        if measure in OVERALL
+        if measure in track.overall
     }
     caption = "Means over the scored dialogues, with 95% intervals." + _left_out(track)
     return Plot(f"{slug(track.label)}-overall", _title(track), caption, panels)
@@ -62,7 +59,8 @@ def by_visit(track: Standings, stages: Stages) -> Plot:
 def _over_time(track: Standings, name: str, axis: str, stages: Stages, caption: str) -> Plot:
     panels = {
         track.headings[measure]: [track.series(one, measure, stages) for one in _plotted(track)]
-        for measure in _OVER_TIME[track.game]
+        for measure in track.definition.curves
+        if measure in track.headings
     }
     banded = any(any(series.margins) for series in panels["score"])
     apart = "test" in stages

@@ -46,7 +46,7 @@ def _details(track: Standings) -> Iterator[Block]:
         yield charts.curves(track)
     yield tables.staged(track, "curves", stages_between(range(track.dialogues + 1)))
     yield charts.overall(track)
-    if track.game == "negotiation" and track.learning > charts.PHASE:
+    if (phase := track.definition.phase) and track.learning > phase:
         stages = charts.phases(track)
         yield charts.by_phase(track)
         yield from tables.phases(track, stages)

@@ -9,24 +9,14 @@ import numpy as np
 
 from dialogym.arrays import Array
 from dialogym.benchmarks import scoring
+from dialogym.benchmarks.metrics import Metric, metrics_named
 from dialogym.benchmarks.report.document import Cell, Series
 from dialogym.benchmarks.run.results import Run
 from dialogym.benchmarks.scoring import Estimate, Results
+from dialogym.envs.game import Game
+from dialogym.envs.games import GAMES
 
 Stages = dict[str, range]  # By name, runs of dialogue numbers.
-HEADINGS = {
-    "negotiation": {"score": "score", "success": "completion", "length": "length"},
-    "coffee": {
-        "score": "score",
-        "success": "success",
-        "length": "length",
-        "effort": "effort",
-        "first_guess": "first suggestion right",
-        "effortless": "nothing to state",
-    },
-}
-
-OVERALL = ("score", "success", "length", "effort")
 
 
 class Standings:
@@ -45,7 +35,13 @@ class Standings:
         self.config = next(iter(results.values()))[0].config
         self.label: str = self.config.track_label
         self.game: str = self.config.track["game"]
-        self.headings = HEADINGS[self.game]
+        self.definition = GAMES.get(self.game) or Game(self.game, "unknown")
+        names = (name for runs in results.values() for run in runs for name in run.metrics)
+        metrics = metrics_named([*self.definition.metrics, *names])
+        had = [set(run.metrics) for runs in results.values() for run in runs if not run.error]
+        self.metrics = {one.name: one for one in metrics if all(one.name in own for own in had)}
+        self.headings = {name: _heading(one, self.definition) for name, one in self.metrics.items()}
+        self.overall = [name for name, one in self.metrics.items() if one.in_rows]
         self.replayed = scoring.replayed(self.config)
         failures = ((name, run.error) for name, own in results.items() for run in own[::-1])
         self.errors = {name: error for name, error in failures if error}
@@ -107,6 +103,10 @@ class Standings:
 
     def _best(self, role: str) -> str | None:
         return next((name for name in self.ranked if self.role(name) == role), None)
+
+
+def _heading(metric: Metric, game: Game) -> str:
+    return game.headings.get(metric.name) or metric.heading or metric.name
 
 
 def stages_between(edges: Sequence[int]) -> Stages:

@@ -17,7 +17,7 @@ from dialogym.benchmarks.report.document import (
     spelled_out,
 )
 from dialogym.benchmarks.report.ranking import noted, notes
-from dialogym.benchmarks.report.standings import OVERALL, Stages, Standings
+from dialogym.benchmarks.report.standings import Stages, Standings
 from dialogym.benchmarks.run.results import Run
 
 MAX_KINDS = 12  # The CSV file has them all.
@@ -26,7 +26,7 @@ MAX_KINDS = 12  # The CSV file has them all.
 def scores(track: Standings, against: str | None) -> ReportTable:
     chosen = against if against in track.results else track.leader
     others = [name for name in dict.fromkeys([track.generic, chosen]) if name]
-    measures = [measure for measure in OVERALL[1:] if measure in track.headings]
+    measures = track.overall[1:]
     seeds = {name: len(track.results[name]) for name in track.ranked}
     uneven = len(set(seeds.values())) > 1
     rows = [

@@ -4,13 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
+from dialogym.benchmarks.metrics import Metric, metrics_of
 from dialogym.benchmarks.run import results
 from dialogym.benchmarks.run.results import Run, RunConfig, execute
 from dialogym.benchmarks.run.specs import MethodSpec, parse_methods, storable
 from dialogym.benchmarks.tracks import Track, track
+from dialogym.envs.games import GAMES
 from dialogym.errors import InputError
-from dialogym.fingerprint import code_digest, digest
+from dialogym.fingerprint import code_digest, digest, module_file, object_digest
 from dialogym.transfer.task_split import TaskSplit
 
 
@@ -34,7 +37,7 @@ def make_plan(
         method=method.name,
         settings=storable(method.settings),
         forget=forget and not entry.role,
-        code=digest([method.code, _games_code()]),
+        code=digest([method.code, _games_code(one.game), _metrics_code(one.game)]),
         versions=results.versions(entry.extra),
         role=entry.role,
         note=entry.note,
@@ -56,14 +59,27 @@ class Job:
         config = self.plan.config
         split = self.draw(config.seed, self.replicate, config.targets)
         run = _run_remotely if remote else execute
-        return partial(run, config, self.plan.method, split, self.plan.track.scored, self.command)
+        return partial(
+            run,
+            config,
+            self.plan.method,
+            split,
+            self.plan.track.scored,
+            self.command,
+            metrics_of(split.definition),
+        )
 
     def failed(self, cause: str) -> Run:
         return results.failure(self.plan.config, self.replicate, self.command, cause)
 
 
 def _run_remotely(
-    config: RunConfig, method: MethodSpec, split: TaskSplit, scored: str, command: str
+    config: RunConfig,
+    method: MethodSpec,
+    split: TaskSplit,
+    scored: str,
+    command: str,
+    metrics: list[Metric],
 ) -> Run:
     """A result is stored under the client's code and versions, so the worker must have the same."""
     installed = isinstance(method.target, str) and method.source is None
@@ -72,18 +88,24 @@ def _run_remotely(
         for name, own in results.versions(method.entry.extra).items():
             if name != "python" and own != config.versions[name]:
                 raise InputError(f"it has {name} {own}, and the client {config.versions[name]}")
-        if digest([code, _games_code()]) != config.code:
+        if digest([code, _games_code(split.game), _metrics_code(split.game)]) != config.code:
             raise InputError(f"its code of dialogym or of {method.base_name} is not the client's")
     except (InputError, ImportError) as error:
         cause = f"on a Dask worker: {error}; install the same on every worker, and restart them"
         return results.failure(config, split.seeds.replicate, command, cause)
-    return execute(config, method, split, scored, command)
+    return execute(config, method, split, scored, command, metrics)
 
 
 # These two are read once, since a process goes on running the code that it first imported.
 @cache
-def _games_code() -> str:
-    return code_digest(Path(results.__file__), Path(track.__file__))
+def _games_code(game: str) -> str:
+    simulator = GAMES[game].simulator.partition(":")[0] or "dialogym.envs.api.gym_lanes"
+    own = filter(None, [module_file(simulator)])  # An outside game's is in the track's settings.
+    return code_digest(Path(results.__file__), Path(track.__file__), *own)
+
+
+def _metrics_code(game: str) -> list[Any]:
+    return [[one.name, one.value and object_digest(one.value)] for one in metrics_of(GAMES[game])]
 
 
 @cache

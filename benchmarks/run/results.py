@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -16,10 +16,12 @@ from threadpoolctl import threadpool_limits
 
 from dialogym import __version__
 from dialogym.arrays import Array
-from dialogym.transfer.orchestrator import Evaluator, MethodFailed, catch_failure
+from dialogym.benchmarks.metrics import Metric, metrics_of
+from dialogym.errors import InputError
+from dialogym.transfer.failures import MethodFailed, catch_failure
+from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.task_split import TaskSplit
 
-MEASURES = ("score", "success", "length", "effort", "first_guess", "effortless")
 _LIBRARIES = {
     "": ("numpy", "numba", "scipy", "scikit-learn", "kmedoids", "gensim", "gymnasium"),
     "sb3": ("stable-baselines3", "sb3-contrib", "torch"),
@@ -77,7 +79,7 @@ class Run:
 
     Attributes:
         users: For each target: its `kind`, its number of scored `dialogues`, and their mean of each
-            of `MEASURES` that the game has.
+            of the game's metrics.
         curves: For each dialogue number, scored or not: how many `users` had it, and their means.
         transcripts: Samples, each with `target`, `number`, `score` and `lines`.
     """
@@ -91,6 +93,10 @@ class Run:
     transcripts: list[dict[str, Any]] = field(default_factory=list, repr=False)
     error: str | None = None
 
+    @property
+    def metrics(self) -> list[str]:
+        return [name for name in self.users if name not in ("dialogues", "kind")]
+
     def mean(self, measure: str = "score") -> float:
         """The mean over all scored dialogues."""
         return self._means[measure]
@@ -98,7 +104,7 @@ class Run:
     @cached_property
     def _means(self) -> dict[str, float]:
         users, weights = self.users, self.users["dialogues"]
-        return {m: float(np.average(users[m], weights=weights)) for m in MEASURES if m in users}
+        return {m: float(np.average(users[m], weights=weights)) for m in self.metrics}
 
 
 @cache
@@ -108,7 +114,12 @@ def versions(extra: str = "") -> dict[str, str]:
 
 
 def execute(
-    config: RunConfig, method: Loadable, split: TaskSplit, scored: str, command: str
+    config: RunConfig,
+    method: Loadable,
+    split: TaskSplit,
+    scored: str,
+    command: str,
+    metrics: Sequence[Metric] = (),
 ) -> Run:
     """Play one replicate. A method that fails gives a run with an error, and no figures."""
     start, replicate = time.perf_counter(), split.seeds.replicate
@@ -127,10 +138,11 @@ def execute(
         return failure(config, replicate, command, str(error))
     played = episodes.dialogues
     in_test = played["number"] >= split.learning[played["target"]]
-    measures = MEASURES if split.game == "coffee" else MEASURES[:3]
-    users = _means(played[in_test == (scored == "test")], "target", "dialogues", measures)
+    values = {one.name: _values(one, played) for one in metrics or metrics_of(split.definition)}
+    counts = in_test == (scored == "test")
+    users = _means(played["target"][counts], "dialogues", {n: v[counts] for n, v in values.items()})
     users["kind"] = [target.label for target in split.targets]
-    curves = _means(played, "number", "users", measures)
+    curves = _means(played["number"], "users", values)
     seconds = round(time.perf_counter() - start, 2)
     return Run(config, replicate, command, seconds, users, curves, episodes.transcripts)
 
@@ -164,9 +176,16 @@ def _interrupted(error: BaseException | None) -> bool:
     return error is not None
 
 
-def _means(played: Array, by: str, counted: str, measures: tuple[str, ...]) -> dict[str, list[Any]]:
-    counts = np.bincount(played[by])
-    each = {name: played[name] for name in MEASURES[:-1]}
-    each["effortless"] = played["success"] & (played["effort"] == 0)
-    means = {name: (np.bincount(played[by], each[name]) / counts).tolist() for name in measures}
+def _values(metric: Metric, played: Array) -> Array:
+    if metric.value is None and metric.name not in (played.dtype.names or ()):
+        raise InputError(f"the metric {metric.name} needs a value, or a game that lists it")
+    values = np.asarray(metric.value(played) if metric.value else played[metric.name], float)
+    if values.shape != played.shape or not np.isfinite(values).all():
+        raise InputError(f"the metric {metric.name} must have a finite number for each dialogue")
+    return values
+
+
+def _means(groups: Array, counted: str, values: Mapping[str, Array]) -> dict[str, list[Any]]:
+    counts = np.bincount(groups)
+    means = {name: (np.bincount(groups, own) / counts).tolist() for name, own in values.items()}
     return {counted: counts.tolist(), **means}

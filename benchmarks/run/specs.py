@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from dialogym import checks, files
-from dialogym.benchmarks.methods import BOTH, METHODS, MethodEntry
+from dialogym.benchmarks.methods import METHODS, MethodEntry, game_names
 from dialogym.benchmarks.run.bundle import Bundle, bundle
 from dialogym.errors import InputError, needs_extra
 from dialogym.fingerprint import code_digest, digest, module_file
 
 Factory = Callable[..., Any]
-_OUTSIDE = MethodEntry("", BOTH, "")
+_OUTSIDE = MethodEntry("", (), "")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,19 @@ class MethodSpec:
     @property
     def base_name(self) -> str:
         return self.name.split(",")[0]
+
+    @property
+    def games(self) -> tuple[str, ...]:
+        """Those that it plays, by its entry or else by its class. With none, it plays any."""
+        if self.entry.games or self.base_name in METHODS.built_in:
+            return self.entry.games
+        try:
+            return game_names(getattr(self.load(), "games", ()))
+        except (Exception, SystemExit):  # Its own row will say so.
+            return ()
+
+    def plays(self, game: str) -> bool:
+        return game in (self.games or [game])
 
     def with_defaults(self, settings: Mapping[str, Any]) -> "MethodSpec":
         return replace(self, settings={**settings, **self.settings})
@@ -119,8 +132,12 @@ def _is_json(settings: Mapping[str, Any]) -> bool:
 
 
 def _from_text(text: str) -> MethodSpec:
-    if text in METHODS:
+    if text in METHODS.built_in:
         return _built_in(text, METHODS[text])
+    if ":" not in text and text in METHODS:
+        target = (entry := METHODS[text]).target
+        found = _from_text(target) if isinstance(target, str) else from_class(target, text)
+        return replace(found, name=text, entry=entry)
     place, _, attribute = text.rpartition(":")
     if not (place and attribute.isidentifier()):
         allowed = f"one of {checks.listed(METHODS)}; or package.module:Class or file.py:Class"
@@ -144,7 +161,7 @@ def _from_text(text: str) -> MethodSpec:
 
 @cache  # A process goes on running the code that it first imported.
 def _built_in(name: str, entry: MethodEntry) -> MethodSpec:
-    target = f"dialogym.{entry.target}"
+    target = str(entry.target)
     file = module_file(target.partition(":")[0])
     assert file is not None, target
     return MethodSpec(name, target, digest([code_digest(file), target]), entry)
@@ -161,7 +178,7 @@ def _with_setting(spec: MethodSpec, assignment: str) -> MethodSpec:
 
 
 def _not_built_in(name: str) -> str:
-    if name in METHODS:
+    if name in METHODS.built_in:
         raise InputError(f"{name} is the name of a built-in method: choose another")
     return name
 

@@ -8,6 +8,7 @@ from pydantic_core import ErrorDetails
 
 from dialogym import checks
 from dialogym.benchmarks.tracks.sections import KEY
+from dialogym.envs.games import GAMES
 
 MAX_PROBLEMS = 5
 _ALLOWED = {
@@ -28,7 +29,6 @@ _ALLOWED = {
     "invalid-json-value": "a number, text, true, false, or a list or table of those",
     "recursion_loop": "nested less deeply",
 }
-_MISSING = {"game": "coffee or negotiation"}
 
 
 def explain(error: ValidationError) -> str:
@@ -44,7 +44,7 @@ def _sentence(problem: ErrorDetails) -> str:
         message = str(context["error"]).replace(KEY, key, 1)
         return message.replace("True or False", _ALLOWED["bool_type"])
     if kind == "missing":
-        return f"{key} is missing" + (f": it must be {_MISSING[key]}" if key in _MISSING else "")
+        return f"{key} is missing" + f": it must be {' or '.join(GAMES)}" * (key == "game")
     plain = problem["msg"].removeprefix("Input should be ")
     allowed = _ALLOWED[kind].format(**context) if kind in _ALLOWED else plain
     return str(checks.validation_error(key, allowed, problem["input"]))

@@ -40,6 +40,7 @@ class History(Population):
     """
 
     games = ("coffee",)
+    replayed = True
     type: Literal["history"]
     invented: bool = Field(False, alias="synthetic")
     sources: Annotated[int, checked(whole, 1, MAX_ORDERS)]
@@ -56,6 +57,8 @@ class History(Population):
         return {"sources": self.sources, "targets": len(self.customers) - self.sources}
 
     def prepare(self, lanes: Lanes, budgets: BudgetTable | None, folder: Path) -> None:
+        if lanes.state.house["drift"][0]:
+            raise InputError("rules.drift must be left out, since recorded orders cannot drift")
         customer, times = Counter(self.customers).most_common(1)[0]
         if times > 1:
             raise InputError(f"population.customers lists {checks.shown(customer)} twice")
@@ -86,6 +89,9 @@ class History(Population):
                 for start, stop in pairwise(self._bounds.tolist())
             ]
         return self._replays[:sources], self._replays[sources : sources + targets]
+
+    def dialogues(self, users: list[Any]) -> Array:
+        return np.array([len(customer.orders) for customer in users])
 
     def settings(self) -> dict[str, Any]:
         """Results are shared more freely than a shop's file, so they hold no id and no order."""

@@ -1,14 +1,17 @@
 """A track: a game, a population, budgets of dialogues, and which of them count."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import (
     Field,
     JsonValue,
+    PrivateAttr,
     SerializeAsAny,
+    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -16,30 +19,37 @@ from pydantic import (
 
 from dialogym import checks
 from dialogym.arrays import Array
+from dialogym.benchmarks.tracks.explaining import explain
 from dialogym.benchmarks.tracks.habits import Habits
 from dialogym.benchmarks.tracks.history import History
-from dialogym.benchmarks.tracks.populations import Handcrafted, Listed, Models, Population
+from dialogym.benchmarks.tracks.negotiators import Handcrafted, Models
+from dialogym.benchmarks.tracks.populations import Listed, Population
 from dialogym.benchmarks.tracks.sections import KEY, BudgetTable, TrackTable, checked, whole
-from dialogym.envs.coffee.menu import MAX_FLAT_ACTIONS, Menu
-from dialogym.envs.games import make_lanes
+from dialogym.envs.engine.lanes import Lanes
+from dialogym.envs.games import GAMES
 from dialogym.errors import InputError
-from dialogym.fingerprint import digest
+from dialogym.fingerprint import digest, object_digest
+from dialogym.registry import Registry
 from dialogym.transfer.seeds import Seeds
 from dialogym.transfer.task_split import TaskSplit
 
-# A game's first is its default.
-POPULATIONS: dict[str, type[Population]] = {
-    "habits": Habits,
-    "handcrafted": Handcrafted,
-    "models": Models,
-    "listed": Listed,
-    "history": History,
-}
-_RULES = {"negotiation": ["slots"], "coffee": ["drift", "context", "error_rate", "terse"]}
-_BUDGETS = {
-    "negotiation": {"sources": 100, "source_dialogues": 1200, "targets": 500, "learning": 25},
-    "coffee": {"sources": 500, "source_dialogues": 40, "targets": 500, "learning": 40},
-}
+POPULATIONS: Registry[type[Population]] = Registry("population")
+
+
+def register_population(name: str, population: type[Population]) -> None:
+    """Let a track's `population.type` be this name. The table's other keys are its fields."""
+    if not (isinstance(population, type) and issubclass(population, Population)):
+        raise checks.validation_error("population", "a subclass of Population", population)
+    POPULATIONS.add(name, population)
+
+
+register_population("habits", Habits)
+register_population("handcrafted", Handcrafted)
+register_population("models", Models)
+register_population("listed", Listed)
+register_population("history", History)
+POPULATIONS.seal()
+
 _FILLED_IN: Any = Field(None, validate_default=True)
 
 
@@ -50,52 +60,78 @@ class Track(TrackTable):
     version: Literal[1] = 1
     name: Annotated[str, Field(min_length=1, max_length=200)]
     description: str = ""
-    game: Literal["coffee", "negotiation"]
+    game: Annotated[str, checked(lambda _, name: GAMES.find(name).name)]
     seeds: Annotated[int, checked(whole, 1, 1000)] = 5
     menu: dict[str, list[str]] | None = None
     rules: dict[str, Any] = Field(default_factory=dict)
     population: SerializeAsAny[Population] = _FILLED_IN
     budgets: BudgetTable | None = _FILLED_IN
     methods: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+    _folder: Path = PrivateAttr(default_factory=Path)
+    _action_modes: tuple[str, ...] = PrivateAttr(())
+    _menu: Any = PrivateAttr(None)
 
     @field_validator("population", mode="plain")
     @classmethod
     def _of_its_type(cls, table: Any, info: ValidationInfo) -> Population | None:
         if (game := info.data.get("game")) is None:
             return None  # The game has been refused already.
+        suited = {name: one for name, one in POPULATIONS.items() if game in (one.games or [game])}
+        if isinstance(table, Population):
+            if game not in (table.games or [game]):
+                raise InputError(f"the population {type(table).__name__} is not for {game}")
+            return table.model_copy(deep=True)  # `prepare` fits it to this track.
         table = {} if table is None else table
         if not isinstance(table, dict):
             raise checks.validation_error(KEY, "a table", table)
-        types = [name for name, population in POPULATIONS.items() if game in population.games]
-        name = checks.choice(f"population.type, in {game},", table.get("type", types[0]), types)
-        return POPULATIONS[name].model_validate(table)
+        name = table.get("type", GAMES[game].population)
+        checks.choice(f"population.type, in {game},", name, suited)
+        return suited[name].model_validate({**table, "type": name})
 
     @field_validator("budgets", mode="plain")
     @classmethod
     def _with_defaults(cls, table: Any, info: ValidationInfo) -> BudgetTable | None:
-        population = info.data.get("population")
-        if isinstance(population, History) and table is not None:
-            raise InputError("budgets must be left out, since each customer's orders are replayed")
-        if population is None or isinstance(population, History):
+        if (population := info.data.get("population")) is None:
+            return None
+        if population.replayed:
+            if table is not None:
+                raise InputError(
+                    "budgets must be left out, since each customer's orders are replayed"
+                )
             return None
         if isinstance(table, dict | None):
-            table = {**_BUDGETS[info.data["game"]], **population.counts(), **(table or {})}
+            table = {**GAMES[info.data["game"]].budgets, **population.counts(), **(table or {})}
         return BudgetTable.model_validate(table)
 
     @model_validator(mode="after")
     def _fits_together(self, info: ValidationInfo) -> "Track":
-        if self.menu is not None and self.game != "coffee":
-            raise InputError(f"menu is only for the game coffee; game is {self.game}")
-        Menu(self.menu)
-        checks.known_keys(f"rules, in {self.game},", self.rules, _RULES[self.game])
+        game = GAMES[self.game]
+        if self.menu is not None and not game.has_menu:
+            others = checks.listed(name for name, other in GAMES.items() if other.has_menu)
+            raise InputError(f"menu is only for the game {others}; game is {self.game}")
+        if game.rules is not None:
+            checks.known_keys(f"rules, in {self.game},", self.rules, game.rules)
         try:
-            lanes = make_lanes(self.game, 1, self._env_arguments, "factored")
+            lanes = self._lanes(self.rules)
         except InputError as error:
+            self._lanes({})  # If the fault is not in the rules, this raises it.
             raise InputError(f"rules.{error}") from error
-        if isinstance(self.population, History) and self.rules.get("drift"):
-            raise InputError("rules.drift must be left out, since recorded orders cannot drift")
-        self.population.prepare(lanes, self.budgets, (info.context or {}).get("folder", Path()))
+        self._folder, self._menu = (info.context or {}).get("folder", Path()), lanes.menu
+        self._action_modes = tuple(m for m in game.action_modes if m not in lanes.barred_modes)
+        self.population.prepare(lanes, self.budgets, self._folder)
         return self
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """A track with these keys changed, and checked as a file's would be."""
+        content = {key: getattr(self, key) for key in type(self).model_fields} | dict(update or {})
+        return self.checked(content, self._folder)
+
+    @classmethod
+    def checked(cls, content: Mapping[str, Any], folder: Path) -> Self:
+        try:
+            return cls.model_validate(content, context={"folder": folder})
+        except ValidationError as error:
+            raise InputError(explain(error)) from error
 
     @property
     def sources(self) -> int:
@@ -117,39 +153,57 @@ class Track(TrackTable):
         own["budgets"] = self.budgets and self.budgets.model_dump()
         # As pairs, since the order of the slots matters.
         menu = self.menu and [[slot, values] for slot, values in self.menu.items()]
-        return {**own, "menu": menu, "population": self.population.settings()}
+        own |= {"menu": menu, "population": self.population.settings()}
+        # Built-in code is pinned by the game's version. Anyone else's is part of the track.
+        game, population = GAMES[self.game], type(self.population)
+        outside = [] if population in POPULATIONS.built_in.values() else [object_digest(population)]
+        if self.game not in GAMES.built_in:
+            outside += [
+                game.env_id,
+                game.user_argument,
+                object_digest(game.implementation(self.rules)),
+            ]
+        return own | {"code": digest(outside)} if outside else own
 
     def split(self, seed: int = 0, replicate: int = 0, targets: int | None = None) -> TaskSplit:
         """Draw one replicate's users. `targets` keeps only the first so many."""
-        seeds, budgets, menu = Seeds(seed, replicate), self.budgets, Menu(self.menu)
+        seeds, budgets = Seeds(seed, replicate), self.budgets
         count = min(targets or self.targets, self.targets)
-        source_users, target_users = self.population.draw(seeds, self.sources, count, menu)
-        shared = [self.settings[key] for key in ("rules", "menu", "population")]
+        drawn = self.population.draw(seeds, self.sources, count, self._menu)
+        parse = self._lanes(self.rules).parse_user
+        source_users, target_users = (list(map(parse, users)) for users in drawn)
+        shared = [self.settings.get(key) for key in ("game", "rules", "menu", "population", "code")]
         if budgets:
             shared += [budgets.sources, budgets.source_dialogues]
         return TaskSplit(
             game=self.game,
-            rules=self._env_arguments,
+            rules=self._env_arguments(self.rules),
             seeds=seeds,
             sources=source_users,
-            source_dialogues=_each(source_users, budgets.source_dialogues if budgets else None),
+            source_dialogues=self._each(
+                source_users, budgets.source_dialogues if budgets else None
+            ),
             targets=target_users,
-            learning=_each(target_users, budgets.learning if budgets else None),
+            learning=self._each(target_users, budgets.learning if budgets else None),
             test=budgets.test if budgets else 0,
             action_modes=self.action_modes,
             identity=digest([*shared, seed, replicate]),
+            track=self.name,
         )
 
     @property
     def action_modes(self) -> tuple[str, ...]:
-        flat = Menu(self.menu).flat_actions <= MAX_FLAT_ACTIONS
-        return ("flat", "factored") if flat else ("factored",)
+        return self._action_modes
 
-    @property
-    def _env_arguments(self) -> dict[str, Any]:
-        return self.rules if self.menu is None else {**self.rules, "menu": self.menu}
+    def _env_arguments(self, rules: dict[str, Any]) -> dict[str, Any]:
+        return rules if self.menu is None else {**rules, "menu": self.menu}
 
+    def _lanes(self, rules: dict[str, Any]) -> Lanes:
+        game = GAMES[self.game]
+        return game.lanes(1, self._env_arguments(rules), game.action_modes[-1])
 
-def _each(users: list[Any], dialogues: int | None) -> Array:
-    """So many dialogues with each user or, with None, one for each of its recorded orders."""
-    return np.array([len(user.orders) if dialogues is None else dialogues for user in users])
+    def _each(self, users: list[Any], dialogues: int | None) -> Array:
+        """So many dialogues with each user or, with None, as many as were recorded."""
+        if dialogues is None:
+            return self.population.dialogues(users)
+        return np.full(len(users), dialogues)

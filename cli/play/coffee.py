@@ -15,7 +15,7 @@ from dialogym.envs.coffee.rules import Act, CoffeeOutcome, Manner
 from dialogym.envs.coffee.two_player.env import BARISTA, CUSTOMER, Request, TwoPlayerCoffeeOrder
 from dialogym.envs.coffee.words import barista_words
 from dialogym.envs.text import reading
-from dialogym.transfer.orchestrator import catch_failure
+from dialogym.transfer.failures import catch_failure
 
 AS_CUSTOMER = """\
 Order what you like. Answer with one value, or with all that are still open. To a

@@ -3,9 +3,10 @@
 import re
 from functools import partial
 
-from dialogym.agents.seats import SYSTEM, Seat, UserSeat
+from dialogym.agents.seats import Seat, UserSeat
 from dialogym.cli.match import PERSON, Match, check_log, checked_name
 from dialogym.cli.play.terminal import Session, ask, pretrained, show, summary, unknown
+from dialogym.envs.negotiation.seat import SYSTEM
 from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation
 from dialogym.envs.negotiation.users import parse_user
 from dialogym.envs.negotiation.words import slot_name

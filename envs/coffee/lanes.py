@@ -11,7 +11,7 @@ from dialogym.envs.coffee import habits, kernels, rules
 from dialogym.envs.coffee.customers import Customer, parse_customer
 from dialogym.envs.coffee.habits import TIMES, CustomerPool
 from dialogym.envs.coffee.kernels import CoffeeState
-from dialogym.envs.coffee.menu import Menu
+from dialogym.envs.coffee.menu import MAX_FLAT_ACTIONS, Menu
 from dialogym.envs.coffee.observation import CoffeeLayout
 from dialogym.envs.coffee.rules import Act
 from dialogym.envs.coffee.words import barista_words, customer_words
@@ -29,6 +29,7 @@ class CoffeeLanes(Lanes):
 
     state: CoffeeState
     layout: CoffeeLayout
+    menu: Menu
 
     def __init__(
         self,
@@ -48,6 +49,7 @@ class CoffeeLanes(Lanes):
             house[name] = checks.probability(name, rate)
         for name, on in {"history": history, "context": context, "terse": terse}.items():
             house[name] = checks.flag(name, on)
+        self.barred_modes = ("flat",) * (menu.flat_actions > MAX_FLAT_ACTIONS)
         self.layout = CoffeeLayout(menu, context, error_rate > 0, history)
         super().__init__(count, self.layout.space(), menu.action_space(action_mode), threads)
         house["values"], house["factored"] = sum(menu.sizes), self._factored

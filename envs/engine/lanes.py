@@ -1,5 +1,7 @@
 """Many dialogues of one game side by side: the engine under every API and the orchestrator."""
 
+import copy
+import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -39,20 +41,23 @@ class Lanes(ABC):
     lane. Actions are checked here, so that compiled code never indexes with a wrong one.
     """
 
-    user_argument: ClassVar[str]
+    user_argument: str
     Outcome: ClassVar[type[IntEnum]]
     success: ClassVar[int]
     truncation: ClassVar[int] = -1
     has_effort: ClassVar[bool] = False
 
+    measured: Sequence[tuple[str, str]] = (("effort", "i2"), ("first_guess", "?"))
+    barred_modes: tuple[str, ...] = ()  # The game's action modes that these rules do not allow.
     state: Any
-    layout: Any
+    layout: Any = None
+    menu: Any = None
 
     def __init__(
         self,
         count: int,
-        observation_space: spaces.Box,
-        action_space: spaces.Space[Any],
+        observation_space: Any,
+        action_space: Any,
         threads: int | None,
     ) -> None:
         self.count = checks.integer("num_envs", count, 1, MAX_LANES)
@@ -61,30 +66,43 @@ class Lanes(ABC):
         self.threads = thread_count(count, threads)
         self.pool: list[Any] = []
         self._factored = isinstance(action_space, spaces.MultiDiscrete)
-        self._sizes = np.array(getattr(action_space, "nvec" if self._factored else "n"), ndmin=1)
-        self._choices = int(self._sizes[0])
-        self._width = observation_space.shape[0]
+        self._sizes = np.array(getattr(action_space, "nvec" if self._factored else "n", 0), ndmin=1)
+        self._choices = int(self._sizes.flat[0])
+        self._width = math.prod(observation_space.shape or ())
         self._action = np.zeros((1, len(self._sizes)), np.int64)
         self._entry: Callable[..., None] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_entry": None}  # Machine code is looked up again, not copied.
 
-    @abstractmethod
     def kernel(self) -> Any:
         """The compiled function that carries out a command in each of a span of lanes."""
+        raise NotImplementedError
 
     @abstractmethod
     def parse_user(self, user: Any) -> Any:
         """A checked user from any way of giving one."""
 
-    @abstractmethod
+    def locate(self, user: Any, find: Callable[[str], Any]) -> Any:
+        """The same user, with `find(name)` in place of the name of any file that it needs."""
+        return user
+
+    def provenance(self, user: Any) -> tuple[Any, bool]:
+        """What a parsed user's files held, if it has any, and whether it is synthetic."""
+        return None, True
+
+    def unshared(self, user: Any) -> Any:
+        """The parsed user, copied if it is written in Python and so may keep something."""
+        parsed = self.parse_user(user)
+        return parsed if getattr(parsed, "script", None) is None else copy.deepcopy(parsed)
+
     def _install(self, pool: Sequence[Any]) -> int:
         """Put the users into `state`, and return the most records that one of them has."""
+        raise NotImplementedError
 
-    @abstractmethod
     def _consult(self, lane: int) -> Sequence[int]:
         """What the lane's Python user decides, checked."""
+        raise NotImplementedError
 
     @abstractmethod
     def masks(self) -> Array:
@@ -218,6 +236,14 @@ class Lanes(ABC):
             info["effort"] = effort
         truncated = outcome == self.truncation
         return reward, outcome != 0 and not truncated, truncated, info
+
+    def tally(self, records: Array) -> dict[str, Array]:
+        """The success, the length and all that is `measured` of dialogues, from their records."""
+        measured = {name: records[name] for name, _ in self.measured}
+        return {
+            "success": records["outcome"] == self.success,
+            "length": records["turns"],
+        } | measured
 
     def script_rng(self, lane: int) -> np.random.Generator:
         """A Python user's randomness, which like all else depends on the dialogue alone."""

@@ -141,6 +141,12 @@ def speak_freely(state: NegotiationState, move: int) -> None:
 
 
 @kernel
+def move_for_action(state: NegotiationState, side: int, action: int) -> int:
+    """The move with which a free player does what the system does with this action."""
+    return system_move(player(state, 0, side), action)
+
+
+@kernel
 def habitual_move(state: NegotiationState, scratch: SearchBuffer) -> int:
     """What the compiled user in the seat to move would do."""
     lane = state.lanes[0]

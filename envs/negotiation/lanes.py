@@ -1,7 +1,7 @@
 """The negotiation game's lanes: its users put into arrays, its masks and its words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,13 @@ from dialogym.envs.negotiation.kernels import Action, NegotiationState
 from dialogym.envs.negotiation.model import MAX_SLOTS
 from dialogym.envs.negotiation.observation import NegotiationLayout
 from dialogym.envs.negotiation.rules import NONE, SYSTEM, USER, Kind, Move
-from dialogym.envs.negotiation.users import SYSTEM_RECOGNITION, User, parse_user
+from dialogym.envs.negotiation.users import (
+    PRESETS,
+    SYSTEM_RECOGNITION,
+    User,
+    locate_model,
+    parse_user,
+)
 from dialogym.envs.negotiation.words import say, slot_name
 from dialogym.errors import InputError
 from dialogym.jit import direct
@@ -34,7 +40,10 @@ class NegotiationLanes(Lanes):
     state: NegotiationState
     layout: NegotiationLayout
 
-    def __init__(self, count: int, slots: int = 4, threads: int | None = None) -> None:
+    def __init__(
+        self, count: int, slots: int = 4, threads: int | None = None, action_mode: str = "flat"
+    ) -> None:
+        checks.choice("action_mode", action_mode, ["flat"])
         self.layout = NegotiationLayout(checks.integer("slots", slots, 2, MAX_SLOTS))
         super().__init__(count, self.layout.space(), spaces.Discrete(len(Action)), threads)
         self.state = NegotiationState(
@@ -57,6 +66,15 @@ class NegotiationLanes(Lanes):
                 f"slots, but this game has {self.layout.slots}"
             )
         return parsed
+
+    def locate(self, user: Any, find: Callable[[str], Any]) -> Any:
+        if isinstance(user, dict) and "model" in user:
+            return {**user, "model": locate_model(user["model"], find)}
+        is_file = isinstance(user, str) and user not in PRESETS and "." in user
+        return locate_model(user, find) if is_file else user
+
+    def provenance(self, user: User) -> tuple[Any, bool]:
+        return user.model and user.model.content(), user.synthetic
 
     def tabulate(self, users: Sequence[User]) -> tuple[Array, RecordedMoves]:
         """The traits of each user, in both seats, and the records of their models."""

@@ -11,6 +11,7 @@ from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.api.two_player import TwoPlayerEnv
 from dialogym.envs.negotiation import kernels
+from dialogym.envs.negotiation.game import NEGOTIATION
 from dialogym.envs.negotiation.lanes import NegotiationLanes
 from dialogym.envs.negotiation.log import MOVES, LoggedGame, Said
 from dialogym.envs.negotiation.rules import NONE, Kind, Move, NegotiationOutcome
@@ -21,7 +22,7 @@ AGENTS = ("player_0", "player_1")
 
 
 class FreeLanes(NegotiationLanes):
-    """One lane whose cast is the two players."""
+    """One lane whose pool is the two players."""
 
     speakers = ("Player 0", "Player 1")
 
@@ -70,6 +71,7 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
         "render_modes": ["ansi"],
         "is_parallelizable": False,
     }
+    game = NEGOTIATION
     _lanes: FreeLanes
 
     def __init__(

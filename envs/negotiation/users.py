@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -95,6 +95,12 @@ PRESETS = {
     "pu6": User("always-accept"),
     "pu7": User("one-turn"),
 }
+SUMMARIES = {
+    name: f"{user.kind}, recognition scores ±{user.score_right:g}"
+    + f", acceptance {user.acceptance:g}" * (user.kind in ("deterministic", "random"))
+    for name, user in PRESETS.items()
+} | dict.fromkeys(STAND_INS, "kNN model of synthetic logs")
+
 _KEYS = [field.name for field in dataclasses.fields(User) if field.name != "script"]
 _SPEECH_AND_SCORING = ("error_rate", "score_right", "score_wrong", "patience", "cooperation")
 
@@ -130,6 +136,11 @@ def parse_model(model: Any) -> HumanModel:
     if isinstance(model, HumanModel):
         return model
     return _stand_in(model) if model in STAND_INS else HumanModel.load(model)
+
+
+def locate_model(name: Any, find: Callable[[str], Any]) -> Any:
+    """A stand-in's name as it is, and a file where `find` sees it."""
+    return find(name) if isinstance(name, str) and name not in STAND_INS else name
 
 
 def _names_a_model(model: Any) -> bool:

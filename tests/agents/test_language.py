@@ -8,7 +8,8 @@ from dialogym.agents.language.method import language_method
 from dialogym.benchmarks.check.checking import check
 from dialogym.benchmarks.tracks import load_track
 from dialogym.errors import InputError
-from dialogym.transfer.orchestrator import Evaluator, MethodFailed
+from dialogym.transfer.failures import MethodFailed
+from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.references.coffee import LastOrder
 
 

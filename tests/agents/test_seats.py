@@ -3,8 +3,9 @@ import numpy as np
 import pettingzoo
 import pytest
 
-from dialogym.agents.seats import SYSTEM, Seat, UserSeat
+from dialogym.agents.seats import Seat, UserSeat
 from dialogym.envs.negotiation.rules import Move, NegotiationOutcome
+from dialogym.envs.negotiation.seat import SYSTEM
 from dialogym.errors import InputError
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.api.two_player import TwoPlayerEnv
+from dialogym.envs.coffee.game import COFFEE
 from dialogym.envs.coffee.lanes import CoffeeLanes
 from dialogym.envs.coffee.observation import CoffeeLayout
 from dialogym.envs.coffee.rules import NONE, Act, Manner, Reply
@@ -112,6 +113,7 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
         "render_modes": ["ansi"],
         "is_parallelizable": False,
     }
+    game = COFFEE
     _lanes: CounterLanes
 
     def __init__(

@@ -23,7 +23,8 @@ from dialogym.transfer.clustered.representatives import (
 )
 from dialogym.transfer.clustered.selection import UCB1, select_instances
 from dialogym.transfer.clustered.specialists import source_database
-from dialogym.transfer.orchestrator import Evaluator, MethodFailed
+from dialogym.transfer.failures import MethodFailed
+from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.references.negotiation import Frozen, Specialist
 
 SEED = 1000

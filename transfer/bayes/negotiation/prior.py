@@ -11,7 +11,7 @@ from dialogym.transfer.bayes.negotiation.exchanges import EXCHANGE, before_turn,
 from dialogym.transfer.bayes.negotiation.patience import common_patience
 from dialogym.transfer.bayes.negotiation.pooling import pool_recognition, pool_reply_models
 from dialogym.transfer.bayes.negotiation.update import update
-from dialogym.transfer.sources import Sources
+from dialogym.transfer.sources import Sources, share_out
 
 PASSES = 3
 MAX_SOURCES = 2000
@@ -58,11 +58,9 @@ def probe(
     sources: Sources, count: int, layout: NegotiationLayout, rng: np.random.Generator
 ) -> Array:
     """Spend the first sources' budgets, and return the exchanges, source by source and in order."""
-    lanes_each = MAX_SOURCES // count
-    users, place = np.divmod(np.arange(lanes_each * count), lanes_each)
-    dialogues, odd = np.divmod(sources.remaining[users], lanes_each)
+    users, dialogues = share_out(np.arange(count), sources.remaining[:count], MAX_SOURCES // count)
     prober = Prober(len(users), layout, rng)
-    sources.play(prober, dialogues + (place < odd), users)
+    sources.play(prober, dialogues, users)
     exchanges = np.concatenate(prober.exchanges, dtype=EXCHANGE)
     exchanges = exchanges[np.argsort(exchanges["user"], kind="stable")]
     exchanges["user"] = users[exchanges["user"]]

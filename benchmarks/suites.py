@@ -1,0 +1,50 @@
+"""Suites: fixed, named sets of tracks, over which methods are ranked."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from dialogym import checks
+from dialogym.registry import Registry
+
+
+class Suite(NamedTuple):
+    tracks: tuple[str, ...]
+    description: str
+
+
+SUITES: Registry[Suite] = Registry("suite")
+
+
+def register_suite(name: str, tracks: Iterable[str], description: str = "") -> None:
+    """Let `bench` take this name in place of these registered tracks, and rank over them."""
+    if isinstance(tracks, str) or not (tracks := tuple(tracks)):
+        raise checks.validation_error("tracks", "a list of the names of tracks", tracks)
+    SUITES.add(name, Suite(tracks, description))
+
+
+def expand(tracks: Iterable[Any]) -> list[Any]:
+    """The same tracks, with each suite's in place of its name."""
+    each = (SUITES[t].tracks if isinstance(t, str) and t in SUITES else [t] for t in tracks)
+    return [track for own in each for track in own]
+
+
+def _of(prefix: str, names: str) -> list[str]:
+    return [f"{prefix}-{name}" for name in names.split()]
+
+
+register_suite(
+    "coffee",
+    _of("coffee", "paper cold mixed drift context noisy terse large"),
+    "synthetic customers with a usual order",
+)
+register_suite(
+    "negotiation",
+    _of("negotiation", "paper knn cold"),
+    "the negotiation paper's synthetic users",
+)
+register_suite(
+    "people",
+    _of("people", "canteen charging margarine travel"),
+    "real people's choices, from four public records",
+)
+SUITES.seal()

@@ -1,0 +1,33 @@
+from .agents.language.method import language_method as language_method
+from .agents.protocol import Step as Step
+from .agents.protocol import Task as Task
+from .agents.protocol import Turn as Turn
+from .agents.seats import Seat as Seat
+from .agents.seats import UserSeat as UserSeat
+from .benchmarks.check.checking import check as check
+from .benchmarks.leaderboard import bench as bench
+from .benchmarks.methods import register_method as register_method
+from .benchmarks.metrics import Metric as Metric
+from .benchmarks.metrics import register_metric as register_metric
+from .benchmarks.opponents import Opponent as Opponent
+from .benchmarks.report import load_results as load_results
+from .benchmarks.report import write_report as write_report
+from .benchmarks.shop import import_orders as import_orders
+from .benchmarks.suites import register_suite as register_suite
+from .benchmarks.tracks.loading import load_track as load_track
+from .benchmarks.tracks.loading import make_track as make_track
+from .benchmarks.tracks.loading import register_track as register_track
+from .benchmarks.tracks.populations import Population as Population
+from .benchmarks.tracks.track import Track as Track
+from .benchmarks.tracks.track import register_population as register_population
+from .envs.game import Game as Game
+from .envs.games import register_game as register_game
+from .envs.meta import MetaEpisode as MetaEpisode
+from .envs.text.wrapper import TextDialogue as TextDialogue
+from .errors import BudgetSpent as BudgetSpent
+from .errors import DialogymError as DialogymError
+from .errors import InputError as InputError
+from .streams import Dice as Dice
+from .transfer.orchestrator import Evaluator as Evaluator
+
+__version__: str
