@@ -12,7 +12,9 @@ import pandas as pd
 import pytest
 import rdata
 
-from dialogym.benchmarks.people import RECORDS, build, building
+from dialogym.benchmarks.people import building
+from dialogym.benchmarks.people.building import build
+from dialogym.benchmarks.people.records import RECORDS
 from dialogym.benchmarks.shop import Shop
 from dialogym.errors import InputError, MissingExtra
 
