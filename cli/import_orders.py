@@ -1,27 +1,62 @@
 """`dialogym import-orders`."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.text import Text
 from typer import Option
 
+from dialogym import checks
 from dialogym.cli import console
 from dialogym.cli.console import Json
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="CSV, TSV or xlsx, with a row for each order.")],
+    file: Annotated[
+        Path, typer.Argument(help="CSV, TSV or xlsx, with a row for each order or item.")
+    ],
     customer: Annotated[str, Option(metavar="COLUMN", help="Who ordered.")],
     slot: Annotated[list[str], Option(metavar="COLUMN...", help="What customers choose.")],
     time: Annotated[
         list[str], Option(metavar="COLUMN", help="When. Twice, if date and time stand apart.")
     ],
     out: Annotated[Path, Option(help="The track file to write.")] = Path("shop.json"),
+    order: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN", help="The receipt's number. A purchase's first line is its order."
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN=VALUE...", help="Use only such rows.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=VALUE...", help="Leave out such rows. A closing * is any ending."),
+    ] = None,
+    optional: Annotated[
+        list[str] | None, Option(metavar="COLUMN...", help='Slots in which a blank is "none".')
+    ] = None,
+    lists: Annotated[
+        list[str] | None,
+        Option("--list", metavar="COLUMN...", help="Slots that list items in any order."),
+    ] = None,
     sources: Annotated[
         int | None,
         Option(min=1, help="So many of the earliest customers are sources.", show_default="half"),
+    ] = None,
+    split_date: Annotated[
+        str | None,
+        Option(
+            metavar="YYYY-MM-DD",
+            help="Sources bring their orders before this day; targets are new from it on.",
+        ),
+    ] = None,
+    rewards: Annotated[
+        str | None, Option(metavar="NAME=NUMBER,...", help="The shop's own rewards for the game.")
     ] = None,
     anonymous: Annotated[
         list[str] | None, Option(metavar="ID", help="An id that means no customer, such as Guest.")
@@ -58,7 +93,14 @@ def command(
             customer=customer,
             slots=slot,
             time=time,
+            order=order,
+            keep=keep or (),
+            drop=drop or (),
+            optional=optional or (),
+            lists=lists or (),
             sources=sources,
+            split_date=split_date,
+            rewards=None if rewards is None else _numbers(rewards),
             anonymous=anonymous or (),
             exact_ids=exact_ids,
             day_first=day_first,
@@ -73,6 +115,20 @@ def command(
     shop.save(out)
     if json:
         console.print_json([{**asdict(summary), "synthetic": synthetic, "out": str(out)}])
-    else:
-        then = shlex.join(["dialogym", "bench", str(out)])
-        console.out.print(f"{summary}\nWrote {out}. Run it with: {then}", soft_wrap=True)
+        for warning in summary.warnings:
+            console.err.print(f"WARNING: {checks.printable(warning)}")
+        return
+    then = f"Run it with: {shlex.join(['dialogym', 'bench', str(out)])}"
+    if summary.warnings:
+        then = "It may misrepresent the shop: see to each warning before you trust its scores."
+    text = Text(f"{summary}\n\nWrote {out}. {then}")
+    text.highlight_regex(r"(?m)^WARNING:.*", "bold red")
+    console.out.print(text, soft_wrap=True)
+
+
+def _numbers(text: str) -> dict[str, float]:
+    pairs = [pair.split("=") for pair in text.split(",")]
+    with suppress(ValueError):
+        if len(numbers := {name.strip(): float(number) for name, number in pairs}) == len(pairs):
+            return numbers
+    raise checks.validation_error("--rewards", "NAME=NUMBER,... with each name once", text)

@@ -19,8 +19,7 @@ class Shop:
     track: Track
 
     def __post_init__(self) -> None:
-        if not isinstance(self.track.population, History):
-            raise InputError(f"{self.track.name} is no shop's track: import-orders makes those")
+        _ = self._history
 
     def __repr__(self) -> str:
         return f"<Shop of {len(self._history.customers):,} customers>"
@@ -72,7 +71,8 @@ class Shop:
 
     @property
     def _history(self) -> History:
-        assert isinstance(self.track.population, History)
+        if not isinstance(self.track.population, History):
+            raise InputError(f"{self.track.name} is no shop's track: import-orders makes those")
         return self.track.population
 
     @cached_property

@@ -7,11 +7,17 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from dialogym.arrays import Array
 
 # Colour codes, control characters other than white space, and marks that take no room.
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\ufeff]")
+_BETWEEN_ITEMS = re.compile(r"[;|\n]|(?<!\d),|,(?!\d)")  # but not in "0,5 l"
+
+
+class Stamp(str):
+    """A workbook's date or time in ISO spelling, whichever way its cell shows it."""
 
 
 def tidy(text: str) -> str:
@@ -29,6 +35,11 @@ def folded(text: str) -> str:
     return plain.removesuffix(".") or plain
 
 
+def unordered(text: str) -> str:
+    """What stays the same, too, through the order of a list's items."""
+    return ", ".join(sorted(filter(None, map(folded, _BETWEEN_ITEMS.split(text)))))
+
+
 class Column(NamedTuple):
     """Row i holds `texts[codes[i]]`. Rows may share a text, whose work is then done once."""
 
@@ -37,6 +48,11 @@ class Column(NamedTuple):
 
     def where(self, test: Callable[[str], bool]) -> Array:
         return np.fromiter(map(test, self.texts), bool, len(self.texts))[self.codes]
+
+    def numbered(self, key: Callable[[str], str]) -> Array:
+        """For each row, a number that rows with the same key share; NaN where the key is empty."""
+        numbers, _ = pd.factorize(np.array([key(text) or None for text in self.texts], object))
+        return np.where(numbers < 0, np.nan, numbers)[self.codes]
 
     def take(self, rows: Array) -> "Column":
         codes = self.codes[rows]
@@ -62,3 +78,16 @@ class Column(NamedTuple):
             if len(spellings := {self.texts[code] for code in group}) > 1:
                 others[texts[-1]] = sorted(spellings - {texts[-1]})
         return Column(places[self.codes], texts), others
+
+
+def joined(columns: list[Column]) -> Column:
+    """The one column, or two side by side, such as a date's and a time's."""
+    if len(columns) == 1:
+        return columns[0]
+    one, other = columns
+    width = len(other.texts)
+    pairs, codes = np.unique(one.codes * width + other.codes, return_inverse=True)
+    cells = ((one.texts[pair // width], other.texts[pair % width]) for pair in pairs.tolist())
+    return Column(
+        codes, [(Stamp if type(a) is type(b) is Stamp else str)(f"{a} {b}") for a, b in cells]
+    )

@@ -1,13 +1,14 @@
-"""The named columns of a till's export. Rows are streamed, and other columns are never kept."""
+"""The named columns of a till's export. Rows are streamed, and only the first are kept whole."""
 
 import csv
 import os
+import re
 import zipfile
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from itertools import chain, count, islice
 from operator import itemgetter
 from pathlib import Path
@@ -18,15 +19,16 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from dialogym import checks, files
 from dialogym.arrays import Array
-from dialogym.benchmarks.shop.spellings import Column, folded, tidy
+from dialogym.benchmarks.shop.spellings import Column, Stamp, folded, tidy
 from dialogym.benchmarks.tracks.history import MAX_ORDERS
 from dialogym.errors import InputError
 
 SEPARATORS = ",;\t|"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 HEADER_WITHIN = 100
+TOP_ROWS = 20_000
 _BATCH, _ROWS_A_REPORT = 200, 20_000  # A batch stays in the processor's cache.
-_TRIAL = 100_000
+_QUOTED = re.compile(r'"([^"]|"")*"')
 
 Progress = Callable[[int, int], None]
 Row = tuple[int, list[Any]]  # its line, and its cells
@@ -34,11 +36,19 @@ Rows = Iterator[Row]
 
 
 class Export(NamedTuple):
-    """The rows that are not empty. `lines` are their numbers, as an editor shows them."""
+    """The rows that are not empty. `lines` are their numbers, as an editor shows them.
+
+    `top` has the first `TOP_ROWS` of every column, also of those that were not asked for.
+    """
 
     columns: dict[str, Column]
     lines: Array
     empty_rows: int
+    top: dict[str, Column]
+
+
+class _StrayQuote(InputError):
+    pass
 
 
 class _Header(NamedTuple):
@@ -89,13 +99,20 @@ def _read_text(path: Path, names: Sequence[str], encoding: str, progress: Progre
         headers = {mark: _likeliest(_top_rows(top, mark), names) for mark in SEPARATORS}
         separator = max(headers, key=lambda mark: headers[mark][:3])
         header, size = headers[separator], path.stat().st_size
-        rows = _split(chain(top[header.line :], file), separator, header.line)
 
         def report(line: int) -> None:
             if file.seekable():
                 progress(os.lseek(file.fileno(), 0, os.SEEK_CUR), size)
 
-        return _collect(rows, header, names, report)
+        try:
+            rows = _split(chain(top[header.line :], file), separator, header.line)
+            return _collect(rows, header, names, report)
+        except _StrayQuote:
+            if separator != "\t":
+                raise
+        # Spreadsheets quote a TSV's cells as a CSV's. Databases do not: their tabs suffice.
+        file.seek(0)
+        return _collect(islice(_split_at_tabs(file), header.line, None), header, names, report)
 
 
 def _top_rows(lines: list[str], separator: str) -> Rows:
@@ -110,13 +127,22 @@ def _split(lines: Iterator[str], separator: str, above: int) -> Rows:
     line = above + 1
     try:
         for row in reader:
+            last = above + reader.line_num
+            if last > line and separator == "\t" and "\t" in "".join(row):
+                raise csv.Error("it holds whole rows")
             yield line, row
-            line = above + reader.line_num + 1
+            line = last + 1
     except csv.Error as error:
-        raise InputError(
+        raise _StrayQuote(
             f"line {line} has a quotation mark that is not closed at its cell's end, "
             f"or a very long cell ({error})"
         ) from error
+
+
+def _split_at_tabs(lines: Iterator[str]) -> Rows:
+    for line, text in enumerate(lines, 1):
+        cells = text.rstrip("\r\n").split("\t")
+        yield line, [c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in cells]
 
 
 def _read_workbook(
@@ -145,7 +171,20 @@ def _read_workbook(
 
 
 def _sheet_rows(sheet: CalamineSheet) -> Rows:
-    return enumerate(sheet.iter_rows() if sheet.height else (), 1)
+    rows = sheet.iter_rows() if sheet.height else iter(())
+    for line in count(1):
+        try:
+            row = next(rows)
+        except StopIteration:
+            return
+        except BaseException as error:  # Rust's panic is no Exception, and cannot be imported.
+            if type(error).__name__ not in ("OverflowError", "PanicException"):
+                raise
+            raise InputError(
+                f"line {line} of the sheet {sheet.name!r} has a date or a duration that is far out "
+                "of range. Clear that cell, or save the sheet as CSV"
+            ) from error
+        yield line, row
 
 
 def _likeliest(rows: Rows, names: Sequence[str]) -> _Header:
@@ -177,6 +216,7 @@ def _collect(
     rows: Rows, header: _Header, names: Sequence[str], report: Callable[[int], None]
 ) -> Export:
     columns = [_Gathering(_place(name, header)) for name in names]
+    top: list[list[Any]] = []
     lines, total, width, widest = array("i"), 0, len(header.cells), 0
     while batch := list(islice(rows, _BATCH)):
         total += len(batch)
@@ -188,35 +228,34 @@ def _collect(
                 _even_out(batch, width, widest)
             for column in columns:
                 column.extend(cells)
+            top += cells[: TOP_ROWS - len(top)]
             lines.extend([line for line, _ in batch])
         if len(lines) > MAX_ORDERS:
             raise InputError(f"it has more than the limit of {MAX_ORDERS:,} rows")
         if total % _ROWS_A_REPORT == 0:
             report(header.line + total)
     read = {name: column.finish() for name, column in zip(names, columns, strict=True)}
-    return Export(read, np.array(lines), total - len(lines))
+    every = {
+        name: _Gathering(place, top).finish() for place, name in enumerate(header.cells) if name
+    }
+    return Export(read, np.array(lines), total - len(lines), every)
 
 
 class _Gathering:
     """A column that is being read."""
 
-    def __init__(self, place: int) -> None:
+    def __init__(self, place: int, rows: Sequence[list[Any]] = ()) -> None:
         self._cell = itemgetter(place)
         self._codes = array("i")
         self._seen: dict[Any, int] = defaultdict(count().__next__)
-        self._unshared: list[Any] = []
+        self.extend(rows)
 
-    def extend(self, rows: list[list[Any]]) -> None:
-        # Looking up cells that hardly ever repeat, such as times, costs much and saves nothing.
-        if len(self._seen) > max(_TRIAL, 0.95 * len(self._codes)):
-            self._unshared += map(self._cell, rows)
-        else:
-            self._codes.extend(map(self._seen.__getitem__, map(self._cell, rows)))
+    def extend(self, rows: Sequence[list[Any]]) -> None:
+        self._codes.extend(map(self._seen.__getitem__, map(self._cell, rows)))
 
     def finish(self) -> Column:
-        codes = np.concatenate([self._codes, len(self._seen) + np.arange(len(self._unshared))])
-        cells = chain(self._seen, self._unshared)
-        return Column(codes, [cell if type(cell) is str else _text(cell) for cell in cells])
+        texts = [cell if type(cell) is str else _text(cell) for cell in self._seen]
+        return Column(np.array(self._codes, np.int64), texts)
 
 
 def _even_out(batch: list[Row], width: int, widest: int) -> None:
@@ -234,5 +273,6 @@ def _text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     if isinstance(cell, datetime) and cell.microsecond:  # Stored as a fraction of a day.
-        return str((cell + timedelta(seconds=0.5)).replace(microsecond=0))
-    return str(cell)
+        with suppress(OverflowError):
+            cell = (cell + timedelta(seconds=0.5)).replace(microsecond=0)
+    return Stamp(cell) if isinstance(cell, date | time | timedelta) else str(cell)

@@ -7,6 +7,7 @@ once, and every spelling of a date can be tried on all the dates.
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import count, islice
@@ -18,7 +19,7 @@ import pandas as pd
 
 from dialogym import checks
 from dialogym.arrays import Array
-from dialogym.benchmarks.shop.spellings import Column, folded
+from dialogym.benchmarks.shop.spellings import Column, Stamp, folded, tidy
 from dialogym.errors import InputError
 
 DAY = 86_400
@@ -30,7 +31,7 @@ _ORDERS = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y")}
 _MINUTES = re.compile(r"([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?(?![\d:])")
 _HOUR = re.compile(
     r"(?<![\d:])([01]?\d|2[0-3]):00(?![\d:])\s*(?:([ap])\.?\s?m\b\.?)?"
-    r"\s*((?:z|utc|gmt)?\s?[+-]\d\d(?::?\d\d)?\b|(?:z|utc|gmt)\b)?",
+    r"\s*(?:(?:z|utc|gmt)?\s?([+-])(\d\d?)(?::?(\d\d))?\b)?",
     re.IGNORECASE,
 )
 # 20250131T143000, and 31.1.2025 14.30
@@ -39,14 +40,23 @@ _WITHOUT_COLONS = re.compile(
     r"(\d\d?)\.?(\d\d)\.?(\d\d)?"
 )
 _NUMBER = re.compile(r"(\d{5}|\d{10}|\d{13})([.,]\d+)?")
-# Weekdays, ordinals, joining words and the short names of zones say nothing about the date.
+# Weekdays, ordinals and joining words say nothing about the date.
 _FILLER = re.compile(
-    r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|st|nd|rd|th|t|at|of|uhr"
-    r"|[ecmpb][sd]t|[cew]es?t|[年月日년월일]"
+    r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|st|nd|rd|th|t|at|of|uhr|[年月日년월일]"
+)
+_WORD = re.compile(r"[^\W\d_]+")
+# Short names of zones are not unique. They mean what they do in the shop's zone, or else in these.
+_NAMING_ZONES = (
+    *(f"America/{city}" for city in ("New_York", "Chicago", "Denver", "Los_Angeles")),
+    *(f"Europe/{city}" for city in ("London", "Lisbon", "Paris", "Athens")),
 )
 _SPREADSHEET_1970 = 25_569
 _NO_OFFSET = 1  # No zone is one second from UTC.
 _REMEMBERED = 1 << 16
+_ENGLISH = "Names of months must be English: for another language, export the dates as numbers"
+
+# A time's date, still as text; its seconds since midnight; and its offset from UTC.
+_Parts = tuple[str, int, int]
 
 
 class Times(NamedTuple):
@@ -68,7 +78,7 @@ def read_times(
         row = rows.argmax()
         return f"{checks.shown(column.texts[column.codes[row]])} in line {lines[row]}"
 
-    split = _split if time_format is None else _splitter(time_format)
+    split = _splitter(time_format, timezone)
     seen: dict[str, int] = defaultdict(count().__next__)
     parts = ((seen[date], second, offset) for date, second, offset in map(split, column.texts))
     dates, seconds, offsets = np.fromiter(parts, "3i4", len(column.texts))[column.codes].T
@@ -86,6 +96,18 @@ def read_times(
     return Times(clock, instant if zoned.all() else clock, notes)
 
 
+def written_days(column: Column, time_format: str | None) -> Array:
+    """For each row, a number that rows of one date share. Texts that are no time do no harm."""
+    split = _splitter(time_format, None)
+
+    def day(text: str) -> str:
+        with suppress(InputError):
+            return tidy(split(text)[0]) or text
+        return text
+
+    return column.numbered(day)
+
+
 def find_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
@@ -93,8 +115,33 @@ def find_zone(name: str) -> ZoneInfo:
         raise checks.validation_error("--timezone", "a name such as Europe/Paris", name) from None
 
 
-def _split(text: str) -> tuple[str, int, int]:
-    """A time's date, still as text; its seconds since midnight; and its offset from UTC."""
+def _splitter(time_format: str | None, zone: ZoneInfo | None) -> Callable[[str], _Parts]:
+    """Splits a time in the given format, or in any common one. It may name its zone anywhere."""
+    offsets = {"Z": 0, "UTC": 0}
+    for place in [*map(ZoneInfo, _NAMING_ZONES), *filter(None, [zone])]:
+        for season in (datetime(2025, 1, 1, tzinfo=place), datetime(2025, 7, 1, tzinfo=place)):
+            offsets[f"{season:%Z}".upper()] = _utc_offset(season)
+
+    @lru_cache(_REMEMBERED)
+    def zone_name(text: str) -> tuple[str, int]:
+        names = ((word, offsets.get(word.upper())) for word in _WORD.findall(text))
+        return next(((w, offset) for w, offset in names if offset is not None), ("", _NO_OFFSET))
+
+    def split(text: str) -> _Parts:
+        if time_format is None or isinstance(text, Stamp):
+            date, seconds, offset = _split(text)
+            name, named = zone_name(date)
+            date = date.replace(name, "") if name else date
+        else:
+            name, named = zone_name(text)
+            # `strptime` knows only a few names of zones, and forgets what they mean.
+            date, seconds, offset = _split_as(text, time_format.replace("%Z", name or "%Z"))
+        return date, seconds, named if offset == _NO_OFFSET else offset
+
+    return split
+
+
+def _split(text: str) -> _Parts:
     if ":" not in text:
         text = _WITHOUT_COLONS.sub(lambda clock: " " + ":".join(clock.groups("00")), text.strip())
     before, colon, after = text.partition(":")
@@ -114,18 +161,19 @@ def _past_the_hour(text: str) -> tuple[int, str]:
 
 
 @lru_cache(_REMEMBERED)
-def _full_hour(before: str, after: str) -> tuple[str, int, int]:
+def _full_hour(before: str, after: str) -> _Parts:
     text = f"{before}:{after}"
     if not (clock := _HOUR.search(text, max(len(before) - 2, 0))):
         return "", 0, _NO_OFFSET
-    hour, half, zone = int(clock[1]), clock[2], clock[3]
+    hour, half, sign = int(clock[1]), clock[2], clock[3]
     if half and hour <= 12:
         hour = hour % 12 + 12 * (half in "pP")
     date = f"{text[: clock.start()]} {text[clock.end() :]}"
-    return date, 3600 * hour, _offset(zone) if zone else _NO_OFFSET
+    offset = int(f"{sign}{3600 * int(clock[4]) + 60 * int(clock[5] or 0)}") if sign else _NO_OFFSET
+    return date, 3600 * hour, offset
 
 
-def _without_clock(text: str) -> tuple[str, int, int]:
+def _without_clock(text: str) -> _Parts:
     """A date alone, a spreadsheet's count of days, or a Unix time."""
     if number := _NUMBER.fullmatch(text):
         value, digits = float(text.replace(",", ".")), len(number[1])
@@ -137,21 +185,18 @@ def _without_clock(text: str) -> tuple[str, int, int]:
     return text, 0, _NO_OFFSET
 
 
-def _splitter(time_format: str) -> Callable[[str], tuple[str, int, int]]:
-    def split(text: str) -> tuple[str, int, int]:
-        try:
-            time = datetime.strptime(text.strip(), time_format)
-        except (ValueError, re.error) as error:
-            raise InputError(f"--time-format does not fit: {error}") from error
-        offset = time.utcoffset()
-        seconds = 3600 * time.hour + 60 * time.minute + time.second
-        return (
-            str(time.date()),
-            seconds,
-            _NO_OFFSET if offset is None else int(offset.total_seconds()),
-        )
+def _split_as(text: str, time_format: str) -> _Parts:
+    try:
+        time = datetime.strptime(text.strip(), time_format)
+    except (ValueError, re.error) as error:
+        hint = f". {_ENGLISH}" if "%b" in time_format.lower() else ""
+        raise InputError(f"--time-format does not fit: {error}{hint}") from error
+    return str(time.date()), 3600 * time.hour + 60 * time.minute + time.second, _utc_offset(time)
 
-    return split
+
+def _utc_offset(time: datetime) -> int:
+    offset = time.utcoffset()
+    return _NO_OFFSET if offset is None else int(offset.total_seconds())
 
 
 def _since_1970(seconds: int) -> tuple[str, int]:
@@ -161,11 +206,6 @@ def _since_1970(seconds: int) -> tuple[str, int]:
 @lru_cache(_REMEMBERED)
 def _date(days: int) -> str:
     return str(np.datetime64(days, "D"))
-
-
-def _offset(zone: str) -> int:
-    digits = re.sub(r"\D", "", zone).ljust(4, "0")
-    return (3600 * int(digits[:2]) + 60 * int(digits[2:])) * (-1 if "-" in zone else 1)
 
 
 def _days(
@@ -180,10 +220,13 @@ def _days(
         return plain, []
     fails = {first: numeric & np.isnat(days) for first, days in readings.items()}
     if (unread := fails["day"] & fails["month"]).any():
-        raise InputError(
-            f"{cite(unread)} is no date from 1970 to 2199. If date and time have a column each, "
-            "give --time twice. A rare spelling is given as in --time-format '%d.%m.%Y %Hh%M'"
+        advice = (
+            "If date and time have a column each, give --time twice. "
+            "A rare spelling is given as in --time-format '%d.%m.%Y %Hh%M'"
         )
+        if _has_foreign_month(words[dates.codes[unread.argmax()]]):
+            advice = _ENGLISH
+        raise InputError(f"{cite(unread)} is no date from 1970 to 2199. {advice}")
     possible = [first for first in readings if not fails[first].any()]
     if day_first is not None:
         possible = ["day" if day_first else "month"]
@@ -214,6 +257,12 @@ def _words(date: str) -> str:
     words = re.findall(r"\d+|[^\W\d_]+", folded(date))
     joined = " ".join(word for word in words if not _FILLER.fullmatch(word))
     return re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", joined).replace("sept ", "sep ")
+
+
+def _has_foreign_month(words: str) -> bool:
+    """A word stands before a number, as a month does, and no month has that name."""
+    names = re.findall(r"([^\W\d_]{3,})(?: del?)? \d", words)
+    return bool(np.isnat(_parsed([f"{name} 2000" for name in names], ("%b %Y", "%B %Y"))).any())
 
 
 def _parsed(dates: list[str], formats: tuple[str, ...]) -> Array:

@@ -138,15 +138,7 @@ def test_refusals_name_the_file_and_the_cause(read, content, options, message):
         read(content, **options)
 
 
-def test_a_column_that_seemed_never_to_repeat(read, monkeypatch):
-    monkeypatch.setattr(table, "_BATCH", 2)
-    monkeypatch.setattr(table, "_TRIAL", 1)
-    shop, summary = read(saved())
-    assert_is_the_shop(shop)
-    assert summary.merged == {}
-
-
 def test_rows_past_the_limit_are_refused(read, monkeypatch):
-    monkeypatch.setattr(table, "MOST_ORDERS", 4)
+    monkeypatch.setattr(table, "MAX_ORDERS", 4)
     with pytest.raises(InputError, match="limit of 4 rows"):
         read(saved())
