@@ -19,6 +19,7 @@ class MethodEntry(NamedTuple):
     extra: str = ""
     most_seeds: int | None = None
     note: str = ""
+    by_default: bool = True
 
     def plays(self, game: str) -> bool:
         return not self.games or game in self.games
@@ -37,6 +38,7 @@ def register_method(
     extra: str = "",
     most_seeds: int | None = None,
     note: str = "",
+    by_default: bool = True,
 ) -> None:
     """Let `bench`, `check` and `play` take a method by this name.
 
@@ -48,6 +50,7 @@ def register_method(
         extra: The optional dependency that it needs.
         most_seeds: A cap on a track's own number of seeds.
         note: What its rows must say.
+        by_default: False for a reference of only those tracks that name it in `references`.
     """
     if not (callable(method) or (isinstance(method, str) and ":" in method)):
         raise checks.validation_error("method", 'a class, or "module:Class"', method)
@@ -55,7 +58,17 @@ def register_method(
     if callable(method):
         summary = summary or (method.__doc__ or "").strip().partition("\n")[0]
     played = game_names(games or getattr(method, "games", ()))
-    METHODS.add(name, MethodEntry(method, played, summary, role, extra, most_seeds, note))
+    METHODS.add(
+        name, MethodEntry(method, played, summary, role, extra, most_seeds, note, by_default)
+    )
+
+
+def roles(game: str, references: Iterable[str] | None) -> dict[str, str]:
+    """The methods that set a track's scale, with their roles: those it names, or its game's."""
+    if references is None:
+        usual = (name for name, entry in METHODS.items() if entry.role and entry.by_default)
+        references = [name for name in usual if METHODS[name].plays(game)]
+    return {name: METHODS[name].role for name in references}
 
 
 def game_names(games: str | Iterable[str]) -> tuple[str, ...]:
@@ -82,6 +95,7 @@ register_method("popular", _COFFEE + "Popular", COFFEE, "plans for the sources' 
 register_method("oracle", _COFFEE + "Oracle", COFFEE, "is told the customer's habits", role="informed")
 register_method("last-order", _COFFEE + "LastOrder", COFFEE, "offers the previous order")
 register_method("most-frequent", _COFFEE + "MostFrequent", COFFEE, "offers the commonest order")
+register_method("counts", "dialogym.transfer.references.counts:Counts", COFFEE, "plans on recency-weighted counts of a customer's orders")
 register_method("kmedoids", _CLUSTERED + "KMedoids", NEGOTIATION, "transfer from five medoid systems")
 register_method("kmedoids-greedy", _CLUSTERED + "KMedoidsGreedy", NEGOTIATION, "kmedoids without ε")
 register_method("kmeans", _CLUSTERED + "KMeans", NEGOTIATION, "transfer from five clusters' systems")

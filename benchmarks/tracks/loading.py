@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from dialogym import checks, files
 from dialogym.benchmarks.methods import METHODS
+from dialogym.benchmarks.people.records import RECORDS
 from dialogym.benchmarks.suites import SUITES
 from dialogym.benchmarks.tracks.track import Track
 from dialogym.envs.games import GAMES
@@ -110,6 +111,8 @@ def make_track(content: dict[str, Any], folder: files.PathLike = "") -> Track:
             raise checks.validation_error(key, repr(value), content[key])
     track = Track.checked(content, Path(folder))
     playing = [name for name, entry in METHODS.items() if entry.plays(track.game)]
+    for name in track.references or []:
+        checks.choice("references", name, [one for one in playing if METHODS[one].role])
     for name in track.methods:
         if ":" not in name and name not in playing:
             raise InputError(
@@ -155,6 +158,15 @@ def _quoted(text: str, error: Exception) -> str:
     return f", at {near!r}{hint}"
 
 
+def _from_records(name: str) -> Track:
+    from dialogym.benchmarks.people.building import build
+
+    return build(name)
+
+
 for _name, _path in BUILT_IN.items():
     register_track(_name, _path)
+for _name, _record in RECORDS.items():
+    _build = partial(_from_records, _name)
+    register_track(_name, _build, game="coffee", description=_record.description)
 TRACKS.seal()

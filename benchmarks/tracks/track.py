@@ -67,6 +67,7 @@ class Track(TrackTable):
     population: SerializeAsAny[Population] = _FILLED_IN
     budgets: BudgetTable | None = _FILLED_IN
     methods: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+    references: list[str] | None = None
     _folder: Path = PrivateAttr(default_factory=Path)
     _action_modes: tuple[str, ...] = PrivateAttr(())
     _menu: Any = PrivateAttr(None)
@@ -154,6 +155,7 @@ class Track(TrackTable):
         # As pairs, since the order of the slots matters.
         menu = self.menu and [[slot, values] for slot, values in self.menu.items()]
         own |= {"menu": menu, "population": self.population.settings()}
+        own |= {} if self.references is None else {"references": self.references}
         # Built-in code is pinned by the game's version. Anyone else's is part of the track.
         game, population = GAMES[self.game], type(self.population)
         outside = [] if population in POPULATIONS.built_in.values() else [object_digest(population)]

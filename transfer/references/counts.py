@@ -1,0 +1,68 @@
+"""`counts`: what a barista reaches by counting each customer's orders, and nothing else."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dialogym import checks
+from dialogym.agents.coffee.baristas import Planner, even_odds
+from dialogym.agents.coffee.plan import Beliefs
+from dialogym.agents.protocol import Step, Task, Turn
+from dialogym.arrays import Array
+from dialogym.envs.coffee.habits import TIMES
+from dialogym.envs.coffee.rules import NONE
+
+KEPT = 12  # different orders of a customer; a further one replaces the lightest
+
+
+class Counts:
+    """Expects each past order at this time of day in proportion to its count.
+
+    It ignores the sources. Its settings were chosen on seeds from 1000.
+
+    Args:
+        decay: What each later visit leaves of an order's count.
+        novelty: The count that is given to the orders that were never seen, together.
+    """
+
+    action_mode = "factored"
+
+    def __init__(self, task: Task, seed: int, decay: float = 0.7, novelty: float = 0.3) -> None:
+        self.task = task
+        self.decay = checks.probability("decay", decay)
+        self.novelty = checks.number("novelty", novelty, 1e-6, 1e6)
+
+    def new_agents(self, seeds: Sequence[int]) -> "Counting":
+        return Counting(self, len(seeds))
+
+
+class Counting(Planner):
+    def __init__(self, method: Counts, lanes: int) -> None:
+        super().__init__(method.task, lanes)
+        self._decay, self._lanes = method.decay, np.arange(lanes)
+        # By lane, time of day and order. The last order stands for any at all.
+        shape = (lanes, len(TIMES) if self.layout.context else 1, KEPT + 1)
+        self._orders = np.full((*shape, len(self.menu)), NONE, np.int16)
+        self._counts = np.zeros(shape)
+        self._counts[:, :, -1] = method.novelty
+        self._odds = np.tile(even_odds(self.menu), (lanes, 1))
+
+    def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
+        now = self._lanes, self.layout.time(turn.observation)
+        orders, counts = self._orders[now], self._counts[now]
+        heaviest = self._lanes[:, None], np.argsort(-counts, axis=1, kind="stable")
+        return Beliefs(orders[heaviest], counts[heaviest], self._odds), self._lanes
+
+    def observe(self, step: Step) -> None:
+        lanes, orders = self.paid(step)
+        if len(lanes):
+            self.count(lanes, orders, self.layout.time(step.observation[lanes]))
+
+    def count(self, lanes: Array, orders: Array, times: Array) -> None:
+        """Take in one paid order of each of these lanes."""
+        self._counts[lanes, times, :KEPT] *= self._decay
+        same = (self._orders[lanes, times, :KEPT] == orders[:, None]).all(axis=2)
+        known = same.any(axis=1)
+        lightest = self._counts[lanes, times, :KEPT].argmin(axis=1)
+        place = lanes, times, np.where(known, same.argmax(axis=1), lightest)
+        self._orders[place], self._counts[place] = orders, self._counts[place] * known + 1
