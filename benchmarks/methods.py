@@ -20,6 +20,7 @@ class MethodEntry(NamedTuple):
     most_seeds: int | None = None
     note: str = ""
     by_default: bool = True
+    set_by_tracks: bool = True
 
     def plays(self, game: str) -> bool:
         return not self.games or game in self.games
@@ -39,6 +40,7 @@ def register_method(
     most_seeds: int | None = None,
     note: str = "",
     by_default: bool = True,
+    set_by_tracks: bool = True,
 ) -> None:
     """Let `bench`, `check` and `play` take a method by this name.
 
@@ -51,6 +53,7 @@ def register_method(
         most_seeds: A cap on a track's own number of seeds.
         note: What its rows must say.
         by_default: False for a reference of only those tracks that name it in `references`.
+        set_by_tracks: False if its settings can name code or a host, so that no track file may.
     """
     if not (callable(method) or (isinstance(method, str) and ":" in method)):
         raise checks.validation_error("method", 'a class, or "module:Class"', method)

@@ -29,6 +29,7 @@ class TaskSplit:
         action_modes: Those allowed, the default first.
         identity: The same for task splits with the same sources, whose shared work is then cached.
         track: Its name.
+        voice: The settings of a model that rewords the users' turns.
     """
 
     game: str
@@ -42,6 +43,7 @@ class TaskSplit:
     action_modes: tuple[str, ...] = ("flat", "factored")
     identity: str | None = None
     track: str = ""
+    voice: Mapping[str, Any] | None = None
 
     def __getstate__(self) -> tuple[Any, ...]:
         """With its game, which a worker has not heard of if a script registered it."""

@@ -119,6 +119,8 @@ def make_track(content: dict[str, Any], folder: files.PathLike = "") -> Track:
                 f"methods.{name} is no method of {track.game}; it takes {checks.listed(playing)}, "
                 'or "file.py:Class" in quotes'
             )
+        if name in playing and not METHODS[name].set_by_tracks:
+            raise InputError(f"methods.{name}: give its settings in the command, not in a track")
     return track
 
 

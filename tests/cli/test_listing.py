@@ -2,13 +2,13 @@ import gymnasium
 import pettingzoo
 
 from dialogym.benchmarks.methods import METHODS
-from dialogym.benchmarks.tracks import BUILT_IN
+from dialogym.benchmarks.tracks.loading import TRACKS
 
 
 def test_everything_that_can_be_named_has_a_line(cli):
     rows = cli("list", "--json").rows
     names = {row["type"]: [r["name"] for r in rows if r["type"] == row["type"]] for row in rows}
-    assert (names["track"], names["method"]) == (list(BUILT_IN), list(METHODS))
+    assert (names["track"], names["method"]) == (list(TRACKS), list(METHODS))
     assert {"pu1", "pu7", "undecided", "alex-like"} < set(names["user"])
     assert all(row["summary"] for row in rows)
     assert all("synthetic" in row["summary"] for row in rows if row["name"].endswith("-like"))
