@@ -77,21 +77,22 @@ def bench(
     plans = [make_plan(one, method, seeds, seed, targets, forget) for one, method in pairs]
     against = scoring.method_label(against, [plan.config for plan in plans])
     store = None if out is None else Store(out)
-    if store:
-        store.announce([plan.config for plan in plans])
     wanted = [(plan, replicate) for plan in plans for replicate in range(plan.replicates)]
     done = {_key(plan.config, number): _stored(store, plan, number) for plan, number in wanted}
     missing = [(plan, number) for plan, number in wanted if not done[_key(plan.config, number)]]
+    if store:
+        store.announce([run.config for run in done.values() if run])
     report = progress or (lambda done, total: None)
     report(len(wanted) - len(missing), len(wanted))
     with closing(run_all(_groups(missing, command), jobs, scheduler)) as finished:
         for count, run in enumerate(finished, len(wanted) - len(missing) + 1):
             if store:
                 store.save(run)
+                store.announce([run.config])
             done[_key(run.config, run.replicate)] = run
             report(count, len(wanted))
     if store:  # Again, in case another run has shared the folder meanwhile.
-        store.announce([plan.config for plan in plans])
+        store.announce([run.config for run in done.values() if run])
     return Leaderboard([run for run in done.values() if run], against)
 
 

@@ -23,6 +23,7 @@ from dialogym.transfer.task_split import PrivilegedInfo, TaskSplit
 MAX_LANES = 1000
 LANES_LIKE_A_ROLLOUT = 100  # A rollout costs about as much in itself as so many lanes in it do.
 TRANSCRIBED_TARGETS = 2
+_ONE_LANE = np.ones(1, bool)
 # What the game has `measured` follows these.
 DIALOGUE = np.dtype(
     [
@@ -37,10 +38,14 @@ DIALOGUE = np.dtype(
 
 @dataclass
 class Episodes:
-    """Every dialogue with the targets, as `DIALOGUE` records, and a few of them in words."""
+    """Every dialogue with the targets, as `DIALOGUE` records, and a few of them in words.
+
+    `reported` has the means over the targets of what the agents' `report()` gave.
+    """
 
     dialogues: Array
     transcripts: list[dict[str, Any]] = field(default_factory=list)
+    reported: dict[str, float] = field(default_factory=dict)
 
 
 class Evaluator:
@@ -94,6 +99,7 @@ class Evaluator:
         counts = self.split.learning + self.split.test
         chosen = np.arange(len(counts)) if targets is None else np.asarray(targets)
         tables, transcriber = [], _Transcriber(counts, record)
+        self._reported: dict[str, list[float]] = {}
         play = self._meet_together if self.batched else self._meet_in_turn
         for table in play(chosen, counts, forget, transcriber):
             tables.append(table)
@@ -101,7 +107,17 @@ class Evaluator:
                 progress(len(table))
         dialogues = np.concatenate(tables, dtype=tables[0].dtype)
         order = np.lexsort((dialogues["number"], dialogues["target"]))
-        return Episodes(dialogues[order], transcriber.samples())
+        means = {name: float(np.mean(own)) for name, own in self._reported.items() if own}
+        return Episodes(dialogues[order], transcriber.samples(), means)
+
+    def report(self) -> dict[str, float]:
+        """The method's own numbers, such as how many calls it has made."""
+        with catch_failure("in its report"):
+            return {name: own[0] for name, own in _report(self.method, 1).items() if own}
+
+    def _retire(self, agent: Any, active: Array) -> None:
+        for name, own in _report(agent, len(active), active).items():
+            self._reported.setdefault(name, []).extend(own)
 
     def new_agent(self, lanes: Lanes, targets: Sequence[int], *branch: int) -> Agent:
         """A fresh batched agent for these targets' lanes."""
@@ -130,6 +146,8 @@ class Evaluator:
                         agent = self._new_agent(lanes, targets, *[number] * (number > 0))
                     watch = transcriber.watch(lanes, followed, number)
                     scores = rollout(lanes, agent, active, number < learning, watch)
+                    if forget or number == own.max() - 1:
+                        self._retire(agent, active | (not forget))
                 transcriber.keep(scores)
                 yield _table(lanes, lanes.state.lanes, group, number, scores)[active]
 
@@ -144,7 +162,7 @@ class Evaluator:
             lanes.assign(0, place)
             lanes.seed(0, streams[place])
             records, scores, learning = [], [], int(split.learning[target])
-            followed, number = transcriber.followed([target]), 0
+            followed, number, last = transcriber.followed([target]), 0, int(counts[target]) - 1
             with catch_failure(lambda: f"in dialogue {number}", [target]):  # noqa: B023
                 for number in range(counts[target]):
                     if number == 0 or forget:
@@ -154,6 +172,8 @@ class Evaluator:
                     records.append(lanes.state.lanes.tobytes())
                     if watch:
                         transcriber.keep(scores[-1:])
+                    if forget or number == last:
+                        self._retire(agent, _ONE_LANE)
             ended = np.frombuffer(b"".join(records), lanes.state.lanes.dtype)
             yield _table(lanes, ended, target, np.arange(len(scores)), scores)
 
@@ -192,6 +212,22 @@ class _Transcriber:
     def _follow(self) -> None:
         for _, _, transcript in self._open:
             transcript.follow()
+
+
+def _report(owner: Any, lanes: int, active: Any = slice(None)) -> dict[str, list[float]]:
+    """Each number of an optional `report()`, for each lane in which it is finite."""
+    given = owner.report() if callable(getattr(owner, "report", None)) else None
+    try:
+        numbers = {
+            checks.printable(str(name), ""): np.broadcast_to(np.asarray(value, float), lanes)[
+                active
+            ]
+            for name, value in ({} if given is None else given).items()
+        }
+    except (AttributeError, TypeError, ValueError):
+        allowed = "a dict of numbers" + ", or of arrays with one for each lane" * (lanes > 1)
+        raise checks.validation_error("what report() returns", allowed, given) from None
+    return {name: own[np.isfinite(own)].tolist() for name, own in numbers.items()}
 
 
 def _batches(chosen: Array, counts: Array) -> Iterator[Array]:

@@ -6,6 +6,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from gymnasium.envs.registration import parse_env_id
+
 from dialogym.benchmarks.metrics import Metric, metrics_of
 from dialogym.benchmarks.run import results
 from dialogym.benchmarks.run.results import Run, RunConfig, execute
@@ -29,19 +31,23 @@ def make_plan(
     one: Track, method: MethodSpec, seeds: int | None, seed: int, targets: int | None, forget: bool
 ) -> Plan:
     entry = method.entry
+    neutral = method.declared("neutral_settings", ())
     config = RunConfig(
         track=one.settings,
         seed=seed,
         targets=targets if targets and targets < one.targets else None,
         synthetic=one.population.synthetic,
-        method=method.name,
-        settings=storable(method.settings),
+        method=method.name_without(neutral),
+        settings=storable({k: v for k, v in method.settings.items() if k not in neutral}),
         forget=forget and not entry.role,
         code=digest([method.code, _games_code(one.game), _metrics_code(one.game)]),
         versions=results.versions(entry.extra),
         role=entry.role,
         note=entry.note,
         description=one.description,
+        method_code=method.code,
+        pretraining=str(method.declared("pretraining", "") or ""),
+        game_version=parse_env_id(GAMES[one.game].env_id)[2] or 0,
     )
     return Plan(one, method, config, seeds or min(one.seeds, entry.most_seeds or one.seeds))
 

@@ -1,4 +1,4 @@
-"""The run of work and of storage: one method on one replicate of one track."""
+"""A run: one method on one replicate of one track."""
 
 import os
 import platform
@@ -6,18 +6,20 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib.metadata import version
+from traceback import format_exception
 from typing import Any, Protocol
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from dialogym import __version__
 from dialogym.arrays import Array
 from dialogym.benchmarks.metrics import Metric, metrics_of
 from dialogym.errors import InputError
+from dialogym.fingerprint import digest
 from dialogym.transfer.failures import MethodFailed, catch_failure
 from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.task_split import TaskSplit
@@ -48,6 +50,9 @@ class RunConfig:
         code: A digest of the method's code and of the games'.
         role: "generic" or "informed" for a reference.
         description: The track's, on which nothing depends.
+        method_code: A digest of the method's code alone, which is the same on every track.
+        pretraining: What the method says that it learned from, beyond the track's sources.
+        game_version: The N of the game's `-vN`.
     """
 
     track: dict[str, Any]
@@ -62,6 +67,14 @@ class RunConfig:
     role: str = ""
     note: str = ""
     description: str = field(default="", compare=False)
+    method_code: str = ""
+    pretraining: str = ""
+    game_version: int = 0
+
+    @cached_property
+    def track_key(self) -> str:
+        """Equal for results that can be compared, since they met the same users and dialogues."""
+        return digest([self.track, self.game_version, self.seed, self.targets])
 
     @property
     def track_label(self) -> str:
@@ -82,6 +95,11 @@ class Run:
             of the game's metrics.
         curves: For each dialogue number, scored or not: how many `users` had it, and their means.
         transcripts: Samples, each with `target`, `number`, `score` and `lines`.
+        reported: The numbers of the agents' `report()`, as means over the targets, and those of the
+            method's, as given.
+        totals: Which of `reported` are the method's.
+        machine: The `system`, `processor` and `blas` kernel on which it ran.
+        traceback: All of it, where `error` is one line.
     """
 
     config: RunConfig
@@ -92,6 +110,10 @@ class Run:
     curves: dict[str, list[Any]] = field(default_factory=dict, repr=False)
     transcripts: list[dict[str, Any]] = field(default_factory=list, repr=False)
     error: str | None = None
+    reported: dict[str, float] = field(default_factory=dict)
+    totals: list[str] = field(default_factory=list)
+    machine: dict[str, str] = field(default_factory=dict, compare=False)
+    traceback: str = field(default="", repr=False)
 
     @property
     def metrics(self) -> list[str]:
@@ -113,6 +135,20 @@ def versions(extra: str = "") -> dict[str, str]:
     return {"dialogym": __version__, "python": platform.python_version(), **libraries}
 
 
+@cache
+def machine() -> dict[str, str]:
+    """What can make a learner's sums round otherwise than elsewhere."""
+    from llvmlite.binding import get_host_cpu_name
+
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    kernels = {f"{pool['internal_api']} {pool.get('architecture') or ''}".strip() for pool in pools}
+    return {
+        "system": f"{platform.system()} {platform.machine()}",
+        "processor": get_host_cpu_name(),
+        "blas": ", ".join(sorted(kernels)) or "unknown",
+    }
+
+
 def execute(
     config: RunConfig,
     method: Loadable,
@@ -132,10 +168,13 @@ def execute(
                 evaluator = Evaluator(split, factory, method.settings, config.role == "informed")
                 evaluator.pretrain()
                 episodes = evaluator.meet(forget=config.forget)
+                totals = evaluator.report()
     except MethodFailed as error:
         if _interrupted(error):
             raise KeyboardInterrupt from None
-        return failure(config, replicate, command, str(error))
+        return failure(
+            config, replicate, command, str(error), "".join(format_exception(error.__cause__))
+        )
     played = episodes.dialogues
     in_test = played["number"] >= split.learning[played["target"]]
     values = {one.name: _values(one, played) for one in metrics or metrics_of(split.definition)}
@@ -144,12 +183,13 @@ def execute(
     users["kind"] = [target.label for target in split.targets]
     curves = _means(played["number"], "users", values)
     seconds = round(time.perf_counter() - start, 2)
-    return Run(config, replicate, command, seconds, users, curves, episodes.transcripts)
+    run = Run(config, replicate, command, seconds, users, curves, episodes.transcripts)
+    return replace(run, reported=episodes.reported | totals, totals=[*totals], machine=machine())
 
 
-def failure(config: RunConfig, replicate: int, command: str, cause: str) -> Run:
-    writable = cause.encode(errors="replace").decode()
-    return Run(config, replicate, command, error=f"seed {replicate}, {writable}")
+def failure(config: RunConfig, replicate: int, command: str, cause: str, trace: str = "") -> Run:
+    cause, trace = (text.encode(errors="replace").decode() for text in (cause, trace))
+    return Run(config, replicate, command, error=f"seed {replicate}, {cause}", traceback=trace)
 
 
 @contextmanager

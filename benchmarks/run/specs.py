@@ -4,7 +4,7 @@ import inspect
 import json
 import secrets
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
@@ -49,10 +49,19 @@ class MethodSpec:
         """Those that it plays, by its entry or else by its class. With none, it plays any."""
         if self.entry.games or self.base_name in METHODS.built_in:
             return self.entry.games
+        return game_names(self.declared("games", ()))
+
+    def declared(self, attribute: str, default: Any) -> Any:
+        """An attribute of its class."""
         try:
-            return game_names(getattr(self.load(), "games", ()))
+            return getattr(self.load(), attribute, default)
         except (Exception, SystemExit):  # Its own row will say so.
-            return ()
+            return default
+
+    def name_without(self, settings: Collection[str]) -> str:
+        first, *given = self.name.split(",")
+        kept = [one for one in given if one.partition("=")[0].replace("-", "_") not in settings]
+        return ",".join([first, *kept])
 
     def plays(self, game: str) -> bool:
         return game in (self.games or [game])
@@ -144,6 +153,7 @@ def _from_text(text: str) -> MethodSpec:
         raise checks.validation_error("method", allowed, text)
     in_file = place.endswith(".py")
     if in_file:
+        text = f"{Path(place).as_posix()}:{attribute}"
         files.read_bytes(place)  # A missing file is named as it was typed.
     file = Path(place).resolve() if in_file else _find_module(place)
     try:

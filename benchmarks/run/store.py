@@ -7,7 +7,8 @@ mixed nor overwrite each other.
 import copy
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,9 @@ from dialogym.benchmarks.run.results import Run, RunConfig
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest
 
-RESULT, INDEX = ("result", 3), ("result-index", 3)
+RESULT, INDEX = ("result", 4), ("result-index", 4)
+_RELEASED = 3  # An older version of both formats, which still opens.
+_Index = dict[str, dict[str, str]]  # By track key and method label, the folder of the runs.
 
 
 class Store:
@@ -26,67 +29,99 @@ class Store:
         self._index = self.folder / "index.json"
 
     def path(self, config: RunConfig, replicate: int) -> Path:
-        track, method = _folders(config)
-        return self.folder / track / method / f"{replicate}.json"
+        return self.folder / _place(config) / f"{replicate}.json"
 
     def save(self, run: Run) -> None:
         """Failures are kept too, lest a report average only the seeds that went well."""
         content = {field.name: getattr(run, field.name) for field in fields(run)}
-        path = self.path(run.config, run.replicate)
-        content["setup"] = asdict(content.pop("config"))
-        _save(path, RESULT, content)
+        content["config"] = asdict(run.config)
+        _save(self.path(run.config, run.replicate), RESULT, content)
 
     def load(self, config: RunConfig, replicate: int) -> Run | None:
         """The stored run, or None. One that is damaged raises an error that names its file."""
         path = self.path(config, replicate)
-        # Path.exists would raise in a folder that cannot be entered.
-        return self._read_run(path) if os.path.exists(path) else None  # noqa: PTH110
+        return self._read_run(path) if _exists(path) else None
 
-    def announce(self, configs: list[RunConfig]) -> None:
+    def announce(self, configs: Iterable[RunConfig]) -> None:
         """Make these the run configs that `latest` gives. Other results stay, to be reused."""
-        try:
-            before = _load(self._index, INDEX)
-        except InputError:
-            before = {"tracks": {}, "methods": {}}
+        before = self._read_index()
         index = copy.deepcopy(before)
         for config in configs:
-            track, method = _folders(config)
-            index["tracks"][config.track_label] = track
-            index["methods"].setdefault(track, {})[config.method_label] = method
-        if index != before:
-            _save(self._index, INDEX, index)
+            index.setdefault(config.track_key, {})[config.method_label] = _place(config)
+        if index != before or not _exists(self._index):
+            _save(self._index, INDEX, {"latest": index})
 
     def latest(self, on_damage: Callable[[InputError], None] | None = None) -> list[Run]:
-        """Every stored run of each track's and method's latest run config.
+        """The runs of each method's latest config, for every `track_key` that the folder has seen.
 
         A damaged run is an error. With `on_damage`, that is told, and its method is left out.
         """
+        if not ((index := self._read_index()) or _exists(self._index)):
+            raise InputError(
+                f"cannot read {self._index}, and found no results beside it; a folder of results "
+                "is one that `dialogym bench --out` wrote"
+            )
         runs: list[Run] = []
-        for folder in self._latest_folders():
+        for place in (place for methods in index.values() for place in methods.values()):
             try:
-                own = [self._read_run(p) for p in folder.glob("*.json") if p.stem.isdecimal()]
-                runs += sorted(own, key=lambda run: run.replicate)
+                runs += [self._read_run(path) for path in _run_files(self.folder / place)]
             except InputError as error:
                 if on_damage is None:
                     raise InputError(f"{error}; `dialogym bench` runs it again") from error
                 on_damage(error)
         return runs
 
-    def _latest_folders(self) -> Iterator[Path]:
+    def _read_index(self) -> _Index:
+        """One that is missing is made again from the runs. One that is unreadable is left alone."""
+        if not _exists(self._index):
+            return self._index_of(sorted(self.folder.glob("*/*/"), key=os.path.getmtime))
         try:
-            index = _load(self._index, INDEX)
+            content = _load(self._index, INDEX)
         except InputError as error:
-            advice = "a folder of results is one that `dialogym bench --out` wrote"
+            advice = "choose another folder, or move that file away: the results are indexed again"
             raise InputError(f"{error}; {advice}") from error
-        for track in index["tracks"].values():
-            yield from (self.folder / track / method for method in index["methods"][track].values())
+        if "latest" in content:
+            return content["latest"]  # type: ignore[no-any-return]
+        old = content["methods"]
+        tracks = sorted(old, key=lambda track: track in content["tracks"].values())
+        return self._index_of(self.folder / t / m for t in tracks for m in old[t].values())
+
+    def _index_of(self, folders: Iterable[Path]) -> _Index:
+        index: _Index = {}
+        for folder, config in self._configs(folders):
+            place = folder.relative_to(self.folder).as_posix()
+            index.setdefault(config.track_key, {})[config.method_label] = place
+        return index
+
+    def _configs(self, folders: Iterable[Path]) -> Iterator[tuple[Path, RunConfig]]:
+        for folder in folders:
+            for path in _run_files(folder):
+                with suppress(InputError):
+                    yield folder, self._read_run(path).config
+                    break
 
     def _read_run(self, path: Path) -> Run:
         content = _load(path, RESULT)
-        run = Run(RunConfig(**content.pop("setup")), **content)
-        if self.path(run.config, run.replicate) != path:
+        if old := content.pop("setup", None):  # Its digest of code was the same on every track.
+            run = Run(RunConfig(**old, method_code=old["code"]), **content)
+            key = digest([value for name, value in old.items() if name != "description"])
+        else:
+            run = Run(RunConfig(**content.pop("config")), **content)
+            key = _key(run.config)
+        if not (path.parent.name.endswith(key[:10]) and path.stem == str(run.replicate)):
             raise InputError(f"{path}: holds another result than its name says")
         return run
+
+
+def _exists(path: Path) -> bool:
+    """Path.exists would raise in a folder that cannot be entered."""
+    return os.path.exists(path)  # noqa: PTH110
+
+
+def _run_files(folder: Path) -> list[Path]:
+    return sorted(
+        (p for p in folder.glob("*.json") if p.stem.isdecimal()), key=lambda p: int(p.stem)
+    )
 
 
 def _save(path: Path, kind: tuple[str, int], content: dict[str, Any]) -> None:
@@ -94,16 +129,22 @@ def _save(path: Path, kind: tuple[str, int], content: dict[str, Any]) -> None:
 
 
 def _load(path: Path, kind: tuple[str, int]) -> dict[str, Any]:
-    content = files.load_json(path, *kind)
+    content: dict[str, Any] = files.parse_json(files.read_text(path), path)
+    released = isinstance(content, dict) and content.get("version") == _RELEASED
+    files.check_stamp(content, kind[0], _RELEASED if released else kind[1], path)
+    del content["format"], content["version"]
     if content.pop("checksum", None) != digest(content):
         raise InputError(f"{path}: damaged, since its checksum does not match")
     return content
 
 
-def _folders(config: RunConfig) -> tuple[str, str]:
-    of_track = digest([config.track, config.seed, config.targets, config.versions.get("dialogym")])
-    of_method = digest([getattr(config, field.name) for field in fields(config) if field.compare])
-    return _named(config.track_label, of_track), _named(config.method_label, of_method)
+def _key(config: RunConfig) -> str:
+    return digest([getattr(config, field.name) for field in fields(config) if field.compare])
+
+
+def _place(config: RunConfig) -> str:
+    track = _named(config.track_label, config.track_key)
+    return f"{track}/{_named(config.method_label, _key(config))}"
 
 
 def _named(label: str, key: str) -> str:

@@ -9,6 +9,7 @@ import pytest
 
 from dialogym.benchmarks.leaderboard import bench as bench_from_python
 from dialogym.benchmarks.run.specs import from_class
+from dialogym.benchmarks.run.store import Store
 from dialogym.transfer.references.coffee import LastOrder
 
 TRACK = """
@@ -259,12 +260,13 @@ def test_an_edited_helper_is_imported_afresh(bench):
         assert bench(method).status == (0 if mended else 1)
 
 
-def test_coming_back_to_a_seed_brings_back_its_methods(bench, cli):
+def test_a_run_with_another_seed_hides_nothing(bench):
     bench("last-order")
     bench("random", options=["--seed", 1000])
     bench("most-frequent")
-    found = set(by_method(cli("report", "results", "--json")))
-    assert found == {"last-order", "most-frequent", "ask-all", "popular", "oracle"}
+    found = {(run.config.seed, run.config.method) for run in Store("results").latest()}
+    assert found > {(0, "last-order"), (0, "most-frequent"), (1000, "random"), (1000, "oracle")}
+    assert len(found) == 3 + 2 * 3
 
 
 @pytest.mark.parametrize(
@@ -282,7 +284,6 @@ def test_a_damaged_unit_is_named_and_redone(bench, caplog, damage):
     first = bench("last-order")
     (path,) = Path("results").glob("*/last-order-*/0.json")
     path.write_bytes(damage(path))
-    Path("results/index.json").write_text("{")
     before = stored()
     assert bench("last-order").rows == first.rows
     assert str(path) in caplog.text
