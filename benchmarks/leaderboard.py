@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dialogym import checks, files
 from dialogym.benchmarks import scoring
-from dialogym.benchmarks.methods import DEFAULT_METHODS, DEFAULT_TRACKS, METHODS
+from dialogym.benchmarks.methods import DEFAULT_METHODS, DEFAULT_TRACKS, METHODS, roles
 from dialogym.benchmarks.run.engines import run_all
 from dialogym.benchmarks.run.plan import Job, Plan, make_plan
 from dialogym.benchmarks.run.results import Run, RunConfig
@@ -113,7 +113,7 @@ def _pairs(
     for one in loaded.values():
         playing = [spec for spec in specs or _defaults(one) if spec.plays(one.game)]
         if playing or tracks:
-            playing += parse_methods(n for n, e in METHODS.items() if e.role and e.plays(one.game))
+            playing += parse_methods(roles(one.game, one.references))
         for spec in parse_methods(playing):
             spec = spec.with_defaults(one.methods.get(spec.base_name, {}))
             if _can_play(one, spec):
@@ -122,7 +122,9 @@ def _pairs(
 
 def _defaults(one: Track) -> list[MethodSpec]:
     """A selection; but a shop's owner wants to know which of all methods suits the shop."""
-    without_extras = [name for name, entry in METHODS.items() if not entry.extra]
+    without_extras = [
+        name for name, entry in METHODS.items() if entry.by_default and not entry.extra
+    ]
     return parse_methods(without_extras if one.population.replayed else DEFAULT_METHODS)
 
 
@@ -143,7 +145,7 @@ def _can_play(one: Track, method: MethodSpec) -> bool:
                 one.split(targets=1), factory, method.settings, method.entry.role == "informed"
             )
         except MethodFailed as error:
-            raise InputError(f"{method.name} on {one.name}: {error.__cause__}") from error
+            raise InputError(f"{method.base_name} on {one.name}: {error.__cause__}") from error
     return True
 
 

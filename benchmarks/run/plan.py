@@ -8,6 +8,7 @@ from typing import Any
 
 from gymnasium.envs.registration import parse_env_id
 
+from dialogym.benchmarks.methods import roles
 from dialogym.benchmarks.metrics import Metric, metrics_of
 from dialogym.benchmarks.run import results
 from dialogym.benchmarks.run.results import Run, RunConfig, execute
@@ -30,7 +31,7 @@ class Plan:
 def make_plan(
     one: Track, method: MethodSpec, seeds: int | None, seed: int, targets: int | None, forget: bool
 ) -> Plan:
-    entry = method.entry
+    entry, role = method.entry, roles(one.game, one.references).get(method.base_name, "")
     neutral = method.declared("neutral_settings", ())
     config = RunConfig(
         track=one.settings,
@@ -39,10 +40,10 @@ def make_plan(
         synthetic=one.population.synthetic,
         method=method.name_without(neutral),
         settings=storable({k: v for k, v in method.settings.items() if k not in neutral}),
-        forget=forget and not entry.role,
+        forget=forget and not role,
         code=digest([method.code, _games_code(one.game), _metrics_code(one.game)]),
         versions=results.versions(entry.extra),
-        role=entry.role,
+        role=role,
         note=entry.note,
         description=one.description,
         method_code=method.code,

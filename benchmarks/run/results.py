@@ -37,6 +37,9 @@ class Loadable(Protocol):
     @property
     def settings(self) -> Mapping[str, Any]: ...
 
+    @property
+    def informed(self) -> bool: ...
+
     def load(self) -> Callable[..., Any]: ...
 
 
@@ -165,7 +168,7 @@ def execute(
             with catch_failure("when it was imported"):
                 factory = method.load()
             with _one_thread():
-                evaluator = Evaluator(split, factory, method.settings, config.role == "informed")
+                evaluator = Evaluator(split, factory, method.settings, method.informed)
                 evaluator.pretrain()
                 episodes = evaluator.meet(forget=config.forget)
                 totals = evaluator.report()

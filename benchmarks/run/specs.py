@@ -51,6 +51,10 @@ class MethodSpec:
             return self.entry.games
         return game_names(self.declared("games", ()))
 
+    @property
+    def informed(self) -> bool:
+        return self.entry.role == "informed"
+
     def declared(self, attribute: str, default: Any) -> Any:
         """An attribute of its class."""
         try:
