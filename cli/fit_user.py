@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from dialogym import checks
 from dialogym.cli import console
 from dialogym.cli.console import Json
 from dialogym.errors import InputError
@@ -18,13 +19,22 @@ def command(
         int | None, typer.Option(min=2, help="Refuse games with another number of slots.")
     ] = None,
     json: Json = False,
+    participant: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ID",
+            help="Who is meant, if several have this name. Repeat it for one person's ids, or "
+            "give all.",
+        ),
+    ] = None,
 ) -> None:
     """Make a kNN user from recorded negotiation games."""
     from dialogym.envs.negotiation.fitting import fit_user
 
     if out.resolve() in [log.resolve() for log in logs]:
         raise InputError(f"--out {out} would replace a log: choose another file")
-    model, dialogues, shares, training_error, held_out_error = fit_user(logs, player, slots)
+    fitted = fit_user(logs, player, slots, participant or ())
+    model, dialogues, shares, training_error, held_out_error = fitted
     model.save(out)
     counts = {"dialogues": dialogues, "states": len(model.moves)}
     errors = {"training_error": training_error, "held_out_error": held_out_error}
@@ -36,7 +46,7 @@ def command(
         (name.replace("held_out", "held-out").replace("_", " "), _percent(share))
         for name, share in {**shares, **errors}.items()
     ]
-    title = f"{player}{' (synthetic)' * model.synthetic}"
+    title = checks.printable(player, keep="") + " (synthetic)" * model.synthetic
     caption = f"{len(model.moves)} states from {dialogues} dialogues, written to {out}"
     console.print_table(title, ["move", "share"], rows, caption)
 

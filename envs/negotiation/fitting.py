@@ -14,7 +14,7 @@ from dialogym.envs.negotiation import rules
 from dialogym.envs.negotiation.habits import write_state
 from dialogym.envs.negotiation.log import MOVES, LoggedGame, plain_name, read_log
 from dialogym.envs.negotiation.model import HumanModel
-from dialogym.envs.negotiation.rules import NONE, Move, Player, hear, propose, sit_down
+from dialogym.envs.negotiation.rules import Move, Player, hear, propose, sit_down
 from dialogym.errors import InputError
 from dialogym.jit import kernel
 
@@ -41,36 +41,93 @@ class FittedUser(NamedTuple):
     held_out_error: float | None
 
 
+class _Appearance(NamedTuple):
+    """A game of the player that is asked for, and where in the logs it stands."""
+
+    game: LoggedGame
+    side: int
+    line: str
+
+
 def fit_user(
-    logs: Sequence[files.PathLike] | files.PathLike, player: str, slots: int | None = None
+    logs: Sequence[files.PathLike] | files.PathLike,
+    player: str,
+    slots: int | None = None,
+    participants: Sequence[str] | str = (),
 ) -> FittedUser:
-    """A kNN model of one player. All its games must have `slots`, by default the first one's."""
+    """A kNN model of one player. All its games must have `slots`, by default the first one's.
+
+    Args:
+        participants: The ids that are this one person, needed if the name has several. "all" is
+            every one of them, and "none" stands for the games that were logged without an id.
+    """
     paths = logs if isinstance(logs, Sequence) and not isinstance(logs, str) else [logs]
     player = plain_name(player)
-    played: list[tuple[LoggedGame, int]] = []
+    ids = [participants] if isinstance(participants, str) else participants
+    played = _of_one_person(_appearances(paths, player), player, ids)
+    expected = "the model is to have" if slots else f"{played[0].line} has"
+    slots = slots or len(played[0].game.costs[0])
+    for game, _, line in played:
+        if (found := len(game.costs[0])) != slots:
+            raise InputError(f"{line}: a game with {found} slots, but {expected} {slots}")
+    try:
+        return fit_games([(game, side) for game, side, _ in played], player)
+    except InputError as error:
+        lines = dict.fromkeys(one.line for one in played)
+        raise InputError(f"{checks.listed(lines)}: {error}") from error
+
+
+def _appearances(paths: Iterable[files.PathLike], player: str) -> list[_Appearance]:
+    found: dict[object, _Appearance] = {}
     names: dict[str, None] = {}
     spans: list[str] = []
-    lines: list[str] = []
     for path in paths:
         line = 0
         for line, game in read_log(path):
             names |= dict.fromkeys(game.players)
             for side in (side for side in (0, 1) if game.players[side] == player):
-                slots = slots or len(game.costs[0])
-                if len(game.costs[0]) != slots:
-                    expected = f"{lines[0]} has" if lines else "the model is to have"
-                    found = f"{path}, line {line}: a game with {len(game.costs[0])} slots"
-                    raise InputError(f"{found}, but {expected} {slots}")
-                played.append((game, side))
-                lines.append(f"{path}, line {line}")
+                # A log may come with its copy. Only games with a time can be known again.
+                key = (repr(game), side) if game.time else len(found)
+                found.setdefault(key, _Appearance(game, side, f"{path}, line {line}"))
         spans.append(f"{path}, lines 1 to {line}" if line else f"{path} (empty)")
-    if not played:
-        others = f"the players are {checks.listed(names)}" if names else "there are no games"
+    if not found:
+        others = f"the players are {_printable(names)}" if names else "there are no games"
         raise InputError(f"{'; '.join(spans)}: no player {checks.shown(player)}; {others}")
-    try:
-        return fit_games(played, player)
-    except InputError as error:
-        raise InputError(f"{checks.listed(dict.fromkeys(lines))}: {error}") from error
+    return list(found.values())
+
+
+def _of_one_person(played: list[_Appearance], player: str, ids: Sequence[str]) -> list[_Appearance]:
+    by_id: dict[str, list[_Appearance]] = {}
+    for one in played:
+        by_id.setdefault(_participant(one), []).append(one)
+    unknown = [one for one in ids if one not in by_id and one != "all"]
+    if unknown or (len(by_id) > 1 and not ids):
+        fault = (
+            f"has no participant {checks.shown(unknown[0])}"
+            if unknown
+            else f"is the name of {len(by_id)} participants, who may be different people"
+        )
+        advice = "Choose with --participant ID; if they are one person, repeat it or give all:"
+        listing = "\n".join(_describe(own) for own in by_id.values())
+        raise InputError(f"{checks.shown(player)} {fault}. {advice}\n{listing}")
+    return [one for one in played if not ids or "all" in ids or _participant(one) in ids]
+
+
+def _participant(one: _Appearance) -> str:
+    return one.game.participants[one.side] or "none"
+
+
+def _describe(played: list[_Appearance]) -> str:
+    first, count = played[0], len(played)
+    others = _printable({game.players[1 - side]: None for game, side, _ in played})
+    words = f"  {_participant(first):<8}  {count} game{'s' * (count > 1)} with {others}"
+    words += f", table {first.game.table}" if first.game.table else ""
+    words += f", from {first.game.time}" if first.game.time else ""
+    return checks.printable(f"{words} ({first.line})", keep="")
+
+
+def _printable(names: Iterable[str]) -> str:
+    return checks.printable(checks.listed(names), keep="")
 
 
 def fit_games(played: Sequence[tuple[LoggedGame, int]], name: str) -> FittedUser:
@@ -98,7 +155,8 @@ def move_shares(moves: Iterable[Array], slots: int) -> dict[str, float]:
 def choices(game: LoggedGame, side: int) -> tuple[Array, Array]:
     """The states in which this side chose a move, and those moves.
 
-    Saying an offer again on request is left out, since the rules do that for every model.
+    Saying an offer again on request is left out, since the rules do that for every model. Any
+    other answer to that request was a choice.
     """
     slots = np.zeros((2, len(game.costs[0])), rules.SLOT)
     slots["cost"] = game.costs
@@ -124,7 +182,8 @@ def _replay(
         speaker = Player(seats[this.player], slots[this.player], traits[0])
         hearer = Player(seats[1 - this.player], slots[1 - this.player], traits[0])
         proposing = this.move == Move.PROPOSE
-        if this.player == side and not (asked_to_repeat and speaker.seat.offered != NONE):
+        repeating = asked_to_repeat and proposing and this.slot == speaker.seat.offered
+        if this.player == side and not repeating:
             write_state(speaker, states[count])
             moves[count] = this.move + proposing * speaker.slots[this.slot].rank
             count += 1

@@ -4,6 +4,7 @@ import json
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +33,13 @@ class Said(NamedTuple):
 
 
 class LoggedGame(NamedTuple):
-    """One finished game. Every list but `utterances` has an entry for each player."""
+    """One finished game. Every list but `utterances` has an entry for each player.
+
+    Attributes:
+        participants: The ids that tell people of one name apart. None for a player without one.
+        table: The id that the games of one sitting share.
+        time: When the game was saved, in ISO 8601.
+    """
 
     players: list[str]
     synthetic: list[bool]
@@ -40,6 +47,9 @@ class LoggedGame(NamedTuple):
     utterances: list[Said]
     outcome: str
     returns: list[float]
+    participants: tuple[str | None, str | None] = (None, None)
+    table: str | None = None
+    time: str | None = None
 
 
 def write_log(path: files.PathLike, games: Iterable[LoggedGame]) -> None:
@@ -106,6 +116,7 @@ def _game(content: dict[str, Any]) -> LoggedGame:
     for before, after in pairwise(utterances):
         if before.player == after.player or before.move in ("accept", "end"):
             raise InputError("the players must take turns, and stop after accept or end")
+    first, second = _list("participants", content.get("participants", [None, None]), 2, 2)
     return LoggedGame(
         [plain_name(name) for name in players],
         [
@@ -116,6 +127,9 @@ def _game(content: dict[str, Any]) -> LoggedGame:
         utterances,
         checks.choice("outcome", content.get("outcome"), _OUTCOMES),
         [checks.number("returns", one) for one in _list("returns", content.get("returns"), 2, 2)],
+        (_id("a participant", first), _id("a participant", second)),
+        _id("table", content.get("table")),
+        _time(content.get("time")),
     )
 
 
@@ -128,6 +142,20 @@ def _said(said: Any, slots: int) -> Said:
         return Said(player, move)
     slot, heard = (checks.integer(key, said.get(key), 0, slots - 1) for key in ("slot", "heard"))
     return Said(player, move, slot, heard, checks.probability("score", said.get("score")))
+
+
+def _id(name: str, value: Any) -> str | None:
+    if value is not None and not (isinstance(value, str) and value):
+        raise checks.validation_error(name, "an id in quotes, or null", value)
+    return value
+
+
+def _time(value: Any) -> str | None:
+    try:
+        return None if value is None else datetime.fromisoformat(value).isoformat()
+    except (TypeError, ValueError):
+        allowed = "as in 2030-01-31T14:05:00+00:00, or null"
+        raise checks.validation_error("time", allowed, value) from None
 
 
 def _list(name: str, value: Any, fewest: int, most: int) -> list[Any]:

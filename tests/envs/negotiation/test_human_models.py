@@ -1,5 +1,6 @@
 import json
 from itertools import islice
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from dialogym.envs.negotiation.fitting import choices, fit_user, move_shares
-from dialogym.envs.negotiation.log import append_game, read_log, write_log
+from dialogym.envs.negotiation.log import Said, append_game, read_log, write_log
 from dialogym.envs.negotiation.model import HumanModel
 from dialogym.envs.negotiation.stand_ins.__main__ import regenerate
 from dialogym.envs.negotiation.stand_ins.players import PLAYERS, round_robin
@@ -91,6 +92,53 @@ def test_a_name_is_one_player_however_its_accent_was_typed(log, games):
     spellings = ["Zo\u00eb", "Zoe\u0308"]
     write_log(log, [game._replace(players=[name, "bo"]) for game in games for name in spellings])
     assert [fit_user(log, name).dialogues for name in spellings] == [60, 60]
+
+
+def test_a_log_of_the_first_release_gives_the_user_that_it_gave_then(log, games):
+    released = Path(__file__).with_name("released-log.jsonl")
+    lines = released.read_text().splitlines()
+    write_log(log, [game for _, game in read_log(released)])
+    for before, after in zip(lines, log.read_text().splitlines(), strict=True):
+        assert json.loads(before).items() <= json.loads(after).items()
+    assert fit_user(released, "Zoë").model.moves.tolist() == [5, 1, 3, 0, 4, 4, 1, 0, 6, 3, 0, 2]
+
+    append_game(log, games[0]._replace(players=["Zoë", "bo"], participants=("0a", "0b")))
+    with pytest.raises(InputError, match=r"2 participants.*\n  none +4 games.*\n  0a +1 game "):
+        fit_user(log, "Zoë")
+    assert fit_user(log, "Zoë", participants="none").dialogues == 4
+
+
+@pytest.mark.parametrize(
+    ("answer", "recorded"),
+    [
+        (Said(0, "propose", 2, 1, 0.3), []),
+        (Said(0, "propose", 1, 2, 0.3), [4]),
+        (Said(0, "accept"), [0]),
+        (Said(0, "repeat"), [1]),
+        (Said(0, "end"), [2]),
+    ],
+)
+def test_after_a_request_to_repeat_only_a_true_repeat_is_left_out(games, answer, recorded):
+    talk = [Said(1, "propose", 0, 0, 0.7), Said(0, "propose", 2, 2, 0.7), Said(1, "repeat"), answer]
+    game = games[0]._replace(costs=[[0.1, 0.2, 0.3, 0.4]] * 2, utterances=talk)
+    assert choices(game, 0)[1].tolist() == [5, *recorded]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"returns": [10**400, 0]}, "line 1: a number has 401 digits"),
+        ({"players": ["ann", "\ud800"]}, "line 1: '\\ud800' is half of a character"),
+        ({"participants": [7, None]}, "line 1: a participant must be an id"),
+        ({"time": "noon"}, "line 1: time must be as in"),
+        ({"players": ["\x1b[2J", "b\no"]}, "the players are \\x1b[2J, b\\no"),
+    ],
+)
+def test_what_a_terminal_or_a_float_cannot_hold_gets_a_message(cli, log, change, message):
+    log.write_text(json.dumps(json.loads(log.read_text().splitlines()[0]) | change))
+    run = cli("fit-user", log, "--player", "ann", "--out", "user.json")
+    assert (run.status, run.out) == (2, "")
+    assert message in run.err
 
 
 def test_fit_user_makes_a_user_for_every_face(cli, log):
