@@ -1,7 +1,11 @@
 """A run of negotiation games as people see it, in the terminal or in the room."""
 
+import logging
+import re
+import secrets
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Lock
@@ -10,17 +14,19 @@ from typing import Any, NamedTuple
 from dialogym import checks, files
 from dialogym.agents.seats import Seat, UserSeat
 from dialogym.envs.negotiation import log
-from dialogym.envs.negotiation.rules import Move
+from dialogym.envs.negotiation.rules import UTILITY, Move
 from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation
 from dialogym.envs.negotiation.words import say, slot_name
 from dialogym.errors import InputError
-from dialogym.transfer.orchestrator import catch_failure
+from dialogym.transfer.failures import catch_failure
 
 LONGEST_NAME = 40
 # All four people of the paper played with the defaults of a user.
 PERSON: dict[str, Any] = {}
 _LONGEST_LINE = 1 << 20
+_PROGRAM = re.compile(r"\( ?(agent|synthetic|(a )?program) ?\)")
 _WRITING = Lock()
+_logger = logging.getLogger(__name__)
 
 
 class Line(NamedTuple):
@@ -37,7 +43,12 @@ class Result(NamedTuple):
 
 
 class Sight(NamedTuple):
-    """All that one player may know of a game. `costs` and `heard` go by slot, not by rank."""
+    """All that one player may know of a game. Times go by slot, not by rank.
+
+    Attributes:
+        again: The player's last proposal, while it is asked to repeat that.
+        parts: What the score of a finished game is the sum of, to two decimals.
+    """
 
     game: int
     costs: list[float]
@@ -47,6 +58,8 @@ class Sight(NamedTuple):
     result: Result | None
     finished: int
     total: float
+    again: int | None = None
+    parts: Sequence[tuple[str, float]] = ()
 
 
 class Match:
@@ -55,6 +68,8 @@ class Match:
     Args:
         names: For the log, by side.
         machine: Plays the second side, unless that is a person too.
+        participants: For the log, by side. Without an id, a player is known by name alone.
+        before_wait: Called before each wait for the machine, to show what has happened so far.
     """
 
     def __init__(
@@ -63,10 +78,13 @@ class Match:
         names: Sequence[str],
         path: Path,
         machine: Seat | UserSeat | None = None,
+        participants: tuple[str | None, str | None] = (None, None),
+        before_wait: Callable[[], None] = lambda: None,
     ) -> None:
         if names[0] == names[1]:
             raise InputError(f"the other player is called {names[0]} too: choose another name")
         self._env, self._names, self._path, self._machine = env, list(names), path, machine
+        self._participants, self._table, self._before_wait = participants, new_id(), before_wait
         self._lines: tuple[list[Line], list[Line]] = [], []
         self._saved: log.LoggedGame | None = None
         self._number = self.finished = 0
@@ -103,6 +121,8 @@ class Match:
     def save(self) -> None:
         """Put the game that has ended into the log. It may be called again after a failure."""
         game = self._env.record(self._names, [False, self._machine is not None])
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        game = game._replace(participants=self._participants, table=self._table, time=now)
         with _WRITING:
             log.append_game(self._path, game)
         self._saved = game
@@ -111,21 +131,25 @@ class Match:
 
     def sight(self, side: int) -> Sight:
         view = self._env.layout.read(self._env.observe(AGENTS[side]))
-        game = self._saved
+        game, my_turn = self._saved, not self.over and self._env.agent_selection == AGENTS[side]
+        again = view.offered if my_turn and view.asked_to_repeat else None
         return Sight(
             game=self._number,
             costs=[cost for _, cost in sorted(zip(view.slots, view.costs, strict=True))],
             heard=None if view.heard is None else view.slots[view.heard],
             lines=list(self._lines[side]),
-            my_turn=not self.over and self._env.agent_selection == AGENTS[side],
+            my_turn=my_turn,
             result=Result(_ending(game, side), game.returns[side]) if game else None,
             finished=self.finished,
             total=self.totals[side],
+            again=None if again is None else view.slots[again],
+            parts=_parts(game, side) if game else (),
         )
 
     def _carry_on(self) -> None:
         env, machine = self._env, self._machine
         if machine and not self.over and env.agent_selection == AGENTS[1]:
+            self._before_wait()
             with catch_failure(f"{self._names[1]} failed in game {self._number}"):
                 self._step(machine.act())
         if not self.over:
@@ -134,6 +158,7 @@ class Match:
             self.save()
         finally:
             if machine:  # It hears how the game ended.
+                self._before_wait()
                 if env.agent_selection != AGENTS[1]:
                     env.step(None)
                 with catch_failure(f"{self._names[1]} failed after game {self._number}"):
@@ -151,35 +176,76 @@ class Match:
         self._lines[1 - side].append(Line(False, env.text(AGENTS[1 - side]), score))
 
 
+def new_id() -> str:
+    """For a participant or a table: short enough to type, and no secret."""
+    return secrets.token_hex(4)
+
+
+def _meant(game: log.LoggedGame, side: int) -> tuple[int, int] | None:
+    """The slots that this player and the other meant, if a proposal was accepted."""
+    if game.outcome not in ("agreed", "misunderstood"):
+        return None
+    accepter = game.utterances[-1].player
+    *_, offer = (one for one in game.utterances if one.player != accepter and one.move == "propose")
+    said, heard = offer.slot or 0, offer.heard or 0
+    return (heard, said) if side == accepter else (said, heard)
+
+
+def _parts(game: log.LoggedGame, side: int) -> list[tuple[str, float]]:
+    """Each part is the step between two rounded sums, so that they add up as they are shown."""
+    if not (meant := _meant(game, side)):
+        return [("No agreement, and so no costs", 0.0)]
+    own, other = meant
+    gain = 2 * UTILITY * (own == other)
+    cost, their_cost = game.costs[side][own], game.costs[1 - side][other]
+    subtotal = round(gain - cost - their_cost, 2)
+    parts = [
+        ("The same time" if gain else "Not the same time", gain),
+        (f"Your cost of {slot_name(own)}", -round(cost, 2)),
+        (f"Their cost of {slot_name(other)}", round(subtotal - gain + round(cost, 2), 2)),
+    ]
+    if (turns := sum(said.player == side for said in game.utterances)) > 1:
+        shrinkage = round(round(game.returns[side], 2) - subtotal, 2)
+        parts.append((f"Shrunk by your {turns} turns", shrinkage))
+    return parts
+
+
 def _ending(game: log.LoggedGame, side: int) -> str:
-    mine = game.utterances[-1].player == side
-    if game.outcome in ("agreed", "misunderstood"):
-        offers = (said for said in game.utterances if said.player != game.utterances[-1].player)
-        offer = [said for said in offers if said.move == "propose"][-1]
-        said, heard = slot_name(offer.slot or 0), slot_name(offer.heard or 0)
-        if said == heard:
-            return f"You agreed on {said}."
-        own, other = (heard, said) if mine else (said, heard)
+    if meant := _meant(game, side):
+        own, other = map(slot_name, meant)
+        if own == other:
+            return f"You agreed on {own}."
         return f"A misunderstanding: you meant {own}, and they meant {other}."
     if game.outcome == "too_long":
         return "Time ran out without an agreement."
-    who = "You" if mine else "They"
+    who = "You" if game.utterances[-1].player == side else "They"
     if game.outcome == "nothing_offered":
         return f"{who} accepted before anything was proposed."
     return f"{who} ended the talk."
 
 
-def checked_name(name: Any) -> str:
-    """A player's name, spelt one way however it was typed."""
+def checked_name(name: Any, program: str | None = None) -> str:
+    """A person's name, spelt one way however it was typed. It must not pass for a program's."""
     tidy = " ".join(log.plain_name(name).split()) if isinstance(name, str) else ""
     kinds = set(map(unicodedata.category, tidy))
-    if len(tidy) > LONGEST_NAME or kinds <= {"Cf", "Zs"} or kinds & {"Cc", "Cs"}:
+    if len(tidy) > LONGEST_NAME or kinds <= {"Cf", "Zs"} or checks.printable(tidy) != tidy:
         raise checks.validation_error("a name", f"1 to {LONGEST_NAME} printable characters", name)
+    if _PROGRAM.search(_look(tidy)) or (program and _look(tidy) == _look(program)):
+        raise InputError(f"the name {tidy} would pass for a program's: choose another name")
     return tidy
 
 
+def _look(name: str) -> str:
+    """What a name looks like: without case, wide letters or invisible characters."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(sign for sign in plain if unicodedata.category(sign) != "Cf")
+
+
 def check_log(path: Path) -> None:
-    """Refuse, before anyone plays, a file that cannot be written or that is not a log."""
+    """Refuse, before anyone plays, a file that cannot be written or that is not a log.
+
+    A log with a damaged line is only reported, since new games are safe in it.
+    """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("r+b") if path.exists() else TemporaryFile(dir=path.parent) as file:
@@ -192,3 +258,9 @@ def check_log(path: Path) -> None:
             files.check_stamp(content, *log.FORMAT, path)
         except InputError as error:
             raise InputError(f"{error}; games can only be added to a log of games") from error
+        try:
+            for _ in log.read_log(path):
+                pass
+        except InputError as error:
+            advice = "New games are still added, but fit-user will stop there until it is mended"
+            _logger.warning("Warning: %s. %s: delete a cut-off line.", error, advice)

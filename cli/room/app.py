@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI, WebSocket
+from fastapi import FastAPI, Request, WebSocket
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import FileResponse
 
@@ -15,6 +15,8 @@ from dialogym.errors import InputError
 
 MAX_CONNECTIONS = 5000
 _FOLDER = Path(__file__).parent
+# Not guessed: on Windows the registry may call a script plain text, which no browser then runs.
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
@@ -24,12 +26,14 @@ _HEADERS = {
 
 
 def make_app(room: Room, hosts: Sequence[str] = ("*",)) -> FastAPI:
-    """One page at three kinds of address. Each has a WebSocket at the same address."""
+    """One page at every address, which learns what to show from a WebSocket at that address."""
     app = FastAPI(openapi_url=None)
+    app.state.heartbeat = room.heartbeat
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
 
     def file(name: str, found: bool = True) -> FileResponse:
-        return FileResponse(_FOLDER / name, 200 if found else 404, _HEADERS)
+        path = _FOLDER / name
+        return FileResponse(path, 200 if found else 404, _HEADERS, _MEDIA_TYPES[path.suffix])
 
     @app.get("/")
     async def lobby_page() -> FileResponse:
@@ -51,6 +55,14 @@ def make_app(room: Room, hosts: Sequence[str] = ("*",)) -> FastAPI:
     async def script() -> FileResponse:
         return file("page.js")
 
+    @app.get("/line.js")
+    async def connection_script() -> FileResponse:
+        return file("line.js")
+
+    @app.exception_handler(404)
+    async def unknown_page(request: Request, error: Exception) -> FileResponse:
+        return file("page.html", found=False)
+
     @app.websocket("/")
     async def lobby(page: WebSocket) -> None:
         if await _accept(page, True):
@@ -67,6 +79,10 @@ def make_app(room: Room, hosts: Sequence[str] = ("*",)) -> FastAPI:
         place = room.seats.get(key)
         if await _accept(page, place is not None) and place:
             await Seated(page, room, *place).run()
+
+    @app.websocket("/{path:path}")
+    async def unknown(page: WebSocket) -> None:
+        await _accept(page, False)
 
     return app
 
@@ -92,13 +108,19 @@ def listen(host: str, port: int) -> socket.socket:
         raise InputError(f"cannot listen on {host}:{port} ({error.strerror}): {advice}") from error
 
 
-def serve(app: FastAPI, listener: socket.socket) -> None:
+def make_server(app: FastAPI) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         log_level="warning",  # An access log would hold the seats' links.
         ws_max_size=MAX_BYTES,
+        ws_ping_interval=app.state.heartbeat,
+        ws_ping_timeout=2 * app.state.heartbeat,
         ws_per_message_deflate=False,
         limit_concurrency=MAX_CONNECTIONS,
         timeout_graceful_shutdown=5,
     )
-    uvicorn.Server(config).run([listener])
+    return uvicorn.Server(config)
+
+
+def serve(app: FastAPI, listener: socket.socket) -> None:
+    make_server(app).run([listener])

@@ -1,15 +1,37 @@
 // Shows the views that the server sends, and sends back what the player does.
 // Whatever a person has typed goes into the page as text, never as markup.
 
+import { connect, send } from "./line.js";
+
 const CLOSED = {
-  4404: "This link leads to no table. The room may have been restarted.",
+  4404: "This link leads to no table. It may be mistyped, or its table may have closed.",
   4409: "This seat is open in too many other pages. Reload to play here.",
   4429: "This page sent too many messages. Reload to go on.",
 };
+const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
+const SETTLING_MS = 1000;
 const $ = (id) => document.getElementById(id);
 const points = (number) => number.toFixed(2).replace("-", "−");
-let socket;
+const here = location.pathname;
+const usable = new WeakSet();
 let view = {};
+let online = false;
+let unanswered = null; // the last request, until the room has dealt with it
+let seated = false; // The page is on its way to a seat, which closes its connection.
+let settled = false; // Until then, a tap was meant for the page before this one.
+
+// What this browser keeps, by address: the name in each seat, and the request to each invitation.
+// One that keeps nothing can still play.
+function stored(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+const remember = (path, value) => stored((storage) => storage.setItem(path, JSON.stringify(value)));
+const recall = (path) => stored((storage) => JSON.parse(storage.getItem(path)));
+const forget = (path) => stored((storage) => storage.removeItem(path));
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -17,81 +39,102 @@ function element(tag, className, ...children) {
   return made;
 }
 
-// Unlike `disabled`, this leaves the keyboard's focus where it is.
-function enable(button, enabled) {
-  button.setAttribute("aria-disabled", !enabled);
+function warn(words) {
+  $("problem").textContent = words;
 }
 
-function connect() {
-  socket = new WebSocket(location.origin.replace("http", "ws") + location.pathname);
-  socket.onmessage = ({ data }) => {
-    const message = JSON.parse(data);
-    const { error } = message;
-    $("problem").textContent = error ? `${error[0].toUpperCase()}${error.slice(1)}.` : "";
-    if (message.seat) sit(message.seat);
-    else if (message.page) show(message);
-  };
-  socket.onclose = ({ code }) => {
-    if (code in CLOSED) {
-      $("reason").textContent = CLOSED[code];
-      $("problem").textContent = "";
-      show({ page: "closed" });
-    } else {
-      $("problem").textContent = "The room cannot be reached. Trying again…";
-      setTimeout(connect, 1000);
-    }
-  };
+function request(message) {
+  unanswered = message;
+  warn("");
+  send(message);
+  enableButtons();
 }
 
-function send(message) {
-  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
-}
-
-// A browser that keeps nothing can still play; only its invitation cannot be used twice.
-function remembered(key, value) {
-  try {
-    if (value) localStorage.setItem(key, value);
-    return localStorage.getItem(key);
-  } catch {
-    return null;
+function received(message) {
+  if (message.seat) return sit(`/seat/${message.seat}`);
+  const interrupted = !online && unanswered;
+  [online, unanswered] = [true, null];
+  const { error } = message;
+  warn(error ? `${error[0].toUpperCase()}${error.slice(1)}.` : "");
+  if (error) return enableButtons();
+  show(message);
+  // A move is not sent again: it may have been meant for a turn that is over.
+  if (interrupted && interrupted.do !== "move") request(interrupted);
+  else if (view.page === "full" && recall(here)) request(recall(here));
+  else if (interrupted && view.my_turn && view.step === interrupted.step) {
+    warn("Your last move did not arrive. Please make it again.");
   }
 }
 
-function sit(key) {
-  if (view.page === "invited") remembered(location.pathname, key);
-  socket.onclose = null;
-  location.replace(`/seat/${key}`);
+function lost(code) {
+  online = false;
+  if (code in CLOSED) {
+    $("reason").textContent = CLOSED[code];
+    warn("");
+    const left = view.page === "left" || unanswered?.do === "leave";
+    show({ page: left ? "left" : "closed" });
+    return false;
+  }
+  if (!seated) warn("The room cannot be reached. Trying again…");
+  enableButtons();
+  return true;
+}
+
+function sit(path) {
+  seated = true;
+  remember(path, unanswered.name);
+  location.replace(path);
 }
 
 function show(next) {
   const before = view;
   view = next;
-  if (view.page === "full" && remembered(location.pathname)) sit(remembered(location.pathname));
   for (const part of document.querySelectorAll("[data-page]")) {
     part.hidden = !part.dataset.page.split(" ").includes(view.page);
   }
-  for (const name of document.querySelectorAll(".other")) name.textContent = view.other ?? "";
+  const other = view.program ? `${view.program}, a program` : view.other;
+  for (const name of document.querySelectorAll(".other")) name.textContent = other ?? "";
+  $("participant").textContent = view.participant ?? "";
+  document.title = `${view.my_turn || (view.awaited && !view.alone) ? "Your turn · " : ""}Find a time`;
+  if (view.alone || ["left", "broken"].includes(view.page)) forget(here);
   if (view.page === "game") showGame(before);
   else if (view.page !== before.page) showEntrance();
+  enableButtons();
 }
 
 function showEntrance() {
   $("rules").open = ["lobby", "invited", "waiting"].includes(view.page);
   $("enter").textContent = view.page === "lobby" ? "Invite someone" : "Take the seat";
   $("against-agent").hidden = !view.agent;
-  $("against-agent").textContent = `Play against ${view.agent}`;
-  $("name").value = remembered("name") ?? "";
+  $("against-agent").textContent = `Play against ${view.agent}, a program`;
+  $("local").hidden = !LOOPBACK.test(location.hostname);
   if (view.invitation) $("invitation").value = `${location.origin}/join/${view.invitation}`;
   $(view.invitation ? "copy" : "name").focus();
+  if (!$("seats").hidden) listSeats();
+}
+
+// The way back to a page that was closed. It names its owner, since computers are shared.
+async function listSeats() {
+  const links = [];
+  for (const path of stored(Object.keys) ?? []) {
+    if (!/^\/(seat|join)\//.test(path)) continue;
+    const { status } = await fetch(path).catch(() => ({}));
+    if (status === 404) forget(path);
+    else if (path.startsWith("/seat/")) {
+      const link = element("a", "", "I am ", element("bdi", "", recall(path)), ": back to my table");
+      links.push(element("li", "", Object.assign(link, { href: path })));
+    }
+  }
+  $("seats").replaceChildren(...links);
 }
 
 function showGame(before) {
   const over = Boolean(view.result || view.unsaved);
-  document.title = view.my_turn ? "Your turn · Find a time" : "Find a time";
+  const [headline, note] = $("status").children;
   $("me").textContent = view.name;
-  $("game").textContent = ` · game ${view.game}${view.present ? "" : " · they are away"}`;
+  $("game").textContent = ` · game ${view.game}`;
   $("score").textContent = `Total ${points(view.total)}`;
-  $("status").textContent = status();
+  [headline.textContent, note.textContent] = status();
   if (view.game !== before.game) {
     $("lines").replaceChildren();
     $("slots").replaceChildren(...view.slots.map(slotButton));
@@ -99,22 +142,63 @@ function showGame(before) {
   if (before.page !== "game") $("rules").open = false;
   $("lines").append(...view.lines.slice($("lines").children.length).map(bubble));
   $("lines").scrollTop = $("lines").scrollHeight;
-  for (const button of [...$("slots").children, $("repeat"), $("end")]) enable(button, view.my_turn);
-  enable($("accept"), view.my_turn && view.heard !== null);
   $("accept").lastChild.textContent = `Accept ${view.slots[view.heard] ?? ""}`;
-  $("moves").hidden = over;
-  $("next").hidden = !over;
-  $("next").textContent = view.unsaved ? "Try again" : view.ready ? "Waiting for them…" : "Next game";
-  enable($("next"), !view.ready);
+  $("board").classList.toggle("over", over);
+  showResult();
+  $("elsewhere").hidden = !view.alone || view.unsaved;
+  $("next").hidden = !over || !$("elsewhere").hidden;
+  $("next").textContent = view.unsaved ? "Try again" : "Next game";
   if (over && !before.result) $("next").focus();
   else if (view.game !== before.game) $("lines").focus({ preventScroll: true, focusVisible: false });
 }
 
+function showResult() {
+  $("result").hidden = !view.result;
+  if (!view.result) return;
+  const rows = [...view.parts, ["Your score", view.result.points]].map(([words, amount]) =>
+    element("tr", "", element("th", "", words), element("td", "", points(amount))),
+  );
+  $("result").caption.textContent = view.result.words;
+  $("result").tBodies[0].replaceChildren(...rows);
+}
+
+// A headline, and a note under it.
 function status() {
-  if (view.unsaved) return "This game could not be saved, so it does not count yet. Tell whoever runs the room.";
-  if (view.result) return `${view.result.words} You score ${points(view.result.points)}.`;
-  if (!view.my_turn) return "Their turn.";
-  return view.heard === null ? "Your turn: propose a time." : "Your turn: accept, or propose a time.";
+  if (view.unsaved) return ["This game could not be saved.", "Tell whoever runs the room."];
+  const absence = view.alone ? "They have left." : view.present ? "" : "They are away.";
+  if (view.result) {
+    const wait = view.awaited ? "They are waiting for you." : view.ready ? "Waiting for them…" : "";
+    return [`You score ${points(view.result.points)}.`, absence || wait];
+  }
+  if (view.alone) return [absence, "Finished games are kept."];
+  if (!view.my_turn) return view.program ? ["The program is thinking…", ""] : ["Their turn.", absence];
+  if (view.again !== null) return ["Your turn.", absence || `They ask you to repeat ${view.slots[view.again]}.`];
+  return ["Your turn.", absence || (view.heard === null ? "Propose a time." : "Accept, or propose a time.")];
+}
+
+function enableButtons() {
+  const free = online && !unanswered;
+  const moving = free && view.my_turn && !view.alone;
+  for (const button of [...$("slots").children, $("repeat"), $("end")]) enable(button, moving);
+  enable($("accept"), moving && view.heard !== null);
+  enable($("again"), moving && view.again !== null);
+  enable($("next"), free && !view.ready);
+  for (const id of ["leave", "go"]) enable($(id), online);
+  for (const id of ["enter", "against-agent"]) $(id).setAttribute("aria-disabled", !free);
+  $("seating").textContent = online && unanswered?.agent ? "The program is getting ready…" : "";
+}
+
+// Unlike `disabled`, this leaves the keyboard's focus where it is.
+function enable(button, enabled) {
+  usable[enabled ? "add" : "delete"](button);
+  button.setAttribute("aria-disabled", !(enabled && settled));
+}
+
+// `detail` counts the clicks in a row, and is 0 for a key. A second would land on the next turn.
+function whenPressed(button, act) {
+  button.onclick = ({ detail }) => {
+    if (usable.has(button) && (detail === 0 || (detail === 1 && settled))) act();
+  };
 }
 
 function slotButton(name, slot) {
@@ -142,27 +226,25 @@ function bubble({ mine, words, score }) {
 }
 
 function move(name, slot) {
-  send({ do: "move", step: view.step, move: name, slot });
-}
-
-// The second click of a double click would land on the next turn, or on the next game.
-function whenPressed(button, act) {
-  button.onclick = ({ detail }) => {
-    if (detail < 2 && button.getAttribute("aria-disabled") !== "true") act();
-  };
+  request({ do: "move", step: view.step, move: name, slot });
 }
 
 for (const name of ["accept", "repeat", "end"]) whenPressed($(name), () => move(name));
-whenPressed($("next"), () => send({ do: "next" }));
+whenPressed($("again"), () => move("propose", view.again));
+whenPressed($("next"), () => request({ do: "next", game: view.game }));
+whenPressed($("leave"), () => $("leaving").showModal());
+whenPressed($("go"), () => request({ do: "leave" }));
 
 $("entrance").onsubmit = (event) => {
   event.preventDefault();
-  const name = $("name").value;
-  remembered("name", name);
+  if (!online || unanswered) return;
   // A pasted essay is to be refused as a name, not as a message that is too large.
-  const sent = name.trim().slice(0, 160);
-  if (view.page === "invited") send({ do: "join", name: sent });
-  else send({ do: "open", name: sent, agent: event.submitter === $("against-agent") });
+  const name = $("name").value.trim().slice(0, 160);
+  if (view.page === "lobby") return request({ do: "open", name, agent: event.submitter === $("against-agent") });
+  // Kept before it is sent: if the answer is lost, the same ticket gets the same seat.
+  const ticket = recall(here)?.ticket ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  remember(here, { do: "join", name, ticket });
+  request({ do: "join", name, ticket });
 };
 
 $("copy").onclick = () => {
@@ -172,9 +254,13 @@ $("copy").onclick = () => {
 };
 
 document.onkeydown = ({ key, repeat, ctrlKey, altKey, metaKey }) => {
-  if (view.page !== "game" || repeat || ctrlKey || altKey || metaKey) return;
-  const letters = { a: $("accept"), r: $("repeat") };
+  if (view.page !== "game" || $("leaving").open || repeat || ctrlKey || altKey || metaKey) return;
+  const letters = { a: $("accept"), r: $("repeat"), s: $("again") };
   (/^[1-9]$/.test(key) ? $("slots").children[key - 1] : letters[key.toLowerCase()])?.click();
 };
 
-connect();
+setTimeout(() => {
+  settled = true;
+  enableButtons();
+}, SETTLING_MS);
+connect(received, lost);

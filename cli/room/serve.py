@@ -33,14 +33,16 @@ def command(
         from dialogym.cli.room.app import listen, make_app, serve
     from dialogym.benchmarks.opponents import track_of
     from dialogym.cli import console
-    from dialogym.cli.match import check_log
     from dialogym.cli.play.terminal import pretrained
     from dialogym.cli.room.tables import Room
 
     rules = track_of("negotiation", track)
-    check_log(log)  # Now, rather than after the wait for a method.
     with listen(host, port) as listener:
-        room = Room(log, pretrained(agent, rules) if agent else None, **rules.rules)
+        room = Room(log, **rules.rules)  # A fault in the log shows before the wait for a method.
+        if agent:
+            opponent = pretrained(agent, rules)
+            console.err.print("A practice game gets it ready for the first player...", style="dim")
+            room.offer(opponent)
         # Another name for a loopback address would be a web site's, pointed at this machine.
         app = make_app(room, [LOOPBACK, "localhost"] if host in (LOOPBACK, "localhost") else ["*"])
         shown = socket.gethostname() if host in EVERYWHERE else f"[{host}]" if ":" in host else host

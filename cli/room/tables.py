@@ -4,20 +4,23 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from dialogym.agents.seats import SYSTEM
 from dialogym.benchmarks.opponents import Opponent
-from dialogym.cli.match import PERSON, Match, check_log, checked_name
+from dialogym.cli.match import PERSON, Match, check_log, checked_name, new_id
+from dialogym.envs.negotiation.seat import SYSTEM
 from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation
 from dialogym.envs.negotiation.words import slot_name
 from dialogym.errors import InputError
-from dialogym.transfer.orchestrator import MethodFailed
+from dialogym.transfer.failures import MethodFailed
 
 MAX_TABLES = 500
 IDLE_SECONDS = 3600
+HEARTBEAT_SECONDS = 4
 log = logging.getLogger(__name__)
 
 
@@ -26,22 +29,33 @@ def new_key() -> str:
     return secrets.token_urlsafe(16)
 
 
+def public_name(opponent: Opponent) -> str:
+    """A method's name without its file and its settings, which are the server's business."""
+    return opponent.name.partition(",")[0].rpartition(":")[2]
+
+
 class RoomTable:
     """Two seats and their games. Only one thread at a time may call its methods.
 
     Attributes:
+        worker: That thread. Each table has its own, so that a slow agent holds up no other.
         keys: Of the two seats' links. The guest's is given out once, for the `invitation`.
         views: What each seat's page is to show. It is replaced whole, so any thread may read it.
         pages: For each seat, the pages that are open; the server keeps them.
+        left: The sides that have left for good.
     """
 
     def __init__(self, name: str, path: Path, slots: int, opponent: Opponent | None) -> None:
+        self.worker = ThreadPoolExecutor(1)
         self.keys, self.invitation = (new_key(), new_key()), new_key()
         self.names, self.with_agent = [name], opponent is not None
         self.pages: tuple[list[Any], list[Any]] = [], []
+        self.left: set[int] = set()
         self.last_seen = 0.0
         self._env = TwoPlayerNegotiation([PERSON, SYSTEM if opponent else PERSON], slots)
         self._path, self._opponent = path, opponent
+        self._participants = new_id(), None if opponent else new_id()
+        self._ticket: Any = None
         self._match: Match | None = None
         self._ready: set[int] = set()
         self._step, self._broken = 0, False
@@ -53,12 +67,22 @@ class RoomTable:
             seat = self._opponent.seat(self._env, AGENTS[1], secrets.randbits(31))
             self._begin(f"{self._opponent.name} (agent)", seat)
 
-    def join(self, name: Any) -> str:
-        """Take the second seat, and return its key."""
+    def join(self, name: Any, ticket: Any = None) -> str:
+        """Take the second seat, and return its key.
+
+        Args:
+            ticket: A secret of the guest's own making, with which it can ask again for a key that
+                was lost on the way.
+        """
         if self._match:
+            if ticket and ticket == self._ticket:
+                return self.keys[1]
             raise InputError("both seats at this table are taken")
+        if self.left:
+            raise InputError("whoever invited you has left")
         with self._changing():
             self._begin(checked_name(name))
+            self._ticket = ticket
         return self.keys[1]
 
     def move(self, side: int, step: Any, move: Any, slot: Any) -> None:
@@ -69,9 +93,15 @@ class RoomTable:
         with self._changing():
             match.move(side, move, slot)
 
-    def next(self, side: int) -> None:
-        """Try again to save the game, or else deal as soon as every person has asked for it."""
+    def next(self, side: int, game: Any = None) -> None:
+        """Try again to save the game, or else deal as soon as every person has asked for it.
+
+        Args:
+            game: The one whose result the player saw. A request that comes late does nothing.
+        """
         match = self._playing()
+        if game not in (None, self.views[side]["game"]):
+            return
         if not match.over:
             raise InputError("this game is not over yet")
         with self._changing():
@@ -83,13 +113,19 @@ class RoomTable:
                 self._ready.clear()
                 match.deal()
 
+    def announce(self) -> None:
+        """Tell the open pages that they have something new to show. Any thread may do so."""
+        for page in self.pages[0] + self.pages[1]:
+            page.refresh()
+
     def _begin(self, name: str, machine: Any = None) -> None:
-        self._match = match = Match(self._env, [self.names[0], name], self._path, machine)
-        self.names = [self.names[0], name]
-        match.deal()
+        names = [self.names[0], name]
+        self._match = Match(self._env, names, self._path, machine, self._participants, self._show)
+        self.names = names
+        self._match.deal()
 
     def _playing(self) -> Match:
-        if self._match is None or self._broken:
+        if self._match is None or self._broken or (self.left and not self._match.unsaved):
             raise InputError("no game is being played at this table")
         return self._match
 
@@ -106,30 +142,42 @@ class RoomTable:
                 raise
             log.error("%s", error)
         self._step += 1
+        self._show()
+
+    def _show(self) -> None:
         self.views = [self._view(side) for side in (0, 1)]
+        self.announce()
 
     def _view(self, side: int) -> dict[str, Any]:
         if self._broken:
             return {"page": "broken"}
+        own = {"name": self.names[side], "participant": self._participants[side]}
         if (match := self._match) is None:
-            return {"page": "waiting", "name": self.names[0], "invitation": self.invitation}
-        sight = match.sight(side)
+            return {"page": "waiting", **own, "invitation": self.invitation}
+        sight, program = match.sight(side), self._opponent and public_name(self._opponent)
         return {
             **sight._asdict(),
             "lines": [line._asdict() for line in sight.lines],
             "result": sight.result and sight.result._asdict(),
             "page": "game",
             "step": self._step,
-            "name": self.names[side],
-            "other": self.names[1 - side],
+            **own,
+            "other": f"{program} (agent)" if program else self.names[1 - side],
+            "program": program,
             "slots": [slot_name(slot) for slot in range(len(sight.costs))],
             "unsaved": match.unsaved,
             "ready": side in self._ready,
+            "awaited": 1 - side in self._ready,
         }
 
 
 class Room:
-    """All tables. They share one log and, if there is one, the method whose agents take seats."""
+    """All tables. They share one log and, if there is one, the method whose agents take seats.
+
+    Args:
+        heartbeat: The seconds between two signs of life, from each page and to it. A connection
+            counts as lost when one has had no answer for twice as long.
+    """
 
     def __init__(
         self,
@@ -137,22 +185,28 @@ class Room:
         opponent: Opponent | None = None,
         slots: int = 4,
         clock: Callable[[], float] = time.monotonic,
+        heartbeat: float = HEARTBEAT_SECONDS,
     ) -> None:
         check_log(path)
-        self.opponent, self.clock = opponent, clock
+        self.clock, self.heartbeat = clock, heartbeat
         self._path, self._slots = path, slots
         self._tables: list[RoomTable] = []
         self.seats: dict[str, tuple[RoomTable, int]] = {}
         self.invitations: dict[str, RoomTable] = {}
-        _compile(slots)
+        self.offer(opponent)
+
+    def offer(self, opponent: Opponent | None) -> None:
+        """Offer games against this method. A practice game spares players the wait for numba."""
+        self.opponent, self.program = opponent, opponent and public_name(opponent)
+        with TemporaryDirectory() as folder:
+            _practise(RoomTable("practice", Path(folder, "games.jsonl"), self._slots, opponent))
 
     def open_table(self, name: Any, with_agent: bool) -> RoomTable:
-        name = checked_name(name)
+        name = checked_name(name, self.program)
         if with_agent and self.opponent is None:
             raise InputError("this room has no agent")
-        self._clear_idle_tables()
         if len(self._tables) >= MAX_TABLES:
-            raise InputError(f"all {MAX_TABLES} tables are taken: try again later")
+            self._make_way()
         table = RoomTable(name, self._path, self._slots, self.opponent if with_agent else None)
         table.last_seen = self.clock()
         self._tables.append(table)
@@ -161,19 +215,35 @@ class Room:
             self.seats[table.keys[1]], self.invitations[table.invitation] = (table, 1), table
         return table
 
-    def _clear_idle_tables(self) -> None:
-        for table in list(self._tables):
-            if not any(table.pages) and self.clock() - table.last_seen > IDLE_SECONDS:
-                self._tables.remove(table)
-                self.invitations.pop(table.invitation, None)
-                for key in table.keys:
-                    self.seats.pop(key, None)
+    def leave(self, table: RoomTable, side: int) -> None:
+        """Give a seat up for good. The table stays for as long as another person sits there."""
+        table.left.add(side)
+        self.seats.pop(table.keys[side], None)
+        if table in self._tables and len(table.left) >= len(table.names) - table.with_agent:
+            self._remove(table)
+        table.announce()
+
+    def _make_way(self) -> None:
+        unwatched = [table for table in self._tables if not any(table.pages)]
+        oldest = min(unwatched, key=lambda table: table.last_seen, default=None)
+        if oldest is None or self.clock() - oldest.last_seen <= IDLE_SECONDS:
+            raise InputError(f"all {MAX_TABLES} tables are taken: try again later")
+        self._remove(oldest)
+
+    def _remove(self, table: RoomTable) -> None:
+        self._tables.remove(table)
+        self.invitations.pop(table.invitation, None)
+        for key in table.keys:
+            self.seats.pop(key, None)
 
 
-def _compile(slots: int) -> None:
-    """Play a move, so that the first visitors need not wait for the compiler."""
-    env = TwoPlayerNegotiation(slots=slots)
-    env.reset()
-    env.step(env.action_space(env.agent_selection).n - 1)  # type: ignore[attr-defined]
-    env.last()
-    env.text(env.agent_selection)
+def _practise(table: RoomTable) -> None:
+    """A short game, in which an agent makes a move and hears the end."""
+    if table.with_agent:
+        table.seat_agent()
+    else:
+        table.join("partner")
+    for move in ("propose", "end"):
+        for side, view in enumerate(table.views):  # the views before this move
+            if view.get("my_turn"):
+                table.move(side, view["step"], move, 0)

@@ -4,13 +4,13 @@ import asyncio
 import json
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketDisconnected
 
 from dialogym import checks
+from dialogym.cli.match import checked_name
 from dialogym.cli.room.tables import Room, RoomTable
 from dialogym.errors import DialogymError, InputError
 
@@ -20,8 +20,6 @@ MESSAGES_A_SECOND, BURST = 20, 100
 # The page does not come back by itself after these.
 UNKNOWN_LINK, REPLACED, TOO_FAST = 4404, 4409, 4429
 _GONE = WebSocketDisconnect, WebSocketDisconnected
-# Each table is only ever touched by one of these, and a slow agent holds up no pair of people.
-_WORKERS = {with_agent: ThreadPoolExecutor(1) for with_agent in (False, True)}
 
 
 class Visit:
@@ -31,9 +29,10 @@ class Visit:
         self.socket, self.room = socket, room
         self.changed = asyncio.Event()
         self._allowance, self._counted = float(BURST), time.monotonic()
+        self._unanswered = 0
 
     def view(self) -> dict[str, Any]:
-        return {"page": "lobby", "agent": self.room.opponent and self.room.opponent.name}
+        return {"page": "lobby", "agent": self.room.program}
 
     async def obey(self, message: dict[str, Any]) -> None:
         checks.choice("do", message.get("do"), ["open"])
@@ -44,11 +43,16 @@ class Visit:
         await self.socket.send_json({"seat": table.keys[0]})
 
     async def run(self) -> None:
-        showing = asyncio.create_task(self._show())
-        try:
+        # Each message gets a task, so that pings are answered while a table is busy.
+        async with asyncio.TaskGroup() as tasks:
+            showing = tasks.create_task(self._show())
             with suppress(*_GONE):
-                await self._listen()
-        finally:
+                while (event := await self.socket.receive())["type"] == "websocket.receive":
+                    if self._too_fast():
+                        await self.socket.close(TOO_FAST)
+                        break
+                    self._unanswered += 1
+                    tasks.create_task(self._answer(event.get("text")))
             showing.cancel()
 
     async def _show(self) -> None:
@@ -59,19 +63,23 @@ class Visit:
                 await self.socket.send_json(self.view())
                 await self.changed.wait()
 
-    async def _listen(self) -> None:
-        while (event := await self.socket.receive())["type"] == "websocket.receive":
-            now = time.monotonic()
-            earned, self._counted = (now - self._counted) * MESSAGES_A_SECOND, now
-            self._allowance = min(self._allowance + earned, BURST) - 1
-            if self._allowance < 0:
-                await self.socket.close(TOO_FAST)
-                return
+    def _too_fast(self) -> bool:
+        now = time.monotonic()
+        earned, self._counted = (now - self._counted) * MESSAGES_A_SECOND, now
+        self._allowance = min(self._allowance + earned, BURST) - 1
+        return self._allowance < 0 or self._unanswered >= BURST
+
+    async def _answer(self, text: str | None) -> None:
+        with suppress(*_GONE):
             try:
-                await self.obey(_parse(event.get("text")))
+                if (message := _parse(text)).get("do") == "ping":
+                    await self.socket.send_json({"pong": self.room.heartbeat})
+                else:
+                    await self.obey(message)
             except DialogymError as error:
                 # As ASCII, since a message may quote half of a surrogate pair.
                 await self.socket.send_text(json.dumps({"error": str(error)}))
+        self._unanswered -= 1
 
 
 class Invited(Visit):
@@ -87,7 +95,8 @@ class Invited(Visit):
 
     async def obey(self, message: dict[str, Any]) -> None:
         checks.choice("do", message.get("do"), ["join"])
-        key = await _at(self.table, self.table.join, message.get("name"))
+        name = checked_name(message.get("name"), self.room.program)
+        key = await _at(self.table, self.table.join, name, message.get("ticket"))
         await self.socket.send_json({"seat": key})
 
 
@@ -97,23 +106,34 @@ class Seated(Visit):
     def __init__(self, socket: WebSocket, room: Room, table: RoomTable, side: int) -> None:
         super().__init__(socket, room)
         self.table, self.side = table, side
+        self._loop = asyncio.get_running_loop()
 
     def view(self) -> dict[str, Any]:
-        table = self.table
-        present = table.with_agent or bool(table.pages[1 - self.side])
-        return {**table.views[self.side], "present": present}
+        table, other = self.table, 1 - self.side
+        if self.side in table.left:
+            return {"page": "left"}
+        present = table.with_agent or bool(table.pages[other])
+        return {**table.views[self.side], "present": present, "alone": other in table.left}
 
     async def obey(self, message: dict[str, Any]) -> None:
         table, side = self.table, self.side
-        if checks.choice("do", message.get("do"), ["move", "next"]) == "next":
-            await _at(table, table.next, side)
-        else:
-            await _at(table, table.move, side, *map(message.get, ["step", "move", "slot"]))
+        match checks.choice("do", message.get("do"), ["move", "next", "leave"]):
+            case "move":
+                await _at(table, table.move, side, *map(message.get, ["step", "move", "slot"]))
+            case "next":
+                await _at(table, table.next, side, message.get("game"))
+            case "leave":  # At once, even if an agent never answers.
+                self.room.leave(table, side)
+
+    def refresh(self) -> None:
+        """Have the view sent again. Any thread may call it."""
+        with suppress(RuntimeError):  # The server has stopped while an agent was thinking.
+            self._loop.call_soon_threadsafe(self.changed.set)
 
     async def run(self) -> None:
         pages = self.table.pages[self.side]
         pages.append(self)
-        _announce(self.table)
+        self.table.announce()
         try:
             if len(pages) > MAX_PAGES:  # The oldest is likeliest to be a connection that died.
                 with suppress(*_GONE):
@@ -123,19 +143,12 @@ class Seated(Visit):
             with suppress(ValueError):
                 pages.remove(self)
             self.table.last_seen = self.room.clock()
-            _announce(self.table)
+            self.table.announce()
 
 
 async def _at(table: RoomTable, work: Callable[..., Any], *arguments: Any) -> Any:
     """Change a table off the event loop, which must not wait for the disk or for an agent."""
-    result = await asyncio.wrap_future(_WORKERS[table.with_agent].submit(work, *arguments))
-    _announce(table)
-    return result
-
-
-def _announce(table: RoomTable) -> None:
-    for page in (*table.pages[0], *table.pages[1]):
-        page.changed.set()
+    return await asyncio.wrap_future(table.worker.submit(work, *arguments))
 
 
 def _parse(text: str | None) -> dict[str, Any]:

@@ -1,8 +1,11 @@
 """The real server, spoken to as its page does."""
 
 import json
+import mimetypes
 import socket
+import time
 from contextlib import ExitStack
+from functools import partial
 
 import httpx
 import pytest
@@ -53,8 +56,8 @@ def server(start_room):
 def visit(server):
     with ExitStack() as stack:
 
-        def open_page(path="", wait=True, **options):
-            address = server.url.replace("http", "ws") + path
+        def open_page(path="", wait=True, url=server.url, **options):
+            address = url.replace("http", "ws") + path
             options = {"proxy": None, "open_timeout": PATIENCE, "max_queue": None, **options}
             page = Page(stack.enter_context(connect(address, **options)), path)
             if wait:
@@ -148,11 +151,14 @@ def test_wrong_messages_and_a_third_visitor_change_nothing(visit):
 
 def test_names(visit):
     lobby = visit()
-    for name in ("", " ", "x" * 41, "a\x1b[2J", "\u200b", "\ud800", None, 7):
+    for name in ("", " ", "x" * 41, "a\x1b[2J", "\u200b", "\u202ennA", "\ud800", None, 7):
         assert "1 to 40 printable" in lobby.tell("error", do="open", name=name)
     host = visit("seat/" + lobby.tell("seat", do="open", name=" Zoe\u0308  K "))
     invited = visit("join/" + host.view["invitation"])
     assert "choose another name" in invited.tell("error", do="join", name="Zoë K")
+    for name in ("random (agent)", "Random", "pu4 (Synthetic)", "bayes （ag\u200bent）"):
+        assert "pass for a program's" in lobby.tell("error", do="open", name=name)
+        assert "pass for a program's" in invited.tell("error", do="join", name=name)
     assert invited.tell("seat", do="join", name="می\u200cترا")
 
 
@@ -189,6 +195,47 @@ def test_a_seat_can_be_an_agent(server, visit):
     assert [(game.players[1], game.synthetic) for game in games] == [
         ("random (agent)", [False, True])
     ] * 5
+
+
+def test_a_stuck_agent_holds_up_only_its_own_game(local_room, ponderer, visit):
+    visit = partial(visit, url=local_room(ponderer).url)
+    lobby = visit()
+    pages = [visit("seat/" + lobby.tell("seat", do="open", name=name, agent=True)) for name in "AB"]
+    stuck, other = pages
+    ponderer.free.clear()
+    own = stuck.tell("lines", do="move", step=stuck.view["step"], move="propose", slot=0)
+    assert (own[-1]["mine"], stuck.view["my_turn"]) == (True, False)
+    assert stuck.tell("pong", do="ping")
+    move([other], "end")
+    assert other.view["result"]
+    assert stuck.tell("page", do="leave") == "left"
+    ponderer.free.set()
+    everything = json.dumps([page.received for page in (lobby, *pages)])
+    assert [word for word in ("Ponderer", "private", "secret") if word in everything] == [
+        "Ponderer"
+    ]
+
+
+def test_the_room_notices_a_page_that_went_silent(local_room, visit):
+    room = local_room(heartbeat=0.25)
+    table = room.room.open_table("Ann", with_agent=False)
+    visit(f"seat/{table.keys[0]}", url=room.proxy.url, close_timeout=0)
+    room.proxy.go_silent()
+    deadline = time.monotonic() + 20  # uvicorn's own heartbeat would take 40 s.
+    while table.pages[0]:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_every_address_gets_a_page_and_scripts_keep_their_type(local_room, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css", ".html"):  # as some programs leave the Windows registry
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    with httpx.Client(base_url=local_room().url, trust_env=False, timeout=PATIENCE) as client:
+        replies = [client.get(path) for path in ("page.js", "line.js", "page.css", "", "join")]
+    kinds = [reply.headers["content-type"].partition(";")[0] for reply in replies]
+    assert kinds == ["text/javascript", "text/javascript", "text/css", "text/html", "text/html"]
+    assert (replies[-1].status_code, replies[-1].text) == (404, replies[-2].text)
 
 
 def test_a_port_in_use_is_a_clear_error(cli):

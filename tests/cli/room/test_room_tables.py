@@ -1,11 +1,18 @@
+import json
+from datetime import UTC, datetime
+
 import pytest
 
 from dialogym.benchmarks.opponents import Opponent
 from dialogym.benchmarks.tracks.loading import make_track
+from dialogym.cli.match import Match
 from dialogym.cli.room import tables
 from dialogym.cli.room.tables import Room
 from dialogym.envs.negotiation.log import read_log
+from dialogym.envs.negotiation.two_player import TwoPlayerNegotiation
 from dialogym.errors import InputError
+
+SMALL = {"name": "small", "game": "negotiation", "budgets": {"sources": 1}}
 
 
 def move(table, name, slot=None):
@@ -41,7 +48,7 @@ def test_fifty_utterances_end_a_game(tmp_path):
 
 
 def test_only_tables_that_nobody_has_open_make_way(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MOST_TABLES", 2)
+    monkeypatch.setattr(tables, "MAX_TABLES", 2)
     now = [0]
     room = Room(tmp_path / "games.jsonl", clock=lambda: now[0])
     watched, left = (room.open_table(name, with_agent=False) for name in ("Ann", "Bo"))
@@ -52,6 +59,125 @@ def test_only_tables_that_nobody_has_open_make_way(tmp_path, monkeypatch):
     new = room.open_table("Cy", with_agent=False)
     assert set(room.seats) == {*watched.keys, *new.keys}
     assert left.invitation not in room.invitations
+
+
+def test_an_idle_table_stays_until_its_place_is_needed(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_TABLES", 3)
+    now = [0]
+    room = Room(tmp_path / "games.jsonl", clock=lambda: now[0])
+    opened = []
+    for name in ("Ann", "Bo", "Cy", "Di"):
+        assert set(room.invitations.values()) == set(opened)
+        now[0] += 2 * tables.IDLE_SECONDS
+        opened.append(room.open_table(name, with_agent=False))
+    assert set(room.invitations.values()) == set(opened[1:])
+
+
+def test_a_table_closes_when_the_last_person_leaves(tmp_path):
+    room = Room(tmp_path / "games.jsonl")
+    alone, pair = (room.open_table("Ann", with_agent=False) for _ in range(2))
+    pair.join("Bo")
+    for table in (alone, pair):
+        room.leave(table, 0)
+    assert list(room.seats) == [pair.keys[1]]
+    with pytest.raises(InputError, match="has left"):
+        alone.join("Cy")
+    with pytest.raises(InputError, match="no game"):
+        move(pair, "end")
+    room.leave(pair, 1)
+    assert room.seats == room.invitations == {}
+
+
+def test_only_the_guests_own_ticket_gets_the_seat_again(tmp_path):
+    room = Room(tmp_path / "games.jsonl")
+    for ticket, others in [("mine", ["other", None]), (None, [None])]:
+        table = room.open_table("Ann", with_agent=False)
+        key = table.join("Bo", ticket)
+        for other in others:
+            with pytest.raises(InputError, match="taken"):
+                table.join("Bo", other)
+        assert not ticket or table.join("Bo", ticket) == key
+
+
+def test_a_late_request_for_the_next_game_skips_no_result(tmp_path):
+    table = Room(tmp_path / "games.jsonl").open_table("Ann", with_agent=False)
+    table.join("Bo")
+    for game in (1, 2):
+        move(table, "end")
+        table.next(0, game=1)
+        table.next(1, game=game)
+    assert [(view["game"], view["awaited"]) for view in table.views] == [(2, True), (2, False)]
+
+
+def test_two_people_of_one_name_become_two_users(tmp_path, cli):
+    log = tmp_path / "games.jsonl"
+    room, began, ids = Room(log), datetime.now(UTC).replace(microsecond=0), []
+    for partner, count in [("Ann", 5), ("Bo", 6)]:
+        table = room.open_table("Sam", with_agent=False)
+        table.join(partner)
+        ids.append(table.views[0]["participant"])
+        for _ in range(count):
+            move(table, "propose", 0)
+            move(table, "accept")
+            table.next(0)
+            table.next(1)
+    games = [game for _, game in read_log(log)]
+    assert len({one for game in games for one in game.participants}) == 4
+    assert len({game.table for game in games}) == 2
+    assert all(began <= datetime.fromisoformat(game.time) <= datetime.now(UTC) for game in games)
+
+    def fit(*chosen):
+        options = [f"--participant={one}" for one in chosen]
+        return cli("fit-user", log, log, "--player", "Sam", "--out", "sam.json", "--json", *options)
+
+    for run in (fit(), fit("typo")):
+        assert (run.status, run.out) == (2, "")
+        assert f"{ids[1]}  6 games with Bo, table {games[5].table}, from {games[5].time}" in run.err
+    counts = [fit(*chosen).rows[0]["dialogues"] for chosen in (ids[:1], ids[1:], ids, ["all"])]
+    assert counts == [5, 6, 11, 11]
+
+
+def test_the_parts_of_a_score_are_the_rules_and_add_up(tmp_path):
+    match = Match(TwoPlayerNegotiation(), ["Ann", "Bo"], tmp_path / "games.jsonl")
+    for seed in range(40):
+        match.deal(seed)
+        for name in ["propose"] * (1 + seed % 5) + ["accept" if seed else "end"]:
+            match.move(int(match.sight(1).my_turn), name, seed % 4)
+        *_, (_, game) = read_log(tmp_path / "games.jsonl")
+        for side in (0, 1):
+            amounts = [amount for _, amount in match.sight(side).parts]
+            assert sum(amounts) == pytest.approx(round(game.returns[side], 2))
+            if game.outcome == "agreed":
+                own, other = (game.costs[one][seed % 4] for one in (side, 1 - side))
+                assert amounts[:3] == pytest.approx([2, -own, -other], abs=0.0101)
+
+
+def test_a_cut_off_log_is_reported_at_the_start_and_takes_more_games(tmp_path, caplog):
+    log = tmp_path / "games.jsonl"
+    for cut in (0, 20, 0):
+        table = Room(log).open_table("Ann", with_agent=False)
+        table.join("Bo")
+        move(table, "end")
+        log.write_bytes(log.read_bytes()[: -cut or None])
+    Room(log)  # The cut is no longer at the end.
+    assert caplog.text.count(f"{log}, line 2: not valid JSON, or cut off") == 2
+    assert json.loads(log.read_text().splitlines()[2])["players"] == ["Ann", "Bo"]
+
+
+def test_an_agent_has_moved_and_heard_an_end_before_anyone_comes(tmp_path):
+    calls = []
+
+    class Noting(Faulty):
+        def act(self, turn):
+            calls.append("act")
+            return 3
+
+        def observe(self, step):
+            calls.append("end" if step.terminated else "observe")
+
+    Room(tmp_path / "games.jsonl", Opponent(Noting, make_track(SMALL)))
+    assert (calls[0], calls[-1]) == ("act", "end")
+    assert list(tmp_path.iterdir()) == []
 
 
 class Faulty:
@@ -66,8 +192,9 @@ class Faulty:
 
 
 def test_an_agent_that_fails_is_reported_to_the_host_alone(tmp_path, caplog):
-    track = make_track({"name": "small", "game": "negotiation", "budgets": {"sources": 1}})
-    table = Room(tmp_path / "games.jsonl", Opponent(Faulty, track)).open_table("Ann", True)
+    room = Room(tmp_path / "games.jsonl", Opponent(Faulty, make_track(SMALL)))
+    caplog.clear()
+    table = room.open_table("Ann", True)
     table.seat_agent()
     if table.views[0]["page"] == "game":
         move(table, "propose", 0)
