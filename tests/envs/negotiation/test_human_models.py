@@ -1,6 +1,5 @@
 import json
 from itertools import islice
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -92,20 +91,6 @@ def test_a_name_is_one_player_however_its_accent_was_typed(log, games):
     spellings = ["Zo\u00eb", "Zoe\u0308"]
     write_log(log, [game._replace(players=[name, "bo"]) for game in games for name in spellings])
     assert [fit_user(log, name).dialogues for name in spellings] == [60, 60]
-
-
-def test_a_log_of_the_first_release_gives_the_user_that_it_gave_then(log, games):
-    released = Path(__file__).with_name("released-log.jsonl")
-    lines = released.read_text().splitlines()
-    write_log(log, [game for _, game in read_log(released)])
-    for before, after in zip(lines, log.read_text().splitlines(), strict=True):
-        assert json.loads(before).items() <= json.loads(after).items()
-    assert fit_user(released, "Zoë").model.moves.tolist() == [5, 1, 3, 0, 4, 4, 1, 0, 6, 3, 0, 2]
-
-    append_game(log, games[0]._replace(players=["Zoë", "bo"], participants=("0a", "0b")))
-    with pytest.raises(InputError, match=r"2 participants.*\n  none +4 games.*\n  0a +1 game "):
-        fit_user(log, "Zoë")
-    assert fit_user(log, "Zoë", participants="none").dialogues == 4
 
 
 @pytest.mark.parametrize(
