@@ -162,7 +162,7 @@ class _Recorder:
             rewards=rewards,
             terminations=terminations,
             truncations=truncations,
-            infos={key: _column([own[key] for own in infos]) for key in info},
+            infos=_column(infos),
         )
 
     def _act(self, turn: Turn) -> Any:
@@ -172,6 +172,10 @@ class _Recorder:
 
 
 def _column(values: Any) -> Any:
+    """Of dicts, the keys that all have, since Minari wants an entry for every step."""
+    if isinstance(values[0], dict):
+        shared = [key for key in values[0] if all(key in own for own in values)]
+        return {key: _column([own[key] for own in values]) for key in shared}
     return list(values) if isinstance(values[0], str) else np.array(values)
 
 

@@ -22,6 +22,10 @@ class CopyingPolicy(ActorCriticPolicy):
         self._shares = views, values
         super().__init__(*arguments, **settings)
 
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        views, values = self._shares
+        return super()._get_constructor_parameters() | {"views": views, "values": values}
+
     def _build_mlp_extractor(self) -> None:
         views, values = self._shares
         seen = self.features_dim - views * values

@@ -1,5 +1,7 @@
 """sb3-contrib's LSTM policy, with the same results in less time."""
 
+from typing import Any
+
 import torch
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from torch import nn
@@ -11,6 +13,16 @@ class FusedLstmPolicy(RecurrentActorCriticPolicy):
     The original steps through time in Python whenever an episode starts anywhere in the batch. But
     its buffer cuts sequences at those starts, so it is enough to clear their states beforehand.
     """
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        """The original leaves out the LSTM's, so a policy saved alone could not be loaded."""
+        return super()._get_constructor_parameters() | {
+            "lstm_hidden_size": self.lstm_actor.hidden_size,
+            "n_lstm_layers": self.lstm_actor.num_layers,
+            "shared_lstm": self.shared_lstm,
+            "enable_critic_lstm": self.enable_critic_lstm,
+            "lstm_kwargs": self.lstm_kwargs,
+        }
 
     @staticmethod
     def _process_sequence(

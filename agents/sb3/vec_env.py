@@ -1,13 +1,18 @@
 """A native vector env behind the `VecEnv` interface of Stable-Baselines3."""
 
+import inspect
 import time
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
-from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common import env_util
+from stable_baselines3.common.monitor import Monitor, ResultsWriter
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from dialogym import checks
@@ -15,29 +20,45 @@ from dialogym.arrays import Array
 from dialogym.envs.engine.commands import Command
 from dialogym.envs.engine.lanes import MAX_LANES, Lanes
 from dialogym.envs.games import IDS
-from dialogym.errors import DialogueOver
+from dialogym.errors import DialogueOver, InputError
+from dialogym.files import PathLike
 
 # The scalar env's methods, and the vector env's that answer for every lane.
 _METHODS = {"action_masks": "action_masks", "text": "texts", "render": "render"}
 
 
 def make_vec_env(
-    env_id: str, n_envs: int = 1, seed: int | None = None, **arguments: Any
+    env_id: str,
+    n_envs: int = 1,
+    seed: int | None = None,
+    *,
+    monitor_dir: PathLike | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    **arguments: Any,
 ) -> "NativeVecEnv":
     """What SB3's own `make_vec_env` gives, step for step, from one native vector env.
 
     Args:
-        env_id: "CoffeeOrder-v0" or "Negotiation-v0".
+        env_id: Such as "CoffeeOrder-v0" or "Negotiation-v0".
         seed: Env i gets `seed + i`. An algorithm's own `seed` replaces it.
-        arguments: The env's. `customer` or `user` may be a list, with one for each env.
+        monitor_dir: Where to write monitor.csv, with a row for each episode of any env.
+        arguments: Those of `gym.make`, here or in `env_kwargs`. `customer` or `user` may be a list,
+            with one for each env.
     """
     if isinstance(env_id, str):
         env_id = env_id.removeprefix("dialogym:")
     checks.choice("env_id", env_id, IDS.values())
     checks.integer("n_envs", n_envs, 1, MAX_LANES)
-    arguments |= arguments.pop("env_kwargs", None) or {}  # as SB3's own function takes them
+    for name in inspect.signature(env_util.make_vec_env).parameters:
+        if arguments.pop(name, None):
+            raise InputError(
+                f"{name} needs separate envs, and these are lanes of one: "
+                "use stable_baselines3.common.env_util.make_vec_env"
+            )
+    arguments |= env_kwargs or {}
+    limit = arguments.pop("max_episode_steps", None)
     native = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.DISABLED, **arguments)
-    env = NativeVecEnv(native) if native.render_mode else _LaneVecEnv(native)
+    env = (NativeVecEnv if native.render_mode else _LaneVecEnv)(native, limit, monitor_dir)
     if seed is not None:
         env.seed(checks.integer("seed", seed, 0))
     return env
@@ -50,28 +71,36 @@ class NativeVecEnv(VecEnv):
     `terminal_observation`, and `episode` as `Monitor` would give it.
     """
 
-    def __init__(self, native: Any) -> None:
+    def __init__(
+        self, native: Any, max_episode_steps: int | None = None, monitor_dir: PathLike | None = None
+    ) -> None:
         if (mode := native.metadata["autoreset_mode"]) != AutoresetMode.DISABLED:
             raise checks.validation_error("the env's autoreset_mode", "Disabled", mode.value)
         self.native = native
+        self._limit = None
+        if max_episode_steps not in (None, -1):  # To gym.make, −1 means no limit too.
+            self._limit = checks.integer("max_episode_steps", max_episode_steps, 1)
         self._returns = np.zeros(native.num_envs)
         self._lengths = np.zeros(native.num_envs, np.int64)
         self._opened = time.time()
+        self._monitor = None if monitor_dir is None else self._open_monitor(monitor_dir)
         spaces = native.single_observation_space, native.single_action_space
         super().__init__(native.num_envs, *spaces)
 
+    def _open_monitor(self, folder: PathLike) -> ResultsWriter:
+        header: dict[str, Any] = {"t_start": self._opened, "env_id": str(self.native.spec.id)}
+        try:
+            return ResultsWriter(str(Path(folder, Monitor.EXT)), header)
+        except OSError as error:
+            raise InputError(f"cannot write to monitor_dir {folder}: {error}") from error
+
     def reset(self) -> Array:
-        changing = np.array([bool(options) for options in self._options])
-        given = self._options[changing.argmax()]
-        options: dict[str, Any]
-        options = {key: [own.get(key, given[key]) for own in self._options] for key in given}
-        everyone = changing.all()
-        observations, info = self.native.reset(
-            seed=self._seeds, options=options if everyone else {}
-        )
-        if options and not everyone:
-            options["reset_mask"] = changing
-            observations, _ = self.native.reset(seed=self._seeds, options=options)
+        options: dict[str, Any] = {}
+        for key, given in ChainMap(*self._options).items():
+            options[key] = [own.get(key, given) for own in self._options]
+            if not all(mask := [key in own for own in self._options]):
+                options[f"_{key}"] = mask
+        observations, info = self.native.reset(seed=self._seeds, options=options)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -85,9 +114,11 @@ class NativeVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, infos = self._act(self._actions)
-        dones = terminated | truncated
         self._returns += rewards
         self._lengths += 1
+        if self._limit:
+            truncated = truncated | (self._lengths >= self._limit)
+        dones = terminated | truncated
         if (lanes := dones.nonzero()[0]).size:
             seconds = round(time.time() - self._opened, 6)
             totals = self._returns[lanes].tolist(), self._lengths[lanes].tolist()
@@ -95,7 +126,9 @@ class NativeVecEnv(VecEnv):
                 own = infos[lane]
                 own["terminal_observation"] = observations[lane]
                 own["episode"] = {"r": score, "l": length, "t": seconds}
-            for lane in truncated.nonzero()[0].tolist():
+                if self._monitor:
+                    self._monitor.write_row(own["episode"])
+            for lane in (truncated > terminated).nonzero()[0].tolist():
                 infos[lane]["TimeLimit.truncated"] = True
             self._returns[lanes] = self._lengths[lanes] = 0
             observations = self._begin(dones)
@@ -110,12 +143,16 @@ class NativeVecEnv(VecEnv):
 
     def close(self) -> None:
         self.native.close()
+        if self._monitor:
+            self._monitor.close()
 
     def render(self, mode: str | None = None) -> Any:
         """Each env's transcript, with `render_mode="ansi"`."""
         return self.native.render()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name in _METHODS:
+            return [partial(self._ask, attr_name, lane) for lane in self._get_indices(indices)]
         name = f"single_{attr_name}" if attr_name.endswith("_space") else attr_name
         owner = self.native if hasattr(self.native, name) else self.native.unwrapped
         return [getattr(owner, name) for _ in self._get_indices(indices)]
@@ -133,6 +170,9 @@ class NativeVecEnv(VecEnv):
         answers: Sequence[Any] | None = getattr(self.native.unwrapped, name)(*args, **kwargs)
         return [None if answers is None else answers[lane] for lane in self._get_indices(indices)]
 
+    def _ask(self, method_name: str, lane: int) -> Any:
+        return self.env_method(method_name, indices=lane)[0]
+
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
@@ -140,8 +180,8 @@ class NativeVecEnv(VecEnv):
 class _LaneVecEnv(NativeVecEnv):
     """Steps the lanes themselves, which takes half the time of going through Gymnasium's API."""
 
-    def __init__(self, native: Any) -> None:
-        super().__init__(native)
+    def __init__(self, native: Any, *arguments: Any) -> None:
+        super().__init__(native, *arguments)
         self._lanes: Lanes = native._lanes
         self._all_act = np.full(self.num_envs, Command.ACT, np.uint8)
         self._outcomes = np.array(list(self._lanes.Outcome), object)

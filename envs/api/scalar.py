@@ -7,7 +7,7 @@ import gymnasium as gym
 from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.engine.lanes import Lanes
-from dialogym.envs.engine.transcript import Transcript, wants_transcript
+from dialogym.envs.engine.transcript import Transcript
 from dialogym.errors import DialogueOver
 
 SEEDS = 1 << 64
@@ -19,8 +19,9 @@ class DialogueEnv(gym.Env[Array, Any]):
     metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
 
     def __init__(self, lanes: Lanes, user: Any, render_mode: str | None) -> None:
-        self._transcript = Transcript(lanes) if wants_transcript(render_mode) else None
-        self.render_mode = render_mode
+        # gym.make warns of any other mode.
+        self._transcript = Transcript(lanes) if render_mode == "ansi" else None
+        self.render_mode = render_mode if self._transcript else None
         self.observation_space, self.action_space = lanes.observation_space, lanes.action_space
         self.layout = lanes.layout
         self._lanes = lanes

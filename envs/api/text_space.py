@@ -30,12 +30,12 @@ class AnyText(spaces.Text):
         return isinstance(x, str) and len(x) <= self.max_length
 
 
-@spaces.flatten_space.register
+@spaces.flatten_space.register(AnyText)
 def _flatten_space(space: AnyText) -> spaces.Box:
     return spaces.Box(0, _OTHERS + sys.maxunicode, (space.max_length,), np.int32)
 
 
-@spaces.flatten.register
+@spaces.flatten.register(AnyText)  # type: ignore[misc]
 def _flatten(space: AnyText, text: str) -> Array:
     if text not in space:
         raise checks.validation_error("text", f"at most {space.max_length:,} characters", text)
@@ -47,7 +47,7 @@ def _flatten(space: AnyText, text: str) -> Array:
     return codes
 
 
-@spaces.unflatten.register
+@spaces.unflatten.register(AnyText)  # type: ignore[misc]
 def _unflatten(space: AnyText, codes: Array) -> str:
     return "".join(
         space.character_list[code] if code < _PADDING else chr(code - _OTHERS)

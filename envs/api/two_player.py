@@ -27,7 +27,7 @@ class TwoPlayerEnv(AECEnv[str, Array, Any]):  # type: ignore[misc]
     ) -> None:
         super().__init__()
         self._transcript = Transcript(lanes) if wants_transcript(render_mode) else None
-        self.render_mode = render_mode
+        self.render_mode = render_mode if self._transcript else None
         self.possible_agents = list(observation_spaces)
         self.observation_spaces, self.action_spaces = observation_spaces, action_spaces
         self.layout = lanes.layout

@@ -9,6 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from dialogym import checks
 from dialogym.arrays import Array
+from dialogym.envs.api.enum_array import EnumArray, enum_dtype
 from dialogym.envs.api.scalar import SEEDS, DialogueEnv
 from dialogym.envs.engine.lanes import EVERY, Lanes
 from dialogym.envs.engine.transcript import Transcript, wants_transcript
@@ -23,6 +24,9 @@ class DialogueVectorEnv(VectorEnv[Array, Array, Array]):
     In the default next-step mode, the step after a dialogue's end begins the next one. It ignores
     its action and is no transition, so learners must drop it. With autoreset disabled, begin
     dialogues with `reset(options={"reset_mask": ended})`.
+
+    The option that changes users may come with a mask of the lanes that it is meant for, named as
+    masks are in `info`: `{"user": "pu5", "_user": mask}`.
     """
 
     metadata = {**DialogueEnv.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -36,18 +40,19 @@ class DialogueVectorEnv(VectorEnv[Array, Array, Array]):
         name = getattr(autoreset_mode, "value", autoreset_mode)
         mode = AutoresetMode(checks.choice("autoreset_mode", name, [m.value for m in _MODES]))
         self.metadata = {**self.metadata, "autoreset_mode": mode}
+        self.autoreset_mode = mode
         self.num_envs = lanes.count
         self.single_observation_space = lanes.observation_space
         self.single_action_space = lanes.action_space
         self.action_space = batch_space(lanes.action_space, lanes.count)
         self.observation_space = batch_space(lanes.observation_space, lanes.count)
-        self.render_mode = render_mode
         self.layout = lanes.layout
         followed = lanes.count if wants_transcript(render_mode) else 0
         self._transcripts = [Transcript(lanes, lane) for lane in range(followed)]
+        self.render_mode = render_mode if followed else None
         self._lanes = lanes
         self._autoreset = mode == AutoresetMode.NEXT_STEP
-        self._outcomes = np.array(list(lanes.Outcome), object)
+        self._outcome_dtype = enum_dtype(lanes.Outcome)
         self._ended = np.ones(lanes.count, bool)
         self._everyone = np.ones(lanes.count, bool)
         self._seeded = self._under_way = False
@@ -100,24 +105,24 @@ class DialogueVectorEnv(VectorEnv[Array, Array, Array]):
         return self._lanes.texts()
 
     def _chosen(self, options: dict[str, Any]) -> Array:
-        if "reset_mask" not in options:
-            return self._everyone
-        chosen = np.asarray(options["reset_mask"])
-        if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
-            raise checks.validation_error(
-                "reset_mask", f"{self.num_envs} booleans", options["reset_mask"]
-            )
+        chosen = self._mask(options, "reset_mask")
         if not (self._under_way or chosen.all()):
             raise DialogueOver("reset all lanes once before resetting some with reset_mask")
         return chosen
 
+    def _mask(self, options: dict[str, Any], key: str) -> Array:
+        mask = np.asarray(options.get(key, self._everyone))
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise checks.validation_error(key, f"{self.num_envs} booleans", options[key])
+        return mask
+
     def _prepare(self, chosen: Array, seed: Any, options: dict[str, Any]) -> None:
         """Seat and seed the lanes that are about to be reset."""
         lanes, argument = self._lanes, self._lanes.user_argument
-        checks.known_keys("options", options, [argument, "reset_mask"])
+        checks.known_keys("options", options, [argument, f"_{argument}", "reset_mask"])
         seeds, given = self._seeds(seed)
         if argument in options:
-            lanes.seat(options[argument], chosen)
+            lanes.seat(options[argument], chosen & self._mask(options, f"_{argument}"))
         if isinstance(seed, int):
             super().reset(seed=seed)
         if not self._seeded:
@@ -142,12 +147,10 @@ class DialogueVectorEnv(VectorEnv[Array, Array, Array]):
         """A hook for envs that meter dialogues."""
 
     def _finish(self, info: dict[str, Any], reporting: Array) -> dict[str, Any]:
-        """Follow the transcripts, and give `info` the very form that SyncVectorEnv gives it."""
+        """Follow the transcripts, and give each entry of `info` its mask, as SyncVectorEnv does."""
         for transcript in self._transcripts:
             transcript.follow()
-        info["outcome"] = self._outcomes.take(info["outcome"])
-        if reporting is not self._everyone:
-            info["outcome"][~reporting] = None
+        info["outcome"] = info["outcome"].astype(self._outcome_dtype).view(EnumArray)
         for key in list(info):
             info[f"_{key}"] = reporting.copy()
         return info

@@ -1,11 +1,16 @@
 """A dialogue in writing."""
 
-from dialogym import checks
+import warnings
+
 from dialogym.envs.engine.lanes import Lanes
 
 
 def wants_transcript(render_mode: str | None) -> bool:
-    return checks.choice("render_mode", render_mode, (None, "ansi")) is not None
+    """An unknown mode is only a warning, since libraries ask for "rgb_array" on their own."""
+    if render_mode not in (None, "ansi"):
+        message = f"the only render_mode is 'ansi', so {render_mode!r} renders nothing"
+        warnings.warn(message, stacklevel=2)
+    return render_mode == "ansi"
 
 
 class Transcript:

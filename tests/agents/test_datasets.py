@@ -53,6 +53,15 @@ def test_the_recovered_env_replays_the_dataset(env_id, arguments):
         assert stored == {key: [own[key] for own in (info, *infos)] for key in info}
 
 
+def test_a_wrapper_that_reports_only_at_the_end_changes_nothing():
+    env = gym.make("Negotiation-v0")
+    plain = export_dialogues("plain-v0", env, dialogues=4)
+    counted = export_dialogues("counted-v0", gym.wrappers.RecordEpisodeStatistics(env), dialogues=4)
+    np.testing.assert_array_equal(read_samples(counted), read_samples(plain))
+    np.testing.assert_equal([one.infos for one in counted], [one.infos for one in plain])
+    assert isinstance(counted.recover_environment(), gym.wrappers.RecordEpisodeStatistics)
+
+
 @pytest.mark.parametrize(("env_id", "arguments"), ENVS)
 def test_info_has_the_same_keys_and_shapes_throughout_and_no_none(env_id, arguments):
     env = gym.make(env_id, **arguments)

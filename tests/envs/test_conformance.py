@@ -8,11 +8,13 @@ import warnings
 
 import gymnasium as gym
 import numpy as np
+import pettingzoo
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
 import dialogym  # noqa: F401
+from dialogym.envs.negotiation.rules import NegotiationOutcome
 from dialogym.errors import DialogueOver
 
 TEA = {"茶": ["緑茶", "紅茶", "烏龍茶"], "milk": ["None", "oat milk"]}
@@ -61,7 +63,16 @@ def play(env, steps, seed=0):
 
 
 def same(one, other):
-    return data_equivalence(tuple(one), tuple(other), exact=True)
+    return data_equivalence(plain(tuple(one)), plain(tuple(other)), exact=True)
+
+
+def plain(result):
+    """SyncVectorEnv gives outcomes as objects, with None where there is none."""
+    if isinstance(result, tuple):
+        return tuple(map(plain, result))
+    if isinstance(result, dict) and "_outcome" in result:
+        return result | {"outcome": np.array([int(one or 0) for one in result["outcome"]])}
+    return result
 
 
 @every_game
@@ -115,6 +126,30 @@ def test_each_lane_can_have_its_own_user():
     assert same(play(native, 60), play(sync, 60))
     with pytest.raises(ValueError, match="a list of 3"):
         gym.make_vec("Negotiation-v0", 3, user=users)
+
+
+def test_outcomes_are_integers_together_and_members_one_by_one():
+    env = gym.make_vec("Negotiation-v0", 3, user="pu5")
+    env.reset(seed=0)
+    info = env.step(np.array([2, 3, 2]))[4]
+    ended, ongoing = NegotiationOutcome.SYSTEM_ENDED, NegotiationOutcome.ONGOING
+    for outcomes in info["outcome"], pickle.loads(pickle.dumps(info))["outcome"]:
+        assert outcomes.dtype == np.int64
+        assert outcomes[0] is outcomes[outcomes != ongoing][1] is outcomes.tolist()[2] is ended
+        assert [one.name for one in outcomes] == ["SYSTEM_ENDED", "ONGOING", "SYSTEM_ENDED"]
+        assert type(outcomes == ended) is np.ndarray
+        assert type((outcomes == ended).sum()) is type(outcomes.max()) is np.int64
+        assert np.stack([outcomes] * 2).tolist() == [[ended, ongoing, ended]] * 2
+
+
+@both_games
+def test_an_unknown_render_mode_is_a_warning_and_renders_nothing(env_id):
+    aec = f"dialogym/{env_id}"
+    for make in gym.make, gym.make_vec, lambda _, **kw: pettingzoo.make("aec", aec, **kw):
+        with pytest.warns(UserWarning, match="'rgb_array'") as warned:
+            env = make(env_id, render_mode="rgb_array")
+        env.reset()
+        assert (len(warned), env.render_mode, env.unwrapped.render()) == (1, None, None)
 
 
 def test_the_step_that_resets_a_lane_is_no_transition():

@@ -152,6 +152,21 @@ def test_any_algorithm_trains_until_the_sources_run_out_and_then_plays(settings)
     assert len(evaluator.meet().dialogues) == 50
 
 
+@pytest.mark.parametrize("method", [Ppo, MaskablePpo, Dqn, PpoHistory, Rl2])
+def test_each_model_and_its_policy_are_saved_and_loaded(method, tmp_path):
+    soon = {"learning_starts": 50} if method is Dqn else {"n_steps": 8}
+    model = trained(small("coffee-mixed"), method, steps=100, **soon).method.model
+    model.save(tmp_path / "model")
+    model.policy.save(tmp_path / "policy")
+    loaded = type(model).load(tmp_path / "model")
+    observations = np.random.default_rng(0).random((50, *model.observation_space.shape))
+    expected, _ = model.predict(observations, deterministic=True)
+    for policy in loaded.policy, type(model.policy).load(tmp_path / "policy"):
+        torch.testing.assert_close(policy.state_dict(), model.policy.state_dict())
+        np.testing.assert_array_equal(policy.predict(observations, deterministic=True)[0], expected)
+    assert loaded.lr_schedule(1) > loaded.lr_schedule(0) == 0
+
+
 def test_training_never_passes_its_steps():
     evaluator = trained(small("negotiation-cold", dialogues=1200), Ppo, steps=1500)
     assert 1500 - Ppo.n_envs < evaluator.method.model.num_timesteps <= 1500

@@ -22,6 +22,7 @@ with needs_extra("sb3", "a neural method"):
     import stable_baselines3
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.logger import Logger
+    from stable_baselines3.common.utils import LinearSchedule
 
     from dialogym.agents.sb3.acting import PolicyAgent
     from dialogym.agents.sb3.isolation import borrowed_randomness
@@ -35,6 +36,20 @@ ALGORITHMS = {
     for name, value in vars(library).items()
     if isinstance(value, type) and issubclass(value, BaseAlgorithm)
 }
+
+
+class _Annealing:
+    """A learning rate that falls to 0 as the sampler's budgets are spent."""
+
+    def __init__(self, rate: float, sampler: TaskSampler) -> None:
+        self._rate, self._sampler = rate, sampler
+
+    def __call__(self, progress_remaining: float) -> float:
+        return self._rate * (1 - self._sampler.progress)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A saved model has no sources, so its rate falls over the steps that it is next given."""
+        return LinearSchedule, (self._rate, 0.0, 1.0)
 
 
 class Sb3Method:
@@ -94,8 +109,7 @@ class Sb3Method:
     def _untrained(self, sampler: TaskSampler) -> Any:
         env, arguments = NativeVecEnv(self.training_env(sampler)), deepcopy(self.arguments)
         if self.anneal:
-            rate = arguments["learning_rate"]
-            arguments["learning_rate"] = lambda _: rate * (1 - sampler.progress)
+            arguments["learning_rate"] = _Annealing(arguments["learning_rate"], sampler)
         try:
             with warnings.catch_warnings():
                 # A small track has fewer lanes than the batch size was chosen for.

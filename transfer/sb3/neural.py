@@ -148,9 +148,14 @@ class Dqn:
         self.epsilon = checks.probability("epsilon", epsilon)
         self._trainer = _Dqn(task, seed, steps, **settings)
 
+    @property
+    def model(self) -> Any:
+        """The DQN as the sources left it, after `pretrain`."""
+        return self._trainer.model
+
     def pretrain(self, sources: Sources) -> None:
         self._trainer.pretrain(sources)
-        self._network = QNetwork(self._trainer.model.policy)
+        self._network = QNetwork(self.model.policy)
 
     def new_agent(self, seed: int) -> FineTuner:
-        return FineTuner(self._network, seed, self._trainer.model.gamma, self.rate, self.epsilon)
+        return FineTuner(self._network, seed, self.model.gamma, self.rate, self.epsilon)

@@ -7,6 +7,7 @@ import pytest
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3.common import env_util
 from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.monitor import load_results
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 from dialogym.agents.sb3 import NativeVecEnv, make_vec_env
@@ -22,9 +23,11 @@ ENVS = [
     ("Negotiation-v0", {"user": "pu4", "slots": 9, "render_mode": "ansi"}),
 ]
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*render_mode='rgb_array'")
+
 
 def sb3s_own(env_id, count, seed, **arguments):
-    return env_util.make_vec_env(lambda: gym.make(env_id, **arguments), count, seed)
+    return env_util.make_vec_env(env_id, count, seed, env_kwargs=arguments)
 
 
 def assert_same_steps(ours, theirs, steps):
@@ -79,10 +82,36 @@ def test_it_equals_sb3s_own_vec_env_of_the_scalar_env(env_id, arguments):
 )
 def test_set_options_changes_users_for_good(options):
     ours, theirs = make_vec_env("Negotiation-v0", 3, 0), sb3s_own("Negotiation-v0", 3, 0)
-    for env in (ours, theirs):
-        env.set_options(options)
-    assert assert_same_steps(ours, theirs, 20)
-    assert assert_same_steps(ours, theirs, 20)
+    for _ in range(2):  # The second time there is no seed to hide a reset too many.
+        for env in (ours, theirs):
+            env.set_options(options)
+        assert assert_same_steps(ours, theirs, 20)
+        assert assert_same_steps(ours, theirs, 20)
+
+
+@pytest.mark.parametrize("env_id", ["CoffeeOrder-v0", "Negotiation-v0"])
+def test_max_episode_steps_cuts_dialogues_as_gymnasium_does(env_id):
+    ours, theirs = (make(env_id, 5, 0, max_episode_steps=2) for make in (make_vec_env, sb3s_own))
+    assert any(info["TimeLimit.truncated"] for info in assert_same_steps(ours, theirs, 30))
+
+
+def test_monitor_dir_holds_what_sb3s_own_would(tmp_path):
+    ours = make_vec_env("Negotiation-v0", 3, 0, monitor_dir=tmp_path / "ours")
+    theirs = env_util.make_vec_env("Negotiation-v0", 3, 0, monitor_dir=str(tmp_path / "theirs"))
+    ends = assert_same_steps(ours, theirs, 20)
+    ours.close(), theirs.close()
+    logs = [load_results(tmp_path / name).round(6) for name in ("ours", "theirs")]
+    episodes, expected = (sorted(zip(log["l"], log["r"], strict=True)) for log in logs)
+    assert len(episodes) == len(ends)
+    assert episodes == expected
+
+
+def test_a_method_from_get_attr_answers_for_its_own_env():
+    ours, theirs = make_vec_env("CoffeeOrder-v0", 3, 0), sb3s_own("CoffeeOrder-v0", 3, 0)
+    assert_same_steps(ours, theirs, 3)
+    for name in ("action_masks", "text"):
+        for own, other in zip(ours.get_attr(name), theirs.get_attr(name), strict=True):
+            np.testing.assert_array_equal(own(), other(), strict=True)
 
 
 def test_each_env_may_have_a_user_of_its_own():
@@ -159,6 +188,9 @@ def test_mistakes_in_use_are_named(render_mode):
         (lambda: make_vec_env("Negotiation-v0", 0), "n_envs must be"),
         (lambda: make_vec_env("Negotiation-v0", seed=-1), "seed must be"),
         (lambda: make_vec_env("Negotiation-v0", user="pu9"), "user must be"),
+        (lambda: make_vec_env("Negotiation-v0", max_episode_steps=0), "max_episode_steps must"),
+        (lambda: make_vec_env("Negotiation-v0", monitor_dir=__file__), "cannot write"),
+        (lambda: make_vec_env("Negotiation-v0", vec_env_cls=SubprocVecEnv), "vec_env_cls needs"),
         (lambda: NativeVecEnv(gym.make_vec("Negotiation-v0", 2)), "must be Disabled"),
     ],
 )
