@@ -49,3 +49,22 @@ def test_a_mistake_exits_2_and_loses_nothing(run, more, message):
     assert (status, out) == (2, "")
     assert message in err
     assert (Path("shop.json").read_text(), Path("orders.csv").read_text()) == ("as it was", ORDERS)
+
+
+def test_an_import_that_loses_much_warns_and_does_not_advise_a_run(run):
+    Path("orders.csv").write_text(ORDERS.replace("None", ""))
+    slots = "--slot", "Drink", "Milk", "--day-first"
+    _, out, _ = run(*slots)
+    assert "WARNING: 2 of 4 rows" in out
+    assert "dialogym bench" not in out
+    result = run(*slots, "--json")
+    assert result.rows[0]["warnings"][0] in result.err
+    _, out, _ = run(*slots, "--optional", "Milk", "--list", "Milk", "--drop", "Customer=Guest")
+    assert "dialogym bench" in out
+    assert Shop.load("shop.json").menu["Milk"] == ["none", "Oat"]
+
+
+@pytest.mark.parametrize("rewards", ["turn", "turn=much", "turn=1,turn=2", ""])
+def test_rewards_are_names_and_numbers(run, rewards):
+    status, _, err = run("--slot", "Drink", "--day-first", "--rewards", rewards)
+    assert (status, "--rewards must be NAME=NUMBER" in err) == (2, True)

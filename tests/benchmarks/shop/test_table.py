@@ -142,3 +142,42 @@ def test_rows_past_the_limit_are_refused(read, monkeypatch):
     monkeypatch.setattr(table, "MAX_ORDERS", 4)
     with pytest.raises(InputError, match="limit of 4 rows"):
         read(saved())
+
+
+def test_a_time_format_is_only_for_a_workbooks_texts(read):
+    rows = [[datetime.fromisoformat(time), *rest] for time, *rest in ROWS]
+    rows[0][0] = "13.01.2025 14h24"
+    content = workbook(Sales=[HEADER, *rows])
+    assert_is_the_shop(read(content, "orders.xlsx", time_format="%d.%m.%Y %Hh%M")[0])
+
+
+def with_extreme_cell(number, shown_as):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Sales=[[*HEADER, "Wait"], *ROWS])))
+    book.active["E3"], book.active["E3"].number_format = number, shown_as
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("number", [2_958_465.9999999, 1e12, -5])
+def test_an_extreme_date_in_another_column_does_no_harm(read, number):
+    assert_is_the_shop(read(with_extreme_cell(number, "yyyy-mm-dd h:mm"), "orders.xlsx")[0])
+
+
+@pytest.mark.parametrize("number", [1e12, -1e300])
+def test_a_cell_that_cannot_be_read_is_found(read, number):
+    with pytest.raises(InputError, match=r"line 3 of the sheet 'Sales' .* out of range"):
+        read(with_extreme_cell(number, "[h]:mm:ss"), "orders.xlsx")
+
+
+@pytest.mark.parametrize("drinks", [['"Big" One', "Tea"], ['"Big', "Tea"], ['"Big', 'Pizza 12"']])
+def test_quotation_marks_in_a_tsv_are_text(read, drinks):
+    rows = [HEADER, ["2025-01-01", "a", drinks[0], "Oat"], ["2025-01-02", "b", drinks[1], '"Soy"']]
+    shop, _ = read("\n".join(map("\t".join, rows)))
+    assert shop.menu == {"Drink": drinks, "Milk": ["Oat", "Soy"]}
+
+
+def test_a_tsv_from_a_spreadsheet_may_have_a_note_over_two_lines(read):
+    content = saved([["Note", *HEADER], *(["a\nb", *row] for row in ROWS)], delimiter="\t")
+    shop, summary = read(content)
+    assert_is_the_shop(shop)
+    assert summary.rows == len(ROWS)

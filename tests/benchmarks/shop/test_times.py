@@ -139,3 +139,35 @@ def test_dates_are_read_rightly_or_a_flag_is_asked_for(tmp_path_factory, moments
         shop, _ = import_orders(path, **columns, day_first=spelling.startswith("%d"))
     expected = sorted(moment.isoformat(timespec="seconds") for moment in moments)
     assert shop.customer("ann")["times"] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "time_format", "zone", "hour"),
+    [
+        ("2025-01-13 12:00:00 +0000 UTC", None, "Europe/Paris", 13),
+        ("2025-01-13 12:00 EST", None, "Europe/Paris", 18),
+        ("Mon Jan 13 12:00:00 PST 2025", None, "America/New_York", 15),
+        ("12:00 13.01.2025 (UTC)", None, "Europe/Paris", 13),
+        ("2025-07-13 12:00 PM CEST", None, "UTC", 10),
+        ("2025-01-13 12:00 GMT+3", None, "UTC", 9),
+        ("2025-01-13 12:00 -03:30", None, "UTC", 15),
+        ("2025-01-13 12:00 CST", None, "UTC", 18),
+        ("2025-01-13 12:00 CST", None, "Asia/Shanghai", 12),
+        ("2025-01-13 12:00 JST", None, "Asia/Tokyo", 12),
+        ("13.01.2025 12h00 UTC", "%d.%m.%Y %Hh%M %Z", "Europe/Paris", 13),
+        ("13.01.2025 12h00 EST", "%d.%m.%Y %Hh%M %Z", "Europe/Paris", 18),
+        ("13.01.2025 12h00 UTC", "%d.%m.%Y %Hh%M UTC", "Europe/Paris", 13),
+        ("2025-01-13T12:00:00Z", "%Y-%m-%dT%H:%M:%SZ", "Europe/Paris", 13),
+    ],
+)
+def test_a_time_may_name_its_zone(times, text, time_format, zone, hour):
+    [time] = times(text, time_format=time_format, timezone=zone)
+    assert (time.day, time.hour) == (13, hour)
+
+
+@pytest.mark.parametrize("text", ["3 juin 2025 08:15", "3 de enero de 2025", "3. März 2025 8h15"])
+@pytest.mark.parametrize("time_format", [None, "%d %b %Y %H:%M"])
+def test_months_in_another_language_get_no_advice_that_fails(times, text, time_format):
+    with pytest.raises(InputError, match="months must be English") as error:
+        times(text, time_format=time_format)
+    assert "A rare spelling" not in str(error.value)
