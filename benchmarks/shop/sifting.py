@@ -52,23 +52,26 @@ class Sieve:
         receipts: Array | None,
     ) -> None:
         """Rows without a customer, a time or a choice."""
-        wanted, ids = int(self.kept.sum()), columns[roles.customer]
+        used = roles.customer, *roles.time, *roles.slots
+        blank = {name: columns[name].where(is_blank) for name in used}
+        # A total or a footnote is no loss.
+        sales = ~np.all([blank[name] for name in roles.slots], 0)
+        sales |= ~np.any([blank[name] for name in (roles.customer, *roles.time)], 0)
         advice = f"have no {roles.customer!r}. Unless they are anonymous sales, check --customer"
         if receipts is None:
             advice += ", or give --order COLUMN if only a purchase's first line names its customer"
-        self._warn_if_many(ids.where(is_blank), wanted, advice)
-        self.remove("without a customer", ids.where(is_nobody))
+        self._warn_if_many(blank[roles.customer] & sales, int(self.kept.sum()), advice)
+        self.remove("without a customer", columns[roles.customer].where(is_nobody))
         needed = [name for name in roles.time + roles.slots if name not in roles.optional]
-        blanks = {name: columns[name].where(is_blank) for name in needed}
         if receipts is not None:  # A purchase that has a whole line is not lost.
-            whole = self.kept & ~np.any(list(blanks.values()), 0)
+            whole = self.kept & ~np.any([blank[name] for name in needed], 0)
             self.remove(_FURTHER, ~whole & np.isin(receipts, receipts[whole]))
         wanted = int(self.kept.sum())
-        for name, blank in blanks.items():
+        for name in needed:
             advice = f"If a blank is a choice too, give --optional {shlex.quote(name)}"
             advice = "Check --time" if name in roles.time else advice
-            self._warn_if_many(blank, wanted, f"have an empty {name!r}. {advice}")
-            self.remove(f"with an empty {name}", blank)
+            self._warn_if_many(blank[name] & sales, wanted, f"have an empty {name!r}. {advice}")
+            self.remove(f"with an empty {name}", blank[name])
         if not self.kept.any():
             why = f". Left out: {counted(self.left_out)}" if self.left_out else ""
             raise InputError(

@@ -168,7 +168,7 @@ def _full_hour(before: str, after: str) -> _Parts:
     hour, half, sign = int(clock[1]), clock[2], clock[3]
     if half and hour <= 12:
         hour = hour % 12 + 12 * (half in "pP")
-    date = f"{text[: clock.start()]} {text[clock.end() :]}"
+    date, _, _ = _without_clock(f"{text[: clock.start()]} {text[clock.end() :]}".strip())
     offset = int(f"{sign}{3600 * int(clock[4]) + 60 * int(clock[5] or 0)}") if sign else _NO_OFFSET
     return date, 3600 * hour, offset
 

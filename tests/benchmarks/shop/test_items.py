@@ -134,6 +134,10 @@ def test_refunds_are_pointed_out_with_advice_that_works(orders):
     assert orders(REFUNDS, drop=advice) == ({"ana": ["Latte"], "ben": ["Mocha"]}, [])
 
 
+def test_a_total_is_no_loss(orders):
+    assert orders(MODIFIERS + "Total,,,\n,,,3 customers")[1] == []
+
+
 def test_a_condition_that_matches_nothing_shows_what_there_is(orders):
     [warning] = orders(MODIFIERS, drop="Item=Late")[1]
     assert warning == "--drop Item=Late matches no row. The column has: 'Latte', 'Mocha'."

@@ -57,6 +57,7 @@ def test_numbers_of_spreadsheets_and_of_unix(times):
     unix = [int(moment.replace(tzinfo=UTC).timestamp()) for moment in MOMENTS]
     assert times(*serials) == MOMENTS
     assert times(*(serial.replace(".", ",") for serial in serials)) == MOMENTS
+    assert times("45717 9:02:11") == [datetime(2025, 3, 1, 9, 2, 11)]
     assert times(*unix) == times(*(1000 * second for second in unix)) == MOMENTS
 
 
