@@ -8,6 +8,8 @@ from dialogym.registry import Registry
 
 NEGOTIATION, COFFEE, BOTH = ("negotiation",), ("coffee",), ("negotiation", "coffee")
 
+SCALE = ("generic", "informed")
+
 
 class MethodEntry(NamedTuple):
     """What `register_method` was given."""
@@ -49,6 +51,7 @@ def register_method(
         games: Those that it plays. By default, the class's own `games`, or else any.
         summary: For `dialogym list` and the report. By default, the docstring's first line.
         role: "generic" or "informed" for a reference, which always runs and sets the scale.
+            A "comparison" treats everyone alike too. It always runs on recorded orders.
         extra: The optional dependency that it needs.
         most_seeds: A cap on a track's own number of seeds.
         note: What its rows must say.
@@ -57,21 +60,28 @@ def register_method(
     """
     if not (callable(method) or (isinstance(method, str) and ":" in method)):
         raise checks.validation_error("method", 'a class, or "module:Class"', method)
-    checks.choice("role", role, ("", "generic", "informed"))
+    checks.choice("role", role, ("", *SCALE, "comparison"))
     if callable(method):
         summary = summary or (method.__doc__ or "").strip().partition("\n")[0]
     played = game_names(games or getattr(method, "games", ()))
     METHODS.add(
-        name, MethodEntry(method, played, summary, role, extra, most_seeds, note, by_default)
+        name,
+        MethodEntry(
+            method, played, summary, role, extra, most_seeds, note, by_default, set_by_tracks
+        ),
     )
 
 
-def roles(game: str, references: Iterable[str] | None) -> dict[str, str]:
-    """The methods that set a track's scale, with their roles: those it names, or its game's."""
+def roles(game: str, references: Iterable[str] | None, replayed: bool = False) -> dict[str, str]:
+    """The methods that always run on a track, with their roles: those it names, or its game's."""
     if references is None:
-        usual = (name for name, entry in METHODS.items() if entry.role and entry.by_default)
+        usual = (
+            name for name, entry in METHODS.items() if entry.role in SCALE and entry.by_default
+        )
         references = [name for name in usual if METHODS[name].plays(game)]
-    return {name: METHODS[name].role for name in references}
+    compared = [name for name, entry in METHODS.items() if entry.role == "comparison"]
+    compared = [name for name in compared if replayed and METHODS[name].plays(game)]
+    return {name: METHODS[name].role for name in [*references, *compared]}
 
 
 def game_names(games: str | Iterable[str]) -> tuple[str, ...]:
@@ -96,6 +106,7 @@ register_method("specialist", _NEGOTIATION + "Specialist", NEGOTIATION, "has pra
 register_method("ask-all", _COFFEE + "AskAll", COFFEE, "asks for every slot", role="generic")
 register_method("popular", _COFFEE + "Popular", COFFEE, "plans for the sources' pooled orders", role="generic")
 register_method("oracle", _COFFEE + "Oracle", COFFEE, "is told the customer's habits", role="informed")
+register_method("bestseller", "dialogym.transfer.references.bestseller:Bestseller", COFFEE, "always offers the bestselling value of each slot", role="comparison")
 register_method("last-order", _COFFEE + "LastOrder", COFFEE, "offers the previous order")
 register_method("most-frequent", _COFFEE + "MostFrequent", COFFEE, "offers the commonest order")
 register_method("counts", "dialogym.transfer.references.counts:Counts", COFFEE, "plans on recency-weighted counts of a customer's orders")

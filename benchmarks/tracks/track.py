@@ -68,6 +68,7 @@ class Track(TrackTable):
     budgets: BudgetTable | None = _FILLED_IN
     methods: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
     references: list[str] | None = None
+    intervals: Literal["seeds", "targets"] = "seeds"
     _folder: Path = PrivateAttr(default_factory=Path)
     _action_modes: tuple[str, ...] = PrivateAttr(())
     _menu: Any = PrivateAttr(None)
@@ -156,6 +157,7 @@ class Track(TrackTable):
         menu = self.menu and [[slot, values] for slot, values in self.menu.items()]
         own |= {"menu": menu, "population": self.population.settings()}
         own |= {} if self.references is None else {"references": self.references}
+        own |= {} if self.intervals == "seeds" else {"intervals": self.intervals}
         # Built-in code is pinned by the game's version. Anyone else's is part of the track.
         game, population = GAMES[self.game], type(self.population)
         outside = [] if population in POPULATIONS.built_in.values() else [object_digest(population)]
