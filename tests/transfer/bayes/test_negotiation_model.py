@@ -137,13 +137,13 @@ def test_a_long_horizon_finds_the_value_of_insisting_for_ever():
     assert found[Action.NEXT_BEST] == pytest.approx(0.5 * (2 - COSTS[0] - 0.5) / (1 - 0.9 * 0.5))
 
 
-def test_on_the_last_turn_asking_again_is_worth_nothing():
+def test_on_the_last_turn_asking_again_has_no_value():
     prior = UserPrior(stubborn(), np.ones(1), model(0.3, 3), 1.0)
     assert values(prior, *[(Action.REPEAT, 2, 3)] * 24)[Action.REPEAT] > 0
     assert values(prior, *[(Action.REPEAT, 2, 3)] * 25)[Action.REPEAT] == 0
 
 
-def test_a_new_voice_is_learned_from_accepted_hearings():
+def test_a_new_recognition_model_is_learned_from_accepted_hearings():
     rng, prior = np.random.default_rng(0), UserPrior(stubborn(), np.ones(1), UNHEARD_OF, 0.9)
     wrong = rng.random(200) < 0.25
     logits = np.where(wrong, 0.5, 1.5) + rng.normal(0, 0.2, 200)

@@ -29,7 +29,7 @@ TALK = np.dtype(
 
 
 class UserPrior(NamedTuple):
-    """What the sources taught. The last kind and the last voice are those of a stranger."""
+    """What the sources taught. The last kind and the last recognition model are a stranger's."""
 
     kinds: Array  # a TABLE of pseudo-counts for each
     weights: Array

@@ -20,6 +20,7 @@ class News(IntEnum):
     MISUNDERSTOOD = 5
 
 
+DEALS = (News.AGREED, News.MISUNDERSTOOD)  # Someone accepted, so the reward tells of a cost.
 # Slots go by their rank among the system's own costs.
 EXCHANGE = np.dtype(
     [

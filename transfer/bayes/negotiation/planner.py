@@ -49,7 +49,7 @@ _MAX_DISCOUNT = 0.99  # Even a user of endless patience has only so many turns.
 
 
 class PlanTree(NamedTuple):
-    """A plan's worths, by further proposals and by how many of those go on to the next slot."""
+    """A plan's values, by further proposals and by how many of those go on to the next slot."""
 
     acting: Array  # of each action
     hearing: Array  # of an offer that is about to be heard
@@ -113,7 +113,7 @@ def _plan(
 
 @rule
 def _forecast(belief: Belief, kinds: Array, first: int, tree: PlanTree) -> None:
-    """The posterior mean of the user's conduct, in the stages within the horizon."""
+    """The posterior mean of the reply model, in the stages within the horizon."""
     last = later(first, len(tree.hearing) - 2)
     for stage in range(first, last + 1):
         for cue in range(CUES):
@@ -127,7 +127,7 @@ def _forecast(belief: Belief, kinds: Array, first: int, tree: PlanTree) -> None:
 
 @rule
 def _solve(tree: PlanTree, outlook: Outlook, stage: int, advances: int) -> None:
-    """Fill the tree from its far end, beyond which nothing is worth anything."""
+    """Fill the tree from its far end, beyond which every value is 0."""
     for depth in range(len(tree.hearing) - 2, -1, -1):
         chances = tree.chances[later(stage, depth)]
         cost = offer_cost(chances)

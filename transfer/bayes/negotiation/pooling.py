@@ -1,11 +1,11 @@
-"""Pooling like sources into kinds of conduct, and into voices."""
+"""Pooling like sources into reply models, and into recognition models."""
 
 import numpy as np
 from scipy.special import gammaln
 
 from dialogym.arrays import Array
 from dialogym.envs.negotiation.kernels import Action
-from dialogym.transfer.bayes.negotiation.exchanges import News
+from dialogym.transfer.bayes.negotiation.exchanges import DEALS, News
 from dialogym.transfer.bayes.negotiation.recognition import NOISE, RIGHT, UNHEARD_OF, WRONG
 from dialogym.transfer.bayes.negotiation.reply_model import (
     ANY_STAGE,
@@ -93,7 +93,7 @@ def _log_evidence(pooled: Array, own: Array) -> Array:
 
 def pool_recognition(exchanges: Array, sources: int) -> Array:
     """Groups of sources with like scores. An accepted hearing shows whether it was right."""
-    accepted = (exchanges["action"] == Action.ACCEPT) & (exchanges["news"] >= News.AGREED)
+    accepted = (exchanges["action"] == Action.ACCEPT) & np.isin(exchanges["news"], DEALS)
     ends = np.flatnonzero(accepted)
     truths = np.where(exchanges["news"][ends] == News.AGREED, RIGHT, WRONG)
     times, sums = np.zeros((2, sources, 2))

@@ -1,4 +1,4 @@
-"""A user's voice: how often it is misheard, and what a recognition score says about that.
+"""The recognition model: how often a user is misheard, and what a score says about that.
 
 The belief is a mixture. Each component has a normal belief about the two centres of the score's
 logit, and a beta belief about the error rate.

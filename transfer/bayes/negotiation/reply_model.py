@@ -1,4 +1,4 @@
-"""A user's conduct: how often it gives each reply to each cue, at each stage of a dialogue.
+"""The reply model: how often a user gives each reply to each cue, at each stage of a dialogue.
 
 The table says only what can happen. What users really do is counted, never written down here.
 """

@@ -1,4 +1,4 @@
-"""Bayes' rule at every exchange: over the user's kind, its voice and what it has really offered."""
+"""Bayes' rule at every exchange: over the user's kind, how it is heard, and its true offer."""
 
 from typing import NamedTuple
 
@@ -86,7 +86,7 @@ def _update(beliefs: Belief, kinds: Array, exchanges: Array, room: Workspace) ->
         _weigh_kinds(belief, kinds, cue, slot, room)
         _count_reply(belief, cue, slot, tried, room)
         _revise_offer(belief, slot, room)
-        # A score is learned from one exchange late, when the reply has shown what it was worth.
+        # A score is learned from one exchange late, when the reply has shown if it was right.
         if talk.heard != NONE and exchange.news != News.ASKED:
             calibrate(belief.recognition, talk.logit, min(belief.current[talk.heard], 1.0))
         if exchange.news == News.OFFER:
@@ -100,7 +100,7 @@ def _read_signs(belief: Belief, exchange: Record, tried: int, room: Workspace) -
     hearing, cost = Hearing(0.0, 0.0), -1.0  # which fit no offer and no agreement
     if news == News.OFFER:
         hearing = weigh(belief.recognition, exchange.logit, slots)
-    elif news >= News.AGREED:
+    elif news == News.AGREED or news == News.MISUNDERSTOOD:
         best = 2 * UTILITY * (news == News.AGREED) - exchange.own_cost
         cost = users_cost(belief.patience, exchange.reward, best, talk.turns - 1)
     for said in range(slots):

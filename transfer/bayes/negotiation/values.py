@@ -1,6 +1,6 @@
-"""The steps of planning. Each works out a plan's worth from the worths of what can follow it.
+"""The steps of planning. Each works out a plan's value from the values of what can follow it.
 
-A *worth* holds the expected return for each slot that the user may really have offered, as an
+A value holds the expected return for each slot that the user may really have offered, as an
 α-vector of a POMDP does.
 """
 
@@ -76,7 +76,7 @@ def speak(
     asked: Array,
     values: Array,
 ) -> None:
-    """A cue's worth, from those of `hearing` the next offer and of being `asked` to repeat."""
+    """A cue's value, from those of `hearing` the next offer and of being `asked` to repeat."""
     slot, tried = proposal(cue, advances, len(values))
     sums, answer = sum_up(hearing, tried), Answer(0.0, 0.0, 0.0, 0.0, 0.0)
     for index in range(len(values)):
@@ -106,9 +106,9 @@ def repeat_until_clear(chances: Array, outlook: Outlook, cost: float, values: Ar
 def listen(
     outlook: Outlook, coming: Array, acting: Array, cost: float, spare: Array, values: Array
 ) -> None:
-    """The worth of hearing an offer, expected as `coming`, and of then doing what seems best.
+    """The value of hearing an offer, expected as `coming`, and of then doing what seems best.
 
-    `acting` holds the worths of the actions but ACCEPT. A hearing is explained by every slot with
+    `acting` holds the values of the actions but ACCEPT. A hearing is explained by every slot with
     the likelihood `wrong`, and by the slot heard with `extra` more, which keeps the work linear.
     """
     averages, taken_in_error = spare[0], spare[1]
