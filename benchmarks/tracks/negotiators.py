@@ -11,7 +11,7 @@ from pydantic import Field, PrivateAttr
 
 from dialogym import checks
 from dialogym.benchmarks.tracks.populations import Population, Users, beside, listed_at, streams
-from dialogym.benchmarks.tracks.sections import BudgetTable, Count
+from dialogym.benchmarks.tracks.sections import BudgetTable, Count, checked
 from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.negotiation.model import HumanModel
 from dialogym.envs.negotiation.users import HANDCRAFTED, User, locate_model, parse_model
@@ -21,6 +21,7 @@ from dialogym.transfer.seeds import Role, Seeds
 
 Kinds = Annotated[list[Literal[HANDCRAFTED]], Field(min_length=1)]  # type: ignore[valid-type]
 Names = Annotated[list[str], Field(min_length=1, max_length=10_000)]
+Probability = Annotated[float, checked(checks.probability)]
 # Not `HANDCRAFTED`: a new kind of user must not change whom a track draws.
 PAPER_KINDS = ("deterministic", "random", "always-best", "always-accept", "one-turn")
 _ACCEPTANCE = {"deterministic": (0.1, 0.9), "random": (0.3, 0.9)}
@@ -53,6 +54,27 @@ class Handcrafted(Population):
         kind = kinds[int(rng.integers(len(kinds)))]
         acceptance = rng.uniform(*_ACCEPTANCE[kind]) if kind in _ACCEPTANCE else User.acceptance
         return _varied(User(kind, acceptance), rng)
+
+
+class Calendars(Population):
+    """Deterministic negotiators with evenly drawn usual costs, and an acceptance from a range."""
+
+    games = ("negotiation",)
+    type: Literal["calendars"] = "calendars"
+    loyalty: Probability = 0.8
+    acceptance: Annotated[list[Probability], Field(min_length=2, max_length=2)] = Field([0.1, 0.4])
+    _slots: int = PrivateAttr(0)
+
+    def prepare(self, lanes: Lanes, budgets: BudgetTable | None, folder: Path) -> None:
+        if self.acceptance != sorted(self.acceptance):
+            raise checks.validation_error("population.acceptance", "[low, high]", self.acceptance)
+        self._slots = lanes.layout.slots
+
+    def user(self, rng: np.random.Generator) -> User:
+        low, high = self.acceptance
+        acceptance, costs = rng.uniform(low, high), rng.random(self._slots).tolist()
+        user = User("deterministic", acceptance, usual_costs=costs, loyalty=self.loyalty)
+        return _varied(user, rng)
 
 
 class Models(Population):

@@ -52,7 +52,10 @@ def _against_user(session: Session) -> tuple[TwoPlayerNegotiation, UserSeat, str
 
 def _against_method(session: Session) -> tuple[TwoPlayerNegotiation, Seat, str]:
     opponent = pretrained(session.other, session.track)
-    env = TwoPlayerNegotiation([PERSON, SYSTEM], **opponent.rules)
+    # Where the track's users have usual costs, so do you: else there is nothing to remember.
+    [like] = session.track.split(session.seed or 0, targets=1).targets
+    week = {"usual_costs": like.usual_costs, "loyalty": like.loyalty} if like.usual_costs else {}
+    env = TwoPlayerNegotiation([PERSON | week, SYSTEM], **opponent.rules)
     return env, opponent.seat(env, AGENTS[1], session.seed or 0), f"{opponent.name} (agent)"
 
 

@@ -14,7 +14,8 @@ class NegotiationEnv(DialogueEnv):
 
     ## Actions
     `Discrete(5)`: 0 accept the slot last heard, 1 ask to repeat, 2 end, 3 propose the next best
-    slot, 4 insist on the last proposal.
+    slot, 4 insist on the last proposal. With `action_mode="free"`, `Discrete(3 + slots)`: the same
+    first three, and 3 + i proposes the system's i-th cheapest slot.
 
     ## Observations
     A float32 `Box` of 5 + 6 × slots entries. The first three are the paper's tracker (`cost`,
@@ -32,13 +33,20 @@ class NegotiationEnv(DialogueEnv):
       `reset(options={"user": ...})` changes it until it is changed again.
     - `slots`: 2 to 64.
     - `render_mode`: "ansi" for a transcript.
+    - `action_mode`: "flat" or "free".
 
     ## Versions
     - v0: the first.
     """
 
-    def __init__(self, user: Any = "pu1", slots: int = 4, render_mode: str | None = None) -> None:
-        super().__init__(NegotiationLanes(1, slots), user, render_mode)
+    def __init__(
+        self,
+        user: Any = "pu1",
+        slots: int = 4,
+        render_mode: str | None = None,
+        action_mode: str = "flat",
+    ) -> None:
+        super().__init__(NegotiationLanes(1, slots, action_mode=action_mode), user, render_mode)
 
 
 class NegotiationVectorEnv(DialogueVectorEnv):
@@ -52,7 +60,8 @@ class NegotiationVectorEnv(DialogueVectorEnv):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int | None = None,
+        action_mode: str = "flat",
     ) -> None:
-        lanes = NegotiationLanes(num_envs, slots, threads)
+        lanes = NegotiationLanes(num_envs, slots, threads, action_mode)
         lanes.seat(user)
         super().__init__(lanes, render_mode, autoreset_mode)

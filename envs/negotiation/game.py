@@ -7,6 +7,7 @@ NEGOTIATION = Game(
     env_id="Negotiation-v0",
     description="agree on a time slot with a user who is sometimes misheard",
     rules=("slots",),
+    action_modes=("flat", "free"),
     budgets={"sources": 100, "source_dialogues": 1200, "targets": 500, "learning": 25},
     population="handcrafted",
     track="negotiation-cold",

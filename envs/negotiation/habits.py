@@ -46,9 +46,11 @@ def decide(
             uniform(lane.key, NegotiationDraw.ACCEPTANCE, lane.utterances) < user.traits.acceptance
         )
         return Move.ACCEPT.value if answering and willing else propose_any(lane, user)
-    if kind == Kind.ALWAYS_ACCEPT and answering:
-        return Move.ACCEPT.value
-    return Move.PROPOSE.value
+    if kind == Kind.ALWAYS_ACCEPT:
+        return Move.ACCEPT.value if answering else Move.PROPOSE.value
+    if kind == Kind.ALWAYS_BEST:
+        return Move.PROPOSE.value
+    raise NotImplementedError("this kind of user has no compiled habits")
 
 
 @rule

@@ -44,7 +44,9 @@ class NegotiationState(NamedTuple):
     seats: Array  # SEAT, by lane and side
     slots: Array  # SLOT, by lane, side and slot
     traits: Array  # TRAITS, by member of the pool and side
+    usual_costs: Array  # by member of the pool, side and slot
     memory: RecordedMoves
+    free: bool  # The system's actions are `Move`s, and not `Action`s.
 
 
 @view
@@ -78,9 +80,10 @@ def exchange(
         lane, command = state.lanes[index], commands[index]
         system, user = player(state, index, SYSTEM), player(state, index, USER)
         if command == Command.BEGIN:
-            deal(lane, system, user)
+            deal(lane, system, user, state.usual_costs)
         elif command == Command.ACT:
-            speak(lane, system, user, system_move(system, actions[index, 0]))
+            action = actions[index, 0]
+            speak(lane, system, user, action if state.free else system_move(system, action))
         users_turn = lane.outcome == NegotiationOutcome.ONGOING and to_move(lane) == USER
         users_turn &= command != Command.WAIT
         lane.waiting = users_turn and user.traits.kind == Kind.FREE and command != Command.REPLY
@@ -129,7 +132,7 @@ def advance_usual_game(
 
 @kernel
 def deal_freely(state: NegotiationState) -> None:
-    deal(state.lanes[0], player(state, 0, SYSTEM), player(state, 0, USER))
+    deal(state.lanes[0], player(state, 0, SYSTEM), player(state, 0, USER), state.usual_costs)
 
 
 @kernel

@@ -11,6 +11,7 @@ from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.engine.lanes import Lanes, Utterance
 from dialogym.envs.negotiation import kernels, rules
+from dialogym.envs.negotiation.game import NEGOTIATION
 from dialogym.envs.negotiation.habits import RecordedMoves
 from dialogym.envs.negotiation.kernels import Action, NegotiationState
 from dialogym.envs.negotiation.model import MAX_SLOTS
@@ -31,6 +32,11 @@ _KINDS = {kind.name.lower().replace("_", "-"): kind for kind in Kind} | {"python
 _PARAMETERS = [name for name in rules.TRAITS.names or () if hasattr(User, name) and name != "kind"]
 
 
+def action_space(layout: NegotiationLayout) -> Any:
+    free = layout.action_mode == "free"
+    return spaces.Discrete(Move.PROPOSE + layout.slots if free else len(Action))
+
+
 class NegotiationLanes(Lanes):
     user_argument = "user"
     Outcome = rules.NegotiationOutcome
@@ -43,14 +49,17 @@ class NegotiationLanes(Lanes):
     def __init__(
         self, count: int, slots: int = 4, threads: int | None = None, action_mode: str = "flat"
     ) -> None:
-        checks.choice("action_mode", action_mode, ["flat"])
-        self.layout = NegotiationLayout(checks.integer("slots", slots, 2, MAX_SLOTS))
-        super().__init__(count, self.layout.space(), spaces.Discrete(len(Action)), threads)
+        self.layout = NegotiationLayout(
+            checks.integer("slots", slots, 2, MAX_SLOTS),
+            checks.choice("action_mode", action_mode, NEGOTIATION.action_modes),
+        )
+        super().__init__(count, self.layout.space(), action_space(self.layout), threads)
         self.state = NegotiationState(
             np.zeros(count, rules.LANE),
             np.zeros((count, 2), rules.SEAT),
             np.zeros((count, 2, slots), rules.SLOT),
             *self.tabulate([]),
+            free=action_mode == "free",
         )
         self.state.seats[["heard", "offered", "move"]] = NONE
 
@@ -65,6 +74,9 @@ class NegotiationLanes(Lanes):
                 f"user {checks.shown(parsed.model.name)} was recorded with {parsed.model.slots} "
                 f"slots, but this game has {self.layout.slots}"
             )
+        if parsed.usual_costs and len(parsed.usual_costs) != self.layout.slots:
+            allowed = f"a list of {self.layout.slots} costs, one for each slot"
+            raise checks.validation_error("usual_costs", allowed, list(parsed.usual_costs))
         return parsed
 
     def locate(self, user: Any, find: Callable[[str], Any]) -> Any:
@@ -76,8 +88,8 @@ class NegotiationLanes(Lanes):
     def provenance(self, user: User) -> tuple[Any, bool]:
         return user.model and user.model.content(), user.synthetic
 
-    def tabulate(self, users: Sequence[User]) -> tuple[Array, RecordedMoves]:
-        """The traits of each user, in both seats, and the records of their models."""
+    def tabulate(self, users: Sequence[User]) -> tuple[Array, Array, RecordedMoves]:
+        """The traits and usual costs of each user, in both seats, and their models' records."""
         slots = self.layout.slots
         traits = np.zeros(len(users), rules.TRAITS)
         for name in _PARAMETERS:
@@ -85,6 +97,11 @@ class NegotiationLanes(Lanes):
         traits["kind"] = [_KINDS[user.kind] for user in users]
         # Rounded first: in floating point, 0.28 × 25 is a little more than 7.
         traits["acceptable"] = [math.ceil(round(user.acceptance * slots, 9)) for user in users]
+        usual_costs = np.zeros((len(users), 2, slots), np.float32)
+        for member, user in enumerate(users):
+            if user.usual_costs:
+                usual_costs[member] = user.usual_costs
+        traits["loyalty"] *= [user.usual_costs is not None for user in users]
         models = list(dict.fromkeys(user.model for user in users if user.model))
         starts = np.cumsum([0, *(len(model.moves) for model in models)])
         first = dict(zip(models, starts, strict=False))
@@ -93,16 +110,16 @@ class NegotiationLanes(Lanes):
         states = np.concatenate([np.empty((0, 2 + 3 * slots)), *(m.states for m in models)])
         moves = np.concatenate([[], *(model.moves for model in models)])
         memory = RecordedMoves(np.ascontiguousarray(states.T, np.float32), moves.astype(np.int8))
-        return np.stack([traits, traits], axis=1).astype(rules.TRAITS), memory
+        return np.stack([traits, traits], axis=1).astype(rules.TRAITS), usual_costs, memory
 
     def _install(self, pool: Sequence[User]) -> int:
-        traits, memory = self.tabulate(pool)
+        traits, usual_costs, memory = self.tabulate(pool)
         # The system of section 5.4 is never misheard, and is held to its user's patience.
         system = traits[:, SYSTEM]
-        system["kind"], system["cooperation"] = Kind.FREE, 1
+        system["kind"], system["cooperation"], system["loyalty"] = Kind.FREE, 1, 0
         for name, value in SYSTEM_RECOGNITION.items():
             system[name] = value
-        self.state = self.state._replace(traits=traits, memory=memory)
+        self.state = self.state._replace(traits=traits, usual_costs=usual_costs, memory=memory)
         return int(traits["records"].max())
 
     def _consult(self, lane: int) -> list[int]:
@@ -122,7 +139,7 @@ class NegotiationLanes(Lanes):
         return observation
 
     def masks(self) -> Array:
-        masks = np.ones((self.count, len(Action)), np.int8)
+        masks = np.ones((self.count, self.action_space.n), np.int8)
         masks[:, Action.ACCEPT] = self.state.seats["heard"][:, SYSTEM] != NONE
         return masks
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -93,9 +93,15 @@ class View(NamedTuple):
 
 @dataclass(frozen=True)
 class NegotiationLayout:
-    """Where things stand in an observation of a game with this many slots."""
+    """Where things stand in an observation of a game with this many slots.
 
+    Attributes:
+        action_mode: In "free", the actions are the two-player game's moves.
+    """
+
+    game: ClassVar[str] = "negotiation"
     slots: int
+    action_mode: str = "flat"
 
     def block(self, block: Block) -> slice:
         return slice(_HEAD + block * self.slots, _HEAD + (block + 1) * self.slots)

@@ -44,7 +44,7 @@ class NegotiationOutcome(IntEnum):
 
 
 class Kind(IntEnum):
-    """Who decides a player's moves. Only the last two attend to recognition scores."""
+    """Who decides a player's moves."""
 
     DETERMINISTIC = 0
     RANDOM = 1
@@ -53,6 +53,13 @@ class Kind(IntEnum):
     ONE_TURN = 4
     KNN = 5
     FREE = 6
+
+
+# Their habits never read a recognition score, so none is worked out for them.
+_IGNORES_SCORES = np.isin(
+    np.arange(256),
+    [Kind.DETERMINISTIC, Kind.RANDOM, Kind.ALWAYS_BEST, Kind.ALWAYS_ACCEPT, Kind.ONE_TURN],
+)
 
 
 class NegotiationDraw(IntEnum):
@@ -64,6 +71,7 @@ class NegotiationDraw(IntEnum):
     ACCEPTANCE = 5
     ANY_SLOT = 6
     WORDING = 7
+    LOYALTY = 8
 
 
 LANE = np.dtype([*LANE_FIELDS, ("utterances", "i1"), ("opener", "i1")], align=True)
@@ -97,6 +105,7 @@ TRAITS = np.dtype(
         ("score_wrong", "f8"),
         ("patience", "f8"),
         ("cooperation", "f8"),
+        ("loyalty", "f8"),  # 0 for a player without usual costs
         ("first_record", "i8"),
         ("records", "i8"),
         ("acceptable", "i1"),  # how many of its cheapest slots a deterministic user accepts
@@ -115,18 +124,28 @@ class Player(NamedTuple):
 
 
 @rule
-def deal(lane: Record, system: Player, user: Player) -> None:
+def deal(lane: Record, system: Player, user: Player, usual_costs: Array) -> None:
     """Begin the lane's next dialogue: draw the costs, and toss for who opens."""
     lane.key = dialogue_key(lane.seed, lane.dialogue)
     lane.dialogue += 1
     lane.outcome = NegotiationOutcome.ONGOING
     lane.utterances = 0
     lane.opener = pick(lane.key, NegotiationDraw.OPENER, 0, 2)
-    for slot in range(len(system.slots)):
-        system.slots[slot].cost = uniform(lane.key, NegotiationDraw.COST, 2 * slot)
-        user.slots[slot].cost = uniform(lane.key, NegotiationDraw.COST, 2 * slot + 1)
+    draw_costs(lane, system, SYSTEM, usual_costs)
+    draw_costs(lane, user, USER, usual_costs)
     sit_down(system)
     sit_down(user)
+
+
+@rule
+def draw_costs(lane: Record, player: Player, side: int, usual_costs: Array) -> None:
+    """Each slot has its usual cost with the probability `loyalty`, and else a fresh one."""
+    for slot in range(len(player.slots)):
+        player.slots[slot].cost = uniform(lane.key, NegotiationDraw.COST, 2 * slot + side)
+    if player.traits.loyalty > 0:
+        for slot in range(len(player.slots)):
+            if uniform(lane.key, NegotiationDraw.LOYALTY, 2 * slot + side) < player.traits.loyalty:
+                player.slots[slot].cost = usual_costs[lane.user, side, slot]
 
 
 @rule
@@ -179,7 +198,8 @@ def speak(lane: Record, speaker: Player, hearer: Player, move: int) -> None:
     elif move == Move.ACCEPT:
         lane.outcome = accept(speaker, hearer)
     elif move == Move.END:
-        lane.outcome = NegotiationOutcome.SYSTEM_ENDED + to_move(lane)
+        by_user = to_move(lane) == USER
+        lane.outcome = NegotiationOutcome.USER_ENDED if by_user else NegotiationOutcome.SYSTEM_ENDED
     lane.utterances += 1
     if lane.utterances == MAX_UTTERANCES and lane.outcome == NegotiationOutcome.ONGOING:
         lane.outcome = NegotiationOutcome.TOO_LONG
@@ -201,7 +221,7 @@ def transmit(lane: Record, speaker: Player, hearer: Player) -> None:
     slot = said + misheard * (other + (other >= said) - said)
     centre = (traits.score_right, traits.score_wrong)[int(misheard)]
     score = 0.0
-    if hearer.traits.kind >= Kind.KNN:
+    if not _IGNORES_SCORES[np.uint8(hearer.traits.kind)]:
         spread = SCORE_SPREAD * normal(lane.key, NegotiationDraw.SCORE, lane.utterances)
         score = 1 / (1 + math.exp(-centre - spread))
     hear(hearer, slot, score)

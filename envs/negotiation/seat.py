@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
 from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.negotiation.kernels import Action, move_for_action
+from dialogym.envs.negotiation.lanes import action_space
+from dialogym.envs.negotiation.observation import NegotiationLayout
 from dialogym.envs.negotiation.rules import Move, NegotiationOutcome
 from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation
 from dialogym.envs.negotiation.users import SYSTEM_RECOGNITION
@@ -25,10 +26,11 @@ class SystemSide:
 
     def __init__(self, game: TwoPlayerNegotiation, name: str, action_mode: str) -> None:
         self._game, self._name = game, checks.choice("the seat", name, AGENTS)
-        self.action_space = Discrete(len(Action))
+        self._free = action_mode == "free"
+        self.action_space = action_space(NegotiationLayout(game.layout.slots, action_mode))
 
     def masks(self) -> Array:
-        mask = np.ones(len(Action), np.int8)
+        mask = np.ones(self.action_space.n, np.int8)
         mask[Action.ACCEPT] = self._game.infos[self._name]["action_mask"][Move.ACCEPT]
         return mask
 
@@ -36,6 +38,8 @@ class SystemSide:
         return self._game.text(self._name)
 
     def move(self, action: Any) -> int:
+        if self._free:
+            return int(action)
         return move_for_action(self._game._lanes.state, AGENTS.index(self._name), int(action))
 
     def outcome(self, outcome: Any) -> Any:

@@ -27,11 +27,12 @@ class FreeLanes(NegotiationLanes):
     speakers = ("Player 0", "Player 1")
 
     def _install(self, pool: Sequence[Any]) -> int:
-        traits, memory = self.tabulate(pool)
+        traits, usual_costs, memory = self.tabulate(pool)
         self.kinds = traits["kind"][:, 0].copy()
         pair = traits[:, 0].reshape(1, 2).copy()
         pair["kind"] = Kind.FREE
-        self.state = self.state._replace(traits=pair, memory=memory)
+        usual_costs = usual_costs[None, :, 0].copy()
+        self.state = self.state._replace(traits=pair, usual_costs=usual_costs, memory=memory)
         return int(pair["records"].max())
 
     def habitual_move(self, side: int) -> int:
@@ -57,8 +58,8 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
     As in `Negotiation-v0`, each with its own cooperation, patience and turns.
 
     ## Arguments
-    - `players`: two users, given as for `Negotiation-v0`. They set how each player is heard and
-      scored. Their habits act only through `user_move()`.
+    - `players`: two users, given as for `Negotiation-v0`. They set each player's usual costs, and
+      how it is heard and scored. Their habits act only through `user_move()`.
     - `slots`: 2 to 64.
     - `render_mode`: "ansi" for a transcript.
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -43,6 +43,8 @@ class User:
         dearest_first: A deterministic user proposes from its dearest slot down.
         hangs_up_early: A deterministic user that has made a proposal hangs up on any that it
             cannot accept.
+        usual_costs: One for each slot, from 0 to 1. Without them, all costs are fresh every time.
+        loyalty: The probability that a slot has its usual cost in a dialogue.
     """
 
     kind: str = "deterministic"
@@ -56,11 +58,13 @@ class User:
     hangs_up_early: bool = False
     model: HumanModel | None = None
     script: PythonUser | None = None
+    usual_costs: Sequence[float] | None = None
+    loyalty: float = 0.8
 
     def __post_init__(self) -> None:
         if self.script is None:
             checks.choice("kind", self.kind, (*HANDCRAFTED, "knn"))
-        for name in ("acceptance", "error_rate", "patience", "cooperation"):
+        for name in ("acceptance", "error_rate", "patience", "cooperation", "loyalty"):
             checks.probability(name, getattr(self, name))
         for name in ("score_right", "score_wrong"):
             checks.number(name, getattr(self, name), -100, 100)
@@ -69,6 +73,8 @@ class User:
                 raise InputError(f"{name} is only for kind deterministic; got kind {self.kind}")
         if (self.kind == "knn") != isinstance(self.model, HumanModel):
             raise InputError("kind knn needs a model, and no other kind takes one")
+        if self.usual_costs is not None:
+            object.__setattr__(self, "usual_costs", _checked_costs(self.usual_costs))
 
     @property
     def label(self) -> str:
@@ -80,6 +86,13 @@ class User:
     @property
     def synthetic(self) -> bool:
         return self.model is None or self.model.synthetic
+
+
+def _checked_costs(given: Any) -> tuple[float, ...]:
+    costs = given.tolist() if isinstance(given, np.ndarray) else given
+    if not (isinstance(costs, list | tuple) and costs):
+        raise checks.validation_error("usual_costs", "a list with a cost for each slot", given)
+    return tuple(checks.probability(f"usual_costs[{at}]", cost) for at, cost in enumerate(costs))
 
 
 # How the system of section 5.4 is heard: never wrongly.
@@ -103,6 +116,7 @@ SUMMARIES = {
 
 _KEYS = [field.name for field in dataclasses.fields(User) if field.name != "script"]
 _SPEECH_AND_SCORING = ("error_rate", "score_right", "score_wrong", "patience", "cooperation")
+_COSTS = ("usual_costs", "loyalty")
 
 
 def parse_user(user: Any) -> User:
@@ -113,11 +127,14 @@ def parse_user(user: Any) -> User:
         return PRESETS[user]
     if isinstance(user, Mapping):
         checks.known_keys("user", user, _KEYS)
+        if "loyalty" in user and user.get("usual_costs") is None:
+            raise InputError("loyalty is only for a user with usual_costs")
         if "model" in user:
             return User(**{"kind": "knn", **user, "model": parse_model(user["model"])})
         return User(**user)
     if callable(getattr(user, "act", None)) and not isinstance(user, type):
-        given = {name: getattr(user, name) for name in _SPEECH_AND_SCORING if hasattr(user, name)}
+        names = _SPEECH_AND_SCORING + _COSTS * hasattr(user, "usual_costs")
+        given = {name: getattr(user, name) for name in names if hasattr(user, name)}
         return User("python", script=user, **given)
     if _names_a_model(user):
         return User("knn", model=parse_model(user))
