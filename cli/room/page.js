@@ -18,7 +18,7 @@ let view = {};
 let online = false;
 let unanswered = null; // the last request, until the room has dealt with it
 let seated = false; // The page is on its way to a seat, which closes its connection.
-let settled = false; // Until then, a tap was meant for the page before this one.
+let settling = null; // a timer, during which taps are ignored
 
 // What this browser keeps, by address: the name in each seat, and the request to each invitation.
 // One that keeps nothing can still play.
@@ -53,10 +53,12 @@ function request(message) {
 function received(message) {
   if (message.seat) return sit(`/seat/${message.seat}`);
   const interrupted = !online && unanswered;
+  if (!online || message.step !== view.step) warn("");
   [online, unanswered] = [true, null];
-  const { error } = message;
-  warn(error ? `${error[0].toUpperCase()}${error.slice(1)}.` : "");
-  if (error) return enableButtons();
+  if (message.error) {
+    warn(`${message.error[0].toUpperCase()}${message.error.slice(1)}.`);
+    return enableButtons();
+  }
   show(message);
   // A move is not sent again: it may have been meant for a turn that is over.
   if (interrupted && interrupted.do !== "move") request(interrupted);
@@ -191,13 +193,24 @@ function enableButtons() {
 // Unlike `disabled`, this leaves the keyboard's focus where it is.
 function enable(button, enabled) {
   usable[enabled ? "add" : "delete"](button);
-  button.setAttribute("aria-disabled", !(enabled && settled));
+  button.setAttribute("aria-disabled", !enabled || Boolean(settling));
 }
 
-// `detail` counts the clicks in a row, and is 0 for a key. A second would land on the next turn.
+// A tap right after another was meant for the turn, the game or the page before this one.
+function settle() {
+  settling = setTimeout(() => {
+    settling = null;
+    enableButtons();
+  }, SETTLING_MS);
+  enableButtons();
+}
+
 function whenPressed(button, act) {
   button.onclick = ({ detail }) => {
-    if (usable.has(button) && (detail === 0 || (detail === 1 && settled))) act();
+    const tapped = detail > 0; // rather than pressed by a key
+    if (!usable.has(button) || (tapped && settling)) return;
+    act();
+    if (tapped) settle();
   };
 }
 
@@ -259,8 +272,5 @@ document.onkeydown = ({ key, repeat, ctrlKey, altKey, metaKey }) => {
   (/^[1-9]$/.test(key) ? $("slots").children[key - 1] : letters[key.toLowerCase()])?.click();
 };
 
-setTimeout(() => {
-  settled = true;
-  enableButtons();
-}, SETTLING_MS);
+settle();
 connect(received, lost);

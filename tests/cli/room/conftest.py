@@ -3,7 +3,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 from typing import NamedTuple
 
 import pytest
@@ -51,16 +51,19 @@ class Proxy:
         self._port, self._listener = port, listen("127.0.0.1", 0)
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/"
         self._lost, self._sockets, self._websockets, self._deaf = set(), {}, set(), set()
+        self._switch = Lock()
         Thread(target=self._accept, daemon=True).start()
 
     def go_silent(self, directions=("requests", "replies")):
-        self._lost = set(directions)
-        self._deaf |= {end for end, carries in list(self._sockets.items()) if carries in directions}
+        with self._switch:
+            self._lost = set(directions)
+            self._deaf |= {end for end, carries in self._sockets.items() if carries in directions}
 
     def mend(self):
         """New connections work. Old WebSockets stay silent, and other old ones are reset."""
-        self._lost = set()
-        self._end(self._deaf - self._websockets)
+        with self._switch:
+            self._lost = set()
+            self._end(self._deaf - self._websockets)
 
     def close(self):
         self._end([self._listener, *self._sockets])
@@ -78,9 +81,10 @@ class Proxy:
                 page, _ = self._listener.accept()
                 room = socket.create_connection(("127.0.0.1", self._port))
                 for source, sink, carries in [(page, room, "requests"), (room, page, "replies")]:
-                    self._sockets[sink] = carries
-                    if carries in self._lost:
-                        self._deaf.add(sink)
+                    with self._switch:
+                        self._sockets[sink] = carries
+                        if carries in self._lost:
+                            self._deaf.add(sink)
                     Thread(target=self._pass_on, args=(source, sink), daemon=True).start()
 
     def _pass_on(self, source, sink):

@@ -247,17 +247,18 @@ def test_a_slow_program_hides_no_move_and_a_second_tap_plays_none(local_room, ne
 
 
 @pytest.mark.slow
-def test_a_tap_meant_for_the_front_page_plays_no_move(local_room, new_page, ponderer):
+def test_a_tap_meant_for_the_last_page_or_turn_plays_no_move(local_room, new_page, ponderer):
     room = local_room(ponderer)
     page = new_page(room.url, **PHONE)
     page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
     enter(page, "Ann", "Play against")
-    expect(page.locator("#status")).to_contain_text("Your turn")
-    page.clock.run_for(600)
-    button(page, "Give up").click(force=True)
-    page.clock.run_for(600)
-    button(page, "Propose Monday").click()
-    expect(page.locator("#lines .mine")).to_have_text("You: How about Monday 9:00?")
+    for turn in (1, 2):
+        expect(page.locator("#status")).to_contain_text("Your turn")
+        page.clock.run_for(600)
+        button(page, "Give up").click(force=True)
+        page.clock.run_for(600)
+        button(page, "Propose Monday").click()
+        expect(page.locator("#lines .mine")).to_have_text(["You: How about Monday 9:00?"] * turn)
     assert not room.log.exists()
 
 
