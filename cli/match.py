@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from dialogym import checks, files
 from dialogym.agents.seats import Seat, UserSeat
+from dialogym.benchmarks.tracks.track import Track
 from dialogym.envs.negotiation import log
 from dialogym.envs.negotiation.rules import UTILITY, Move
 from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation
@@ -174,6 +175,15 @@ class Match:
         self._lines[side].append(Line(True, say(action, slot)))
         score = hearer.score if proposed else None
         self._lines[1 - side].append(Line(False, env.text(AGENTS[1 - side]), score))
+
+
+def people_on(track: Track, seed: int = 0) -> list[dict[str, Any]]:
+    """Parameters for people. Where a track's users have usual costs, each gets those of one."""
+    return [
+        {**PERSON, "usual_costs": user.usual_costs, "loyalty": user.loyalty}
+        for user in track.split(seed).targets
+        if user.usual_costs
+    ] or [PERSON]
 
 
 def new_id() -> str:

@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from dialogym.agents.seats import Seat, UserSeat
-from dialogym.cli.match import PERSON, Match, check_log, checked_name
+from dialogym.cli.match import Match, check_log, checked_name, people_on
 from dialogym.cli.play.terminal import Session, ask, pretrained, show, summary, unknown
 from dialogym.envs.negotiation.seat import SYSTEM
 from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation
@@ -52,10 +52,8 @@ def _against_user(session: Session) -> tuple[TwoPlayerNegotiation, UserSeat, str
 
 def _against_method(session: Session) -> tuple[TwoPlayerNegotiation, Seat, str]:
     opponent = pretrained(session.other, session.track)
-    # Where the track's users have usual costs, so do you: else there is nothing to remember.
-    [like] = session.track.split(session.seed or 0, targets=1).targets
-    week = {"usual_costs": like.usual_costs, "loyalty": like.loyalty} if like.usual_costs else {}
-    env = TwoPlayerNegotiation([PERSON | week, SYSTEM], **opponent.rules)
+    person = people_on(session.track, session.seed or 0)[0]
+    env = TwoPlayerNegotiation([person, SYSTEM], **session.track.rules)
     return env, opponent.seat(env, AGENTS[1], session.seed or 0), f"{opponent.name} (agent)"
 
 
@@ -70,13 +68,24 @@ def _one_game(match: Match, slots: int) -> None:
         if sight.result:
             words, points = sight.result
             show(f"{words} Score {points:.2f}, {sight.total:.2f} in all.", "bold")
+            for words, points in sight.parts:
+                show(f"{points:>z7.2f}  {words}", "dim")
             return
-        match.move(0, *ask(partial(read_move, slots=slots, heard=sight.heard is not None), HINT))
+        if sight.again is not None:
+            show(f"Type s to say {slot_name(sight.again)} again.", "dim")
+        read = partial(read_move, slots=slots, heard=sight.heard is not None, again=sight.again)
+        match.move(0, *ask(read, HINT))
 
 
-def read_move(line: str, slots: int, heard: bool) -> tuple[str, int | None]:
-    """A move's name and, for a proposal, its slot."""
+def read_move(
+    line: str, slots: int, heard: bool, again: int | None = None
+) -> tuple[str, int | None]:
+    """A move's name and, for a proposal, its slot. `again` is the slot that is asked for again."""
     typed = line.casefold().strip(" .!?")
+    if typed in ("s", "say", "again", "say it again"):
+        if again is None:
+            raise InputError("you have not been asked to repeat a proposal")
+        return "propose", again
     if move := (_WORDS | _LETTERS).get(typed):
         if move == "accept" and not heard:
             raise InputError("nothing has been proposed to you yet")

@@ -11,7 +11,7 @@ const CLOSED = {
 const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
 const SETTLING_MS = 1000;
 const $ = (id) => document.getElementById(id);
-const points = (number) => number.toFixed(2).replace("-", "−");
+const points = (number) => number.toFixed(2).replace("-0.00", "0.00").replace("-", "−");
 const here = location.pathname;
 const usable = new WeakSet();
 let view = {};

@@ -19,7 +19,7 @@ def command(
         typer.Option(metavar="METHOD", help="Also offer games against this method, such as bayes."),
     ] = None,
     track: Annotated[
-        str, typer.Option(help="Gives the number of slots and the agent's source users.")
+        str, typer.Option(help="Gives the slots, any usual costs, and the agent's source users.")
     ] = "negotiation-cold",
     host: Annotated[
         str, typer.Option(help="The address to listen on; 0.0.0.0 lets in other machines.")
@@ -33,12 +33,14 @@ def command(
         from dialogym.cli.room.app import listen, make_app, serve
     from dialogym.benchmarks.opponents import track_of
     from dialogym.cli import console
+    from dialogym.cli.match import people_on
     from dialogym.cli.play.terminal import pretrained
     from dialogym.cli.room.tables import Room
 
     rules = track_of("negotiation", track)
     with listen(host, port) as listener:
-        room = Room(log, **rules.rules)  # A fault in the log shows before the wait for a method.
+        # A fault in the log shows before the wait for a method.
+        room = Room(log, people=people_on(rules), **rules.rules)
         if agent:
             opponent = pretrained(agent, rules)
             console.err.print("A practice game gets it ready for the first player...", style="dim")

@@ -3,7 +3,7 @@
 import logging
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,14 +45,22 @@ class RoomTable:
         left: The sides that have left for good.
     """
 
-    def __init__(self, name: str, path: Path, slots: int, opponent: Opponent | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        path: Path,
+        slots: int,
+        opponent: Opponent | None,
+        people: Sequence[Any] = (PERSON,),
+    ) -> None:
         self.worker = ThreadPoolExecutor(1)
         self.keys, self.invitation = (new_key(), new_key()), new_key()
         self.names, self.with_agent = [name], opponent is not None
         self.pages: tuple[list[Any], list[Any]] = [], []
         self.left: set[int] = set()
         self.last_seen = 0.0
-        self._env = TwoPlayerNegotiation([PERSON, SYSTEM if opponent else PERSON], slots)
+        players = [secrets.choice(people), SYSTEM if opponent else secrets.choice(people)]
+        self._env = TwoPlayerNegotiation(players, slots)
         self._path, self._opponent = path, opponent
         self._participants = new_id(), None if opponent else new_id()
         self._ticket: Any = None
@@ -177,6 +185,7 @@ class Room:
     Args:
         heartbeat: The seconds between two signs of life, from each page and to it. A connection
             counts as lost when one has had no answer for twice as long.
+        people: Each person plays with the parameters of one of these, drawn at random.
     """
 
     def __init__(
@@ -186,10 +195,11 @@ class Room:
         slots: int = 4,
         clock: Callable[[], float] = time.monotonic,
         heartbeat: float = HEARTBEAT_SECONDS,
+        people: Sequence[Any] = (PERSON,),
     ) -> None:
         check_log(path)
         self.clock, self.heartbeat = clock, heartbeat
-        self._path, self._slots = path, slots
+        self._path, self._slots, self._people = path, slots, people
         self._tables: list[RoomTable] = []
         self.seats: dict[str, tuple[RoomTable, int]] = {}
         self.invitations: dict[str, RoomTable] = {}
@@ -207,7 +217,8 @@ class Room:
             raise InputError("this room has no agent")
         if len(self._tables) >= MAX_TABLES:
             self._make_way()
-        table = RoomTable(name, self._path, self._slots, self.opponent if with_agent else None)
+        opponent = self.opponent if with_agent else None
+        table = RoomTable(name, self._path, self._slots, opponent, self._people)
         table.last_seen = self.clock()
         self._tables.append(table)
         self.seats[table.keys[0]] = table, 0

@@ -117,6 +117,15 @@ def test_terminal_games_add_up_to_a_user_that_can_be_met(typed, cli):
     assert "You meet me (synthetic)" in typed(["quit"], "negotiation", "--user", "me.json").out
 
 
+def test_a_person_who_is_asked_can_say_it_again_and_is_told_the_scores_parts(typed, tmp_path):
+    (tmp_path / "deaf.py").write_text(LISTENER.replace("ACTION", "1"))
+    run = typed(["s", "tue", "s", "end"], "negotiation", "--method", "deaf.py:Listener")
+    [(_, game)] = read_log(tmp_path / "games.jsonl")
+    assert [said.slot for said in game.utterances if said.player == 0] == [1, 1, None]
+    for words in ("not been asked to repeat", "say Tuesday 9:00 again", "0.00  No agreement"):
+        assert words in run.out
+
+
 def test_a_method_hears_how_each_game_ended_whoever_ended_it(typed, tmp_path):
     for action, lines in [(0, ["1"] * 4), (3, ["r", "a"] * 4)]:
         (tmp_path / f"listener{action}.py").write_text(LISTENER.replace("ACTION", str(action)))

@@ -5,7 +5,7 @@ import pytest
 
 from dialogym.benchmarks.opponents import Opponent
 from dialogym.benchmarks.tracks.loading import make_track
-from dialogym.cli.match import Match
+from dialogym.cli.match import Match, people_on
 from dialogym.cli.room import tables
 from dialogym.cli.room.tables import Room
 from dialogym.envs.negotiation.log import read_log
@@ -150,6 +150,15 @@ def test_the_parts_of_a_score_are_the_rules_and_add_up(tmp_path):
             if game.outcome == "agreed":
                 own, other = (game.costs[one][seed % 4] for one in (side, 1 - side))
                 assert amounts[:3] == pytest.approx([2, -own, -other], abs=0.0101)
+
+
+def test_people_have_usual_costs_where_the_tracks_users_do(tmp_path):
+    user = {"kind": "deterministic", "usual_costs": [0.25, 0.5, 0.75, 1], "loyalty": 1}
+    population = {"type": "listed", "sources": [user], "targets": [user]}
+    people = people_on(make_track(SMALL | {"population": population}))
+    table = Room(tmp_path / "games.jsonl", people=people).open_table("Ann", with_agent=False)
+    table.join("Bo")
+    assert [view["costs"] for view in table.views] == [user["usual_costs"]] * 2
 
 
 def test_a_cut_off_log_is_reported_at_the_start_and_takes_more_games(tmp_path, caplog):
