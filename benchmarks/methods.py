@@ -90,6 +90,7 @@ def game_names(games: str | Iterable[str]) -> tuple[str, ...]:
 
 _COFFEE = "dialogym.transfer.references.coffee:"
 _NEGOTIATION = "dialogym.transfer.references.negotiation:"
+_CALENDAR = "dialogym.transfer.references.calendar:"
 _CLUSTERED = "dialogym.transfer.clustered.methods:"
 _PETAL = "dialogym.transfer.petal.methods:"
 _SB3 = "dialogym.transfer.sb3.neural:"
@@ -110,6 +111,9 @@ register_method("bestseller", "dialogym.transfer.references.bestseller:Bestselle
 register_method("last-order", _COFFEE + "LastOrder", COFFEE, "offers the previous order")
 register_method("most-frequent", _COFFEE + "MostFrequent", COFFEE, "offers the commonest order")
 register_method("counts", "dialogym.transfer.references.counts:Counts", COFFEE, "plans on recency-weighted counts of a customer's orders")
+register_method("threshold", _NEGOTIATION + "Threshold", NEGOTIATION, "a rule with no memory: accepts what it heard clearly, unless that is dear")
+register_method("even-costs", _CALENDAR + "EvenCosts", NEGOTIATION, "plans as if every slot were alike to the user", role="generic", by_default=False)
+register_method("usual-costs", _CALENDAR + "UsualCosts", NEGOTIATION, "plans on the user's usual costs, which it is told", role="informed", by_default=False)
 register_method("kmedoids", _CLUSTERED + "KMedoids", NEGOTIATION, "transfer from five medoid systems")
 register_method("kmedoids-greedy", _CLUSTERED + "KMedoidsGreedy", NEGOTIATION, "kmedoids without ε")
 register_method("kmeans", _CLUSTERED + "KMeans", NEGOTIATION, "transfer from five clusters' systems")

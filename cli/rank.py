@@ -68,7 +68,7 @@ def command(
 
 
 def print_scores(rows: list[dict[str, Any]], title: str) -> None:
-    from dialogym.benchmarks.scoring import Estimate
+    from dialogym.benchmarks.estimates import Estimate
 
     def cells(row: dict[str, Any]) -> list[str]:
         if row["auc"] is None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from dialogym.cli import console
-from dialogym.cli.bench import Against, print_results
+from dialogym.cli.bench import Against
 from dialogym.cli.console import Json
 
 
@@ -17,15 +17,21 @@ def command(
         typer.Option(help="The report's folder.", show_default="DIR, or for several, report"),
     ] = None,
     against: Against = None,
+    published: Annotated[
+        bool, typer.Option("--published", help="Print the published rows too.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Join stored results, print the leaderboard, and write the report."""
     from dialogym.benchmarks import scoring
+    from dialogym.benchmarks.published import beside
     from dialogym.benchmarks.report import load_results, write_report
+    from dialogym.cli.tables import print_results
 
     runs = load_results(*folders)
-    against = scoring.method_label(against, [run.config for run in runs])
-    print_results(runs, against, json)
+    everything = beside(runs)
+    against = scoring.method_label(against, [run.config for run in everything])
+    print_results(everything if published else runs, against, json, everything)
     with console.progress("plots", logged=False) as progress:
         folder = out or (Path("report") if folders[1:] else folders[0])
         page = write_report(runs, folder, against, progress)

@@ -99,6 +99,12 @@ NAMES = {
         name: f"benchmarks.tracks.negotiators:{name}"
         for name in ("Kinds", "Names", "Handcrafted", "Models")
     },
+    "benchmarks.scoring": {
+        name: f"benchmarks.estimates:{name}" for name in ("Estimate", "estimate", "ratio")
+    },
+    "benchmarks.report.ranking": {
+        name: f"benchmarks.report.marks:{name}" for name in ("notes", "noted")
+    },
     "benchmarks.report.standings": {
         "runs": "stages_between",
         "OVERALL": "benchmarks.metrics:OVERALL",
@@ -121,6 +127,7 @@ NAMES = {
         "MEASURES": "benchmarks.metrics:MEASURES",
     },
     "checks": {"refusal": "validation_error"},
+    "cli.bench": {name: f"cli.tables:{name}" for name in ("print_results", "print_track")},
     "cli.play": {"Game": "GameName", "Role": "Side"},
     "cli.room.tables": {"Table": "RoomTable"},
     "envs.coffee.customers": {"Script": "PythonCustomer"},

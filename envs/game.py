@@ -47,6 +47,7 @@ class Game:
         reader: The module that reads free text.
         seat: The `Side` through which an agent plays the two-player game.
         presets: A mapping from the names of ready-made users to a line about each.
+        summary: The `Memory` that `ppo-history` is shown, made as `(layout, lanes)`.
     """
 
     name: str
@@ -72,6 +73,7 @@ class Game:
     reader: str = ""
     seat: str = ""
     presets: str = ""
+    summary: str = ""
 
     def __post_init__(self) -> None:
         for name in ("name", "env_id", "user_argument"):

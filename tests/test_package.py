@@ -17,13 +17,12 @@ PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
 
 
-def test_the_list_of_packages_matches_the_tree():
-    found = {
-        ".".join([package, *file.parent.relative_to(ROOT / folder).parts])
-        for package, folder in SETUP["package-dir"].items()
-        for file in (ROOT / folder).rglob("*.py")
+def test_the_links_for_editors_match_the_tree():
+    parts = [*(ROOT / "core").glob("*.py*"), *map(ROOT.joinpath, SETUP["package-dir"].values())]
+    linked = {
+        link.resolve() for link in (ROOT / ".links" / "dialogym").glob("*") if link.is_symlink()
     }
-    assert sorted(found) == SETUP["packages"]
+    assert linked == {part.resolve() for part in parts if part.name != "core"}, "run make links"
 
 
 @pytest.mark.parametrize(

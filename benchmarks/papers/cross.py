@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dialogym import checks
-from dialogym.benchmarks.scoring import estimate
+from dialogym.benchmarks.estimates import estimate
 from dialogym.envs.engine.lanes import EVERY
 from dialogym.envs.games import make_lanes
 from dialogym.envs.negotiation.users import PRESETS, STAND_INS, User, parse_user

@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_limits
 
 from dialogym import checks
 from dialogym.arrays import Array
+from dialogym.benchmarks.estimates import estimate
 from dialogym.benchmarks.ranking.corpora import Dialogue
 from dialogym.benchmarks.ranking.learner import NEGATIVES
 from dialogym.benchmarks.ranking.methods import CONTROLS, METHODS, Ranker, parse_methods
 from dialogym.benchmarks.ranking.split import Training, divide
-from dialogym.benchmarks.scoring import estimate
 from dialogym.errors import DialogymError
 
 NOT_APPLICABLE = "not applicable: it needs more users with two dialogues or more"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from dialogym.benchmarks.report.document import Plot, Series, slug
 from dialogym.benchmarks.report.standings import Stages, Standings, stages_between
+from dialogym.benchmarks.scoring import LEAST_REACHED
 
 FLOOR = "random"  # So far below the others that it would flatten every plot.
 MAX_LINES = 6
@@ -34,15 +35,30 @@ def overall(track: Standings) -> Plot:
 
 
 def curves(track: Standings) -> Plot:
-    step = 1
-    while track.learning > step * MAX_POINTS:
-        step *= 5
-    stages = stages_between([*range(0, track.learning, step), track.learning])
+    stages = _points(track.learning)
+    step = len(next(iter(stages.values())))
     places = [(stage.start + 1 + stage.stop) / 2 for stage in stages.values()]
     caption = "Adaptation curves: the mean over target users in each "
     caption += "dialogue" if step == 1 else f"run of {step} dialogues"
     plot = _over_time(track, "curves", "dialogue with the user", stages | _test(track), caption)
     return replace(plot, places=places)
+
+
+def regret(track: Standings) -> Plot:
+    users = track.results[track.ranked[0]][0].curves["users"][: track.learning]
+    stages = _points(sum(count >= LEAST_REACHED * users[0] for count in users))
+    each = (track.regret(name, stages) for name in _plotted(track) if name != track.informed)
+    found = [series for series in each if series]
+    groups = [[one.name for one in found if one.name in group] for group in _groups(track)]
+    caption = (
+        f"Regret: how much less than {track.informed} a method has earned with a user, summed over "
+        f"their dialogues so far. A line that levels off has caught up.{_left_out(track)}"
+    )
+    name, places = f"{slug(track.label)}-regret", [float(s.stop) for s in stages.values()]
+    axis, panels = "dialogue with the user", {"cumulative regret": found}
+    return Plot(
+        name, _title(track), caption, panels, axis, places, groups=list(filter(None, groups))
+    )
 
 
 def by_phase(track: Standings) -> Plot:
@@ -68,6 +84,13 @@ def _over_time(track: Standings, name: str, axis: str, stages: Stages, caption: 
     caption += " Bands are one standard error over seeds." * banded + _left_out(track)
     file, places = f"{slug(track.label)}-{name}", [1.0 + n for n in range(len(stages) - apart)]
     return Plot(file, _title(track), caption, panels, axis, places, [], apart, _groups(track))
+
+
+def _points(dialogues: int) -> Stages:
+    step = 1
+    while dialogues > step * MAX_POINTS:
+        step *= 5
+    return stages_between([*range(0, dialogues, step), dialogues])
 
 
 def _test(track: Standings) -> Stages:

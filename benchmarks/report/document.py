@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dialogym.benchmarks.scoring import Estimate
+from dialogym.benchmarks.estimates import Estimate
 from dialogym.fingerprint import digest
 
 Record = dict[str, Any]
@@ -21,22 +21,37 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class ReportTable:
-    """A `folded` table opens on a click in the page, and is left out of the Markdown."""
+    """A `folded` table opens on a click in the page, and is left out of the Markdown.
+
+    One with a `name` is also written for LaTeX. `lead` is a sentence to stand above it.
+    """
 
     title: str
     header: list[str]
     rows: list[list[Cell]]
     caption: str = ""
     folded: bool = False
+    name: str = ""
+    lead: str = ""
+
+    @property
+    def words(self) -> list[bool]:
+        """For each column, whether it holds words and not figures."""
+        styles = [cell.style for cell in self.rows[0]] if self.rows else [""] * len(self.header)
+        return [style in ("name", "reference", "prose", "code") for style in styles]
 
 
 class Series(NamedTuple):
-    """A method's means in one panel, and how far its bar or band reaches to either side."""
+    """A method's means in one panel, and how far its bar or band reaches to either side.
+
+    `style` numbers its look, among the report's methods of its role.
+    """
 
     name: str
     role: str
     means: list[float]
     margins: list[float]
+    style: int = 0
 
 
 @dataclass(frozen=True)
@@ -97,13 +112,19 @@ def figure(value: float | None, digits: int = 2) -> Cell:
     return Cell("" if value is None else _number(value, digits))
 
 
+def amount(value: float | None) -> Cell:
+    """A number of unknown size."""
+    whole = value is not None and (value == round(value) or abs(value) >= 1000)
+    return Cell("" if value is None else f"{value:{',.0f' if whole else '.3g'}}".replace("-", "−"))
+
+
 def share(value: float | None) -> Cell:
     return Cell("" if value is None else f"{_number(100 * value, 0)}%")
 
 
-def interval(value: Estimate, sign: str = "") -> Cell:
-    margin = "" if value.high is None else f"{value.high - value.mean:.3f}"
-    return Cell(_number(value.mean, 3, sign), margin=margin, hint=value.text(sign))
+def interval(value: Estimate, sign: str = "", digits: int = 3) -> Cell:
+    margin = "" if value.high is None else f"{value.high - value.mean:.{digits}f}"
+    return Cell(_number(value.mean, digits, sign), margin=margin, hint=value.text(sign))
 
 
 def difference(gap: Estimate | None) -> Cell:

@@ -1,8 +1,8 @@
-"""Plots as PNG. The layout is worked out here, since matplotlib's own doubles the time."""
+"""Plots as PNG."""
 
 import io
 import warnings
-from itertools import cycle
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.style
@@ -15,17 +15,18 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from dialogym.benchmarks.report.document import Plot, Series
+from dialogym.benchmarks.report.grid import ROW, TITLE, WIDTH, Grid, names, room_for
 
-WIDTH, DPI = 10.0, 160  # All lengths are in inches.
-_TITLE, _ROW, _LINE = 0.62, 2.75, 0.235
-_LONGEST_NAME = 30
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+DPI, _LINE = 160, 0.235  # All lengths are in inches.
+# Okabe and Ito's colours and two of Paul Tol's, which colour-blind readers can tell apart. With
+# seven markers, 56 methods have a look of their own.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#999933")
 _MARKERS = "osD^vP"
-_GREYS = {"informed": "#222222", "generic": "#808080"}
+_GREYS = {"informed": "#222222", "generic": "#808080", "comparison": "#808080"}
 _DASHES: dict[str, list[tuple[float, ...]]] = {
     "informed": [(4, 2), (7, 2)],
-    "generic": [(1, 1.3), (5, 1.5, 1, 1.5)],
+    "generic": [(1, 1.3), (5, 1.5, 1, 1.5), (2, 3)],
+    "comparison": [(8, 1.5, 1, 1.5, 1, 1.5)],
 }
 _STYLE = {
     "text.parse_math": False,
@@ -62,13 +63,13 @@ def draw(plot: Plot, key: str) -> bytes:
 
 
 def _dots(plot: Plot) -> Figure:
-    names = [_short(series.name) for series in next(iter(plot.panels.values()))]
-    height = _LINE * len(names) + 0.1
-    figure = Figure((WIDTH, _TITLE + height + 0.35), DPI)
-    left = _room_for(names) + 0.2
+    labels = list(names(plot).values())
+    height = _LINE * len(labels) + 0.1
+    figure = Figure((WIDTH, TITLE + height + 0.35), DPI)
+    left = room_for(labels) + 0.2
     each = (WIDTH - left) / len(plot.panels)
     for column, (heading, methods) in enumerate(plot.panels.items()):
-        panel = _panel(figure, left + column * each, _TITLE, each - 0.75, height)
+        panel = _panel(figure, left + column * each, TITLE, each - 0.75, height)
         places = np.arange(len(methods))
         means, margins = np.array([(*s.means, *s.margins) for s in methods]).T
         colours = [_GREYS.get(s.role, _COLOURS[0]) for s in methods]
@@ -76,7 +77,7 @@ def _dots(plot: Plot) -> Figure:
         panel.hlines(places, means - margins, means + margins, colours, lw=1.4)
         panel.scatter(means, places, 20, colours, zorder=3)
         beside = panel.get_yaxis_transform()
-        for place, (mean, name) in enumerate(zip(means, names, strict=True)):
+        for place, (mean, name) in enumerate(zip(means, labels, strict=True)):
             text = f"{mean:z.{2 if column else 3}f}".replace("-", "−")
             panel.text(1.03, place, text, transform=beside, va="center", size=8, color="#444444")
             if not column:
@@ -90,34 +91,35 @@ def _dots(plot: Plot) -> Figure:
 
 
 def _lines(plot: Plot) -> Figure:
-    figure = Figure((WIDTH, _TITLE - 0.25 + _ROW * len(plot.groups)), DPI)
-    legend = _room_for([_short(name) for group in plot.groups for name in group]) + 0.65
-    each = (WIDTH - legend) / len(plot.panels)
+    grid, labels = Grid.of(plot), names(plot)
+    figure, each = Figure((grid.width, grid.height), DPI), grid.panel
     for row, group in enumerate(plot.groups):
         for column, (heading, methods) in enumerate(plot.panels.items()):
-            left, top = column * each + 0.5, _TITLE + row * _ROW
-            panel = _panel(figure, left, top, each - 0.6, _ROW - 0.8 - 0.15 * bool(plot.ticks[6:]))
+            left, top = column * each + 0.5, TITLE + row * ROW
+            panel = _panel(figure, left, top, each - 0.6, ROW - 0.8 - 0.15 * bool(plot.ticks[6:]))
             handles = _draw_lines(panel, plot, [s for s in methods if s.name in group])
             panel.set(title=heading, xlabel=plot.axis)
-        panel.legend(handles, map(_short, group), loc="upper left", bbox_to_anchor=(1.03, 1.04))
+        beside = (1 + 0.1 / (each - 0.6), 1.04)
+        panel.legend(
+            handles, [labels[name] for name in group], loc="upper left", bbox_to_anchor=beside
+        )
     return figure
 
 
 def _draw_lines(panel: Axes, plot: Plot, methods: list[Series]) -> list[Any]:
     places, joined = plot.places, len(plot.places)
     beyond = places[-1] + max(1, 0.18 * places[-1])
-    handles, styles = [], zip(_COLOURS, _MARKERS, strict=True)
-    dashes = {role: cycle(patterns) for role, patterns in _DASHES.items()}
+    handles = []
     for order, series in enumerate(methods):
         means, margins = np.array(series.means), np.array(series.margins)
         look: dict[str, Any]
         line: dict[str, Any]
         if series.role:
             look = {"color": _GREYS[series.role], "marker": "_", "ms": 9, "zorder": 100}
-            line = {"dashes": next(dashes[series.role]), "lw": 1.1}
+            line = {"dashes": _nth(_DASHES[series.role], series.style), "lw": 1.1}
             line |= {"marker": ""} if joined > 1 else {}
         else:
-            colour, marker = next(styles)
+            colour, marker = _nth(_COLOURS, series.style), _nth(_MARKERS, series.style)
             look = {"color": colour, "marker": marker, "ms": 3.5, "zorder": 50 - order}
             every = 1 if joined <= 12 else joined // 6
             line = {"markevery": (order % every, every), "lw": 1.4}
@@ -145,8 +147,8 @@ def _ticks(plot: Plot) -> dict[float, str]:
 
 
 def _panel(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
-    tall = figure.get_figheight()
-    return figure.add_axes((left / WIDTH, 1 - (top + height) / tall, width / WIDTH, height / tall))
+    wide, tall = figure.get_size_inches()
+    return figure.add_axes((left / wide, 1 - (top + height) / tall, width / wide, height / tall))
 
 
 def _limits(low: float, high: float, padding: float) -> tuple[float, float]:
@@ -154,11 +156,5 @@ def _limits(low: float, high: float, padding: float) -> tuple[float, float]:
     return low - room, high + room
 
 
-def _room_for(names: list[str]) -> float:
-    return 0.078 * max(map(len, names))
-
-
-def _short(name: str) -> str:
-    """A long name loses its middle, since settings and class names stand at its end."""
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 3]}…{name[-half - 2 :]}"
+def _nth(looks: Sequence[Any], style: int) -> Any:
+    return looks[style % len(looks)]

@@ -1,11 +1,10 @@
-"""Results from several places as one list, unless they cannot be compared."""
+"""Results from several places as one list, unless two of one name disagree."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dialogym import checks, files
-from dialogym.benchmarks.report.document import Record
-from dialogym.benchmarks.run.results import Run, RunConfig
+from dialogym.benchmarks.run.results import Run
 from dialogym.benchmarks.run.store import Store
 from dialogym.errors import InputError
 
@@ -16,37 +15,27 @@ def load_results(*folders: files.PathLike) -> list[Run]:
     """The latest results in these folders. A run that several hold counts once."""
     placed = [(str(folder), run) for folder in folders for run in Store(folder).latest()]
     runs = join(placed)
-    for what, own in _by_method(placed).items():
+    for (_, what), own in _by_method(placed).items():
         _check_code(what, own)
     return runs
 
 
 def join(placed: list[Placed]) -> list[Run]:
-    tracks: dict[str, Placed] = {}
-    for one in placed:
-        label = one[1].config.track_label
-        _compare(label, tracks.setdefault(label, one), one, _of_track)
-    return [run for what, own in _by_method(placed).items() for run in _once_each(what, own)]
+    return [run for (_, what), own in _by_method(placed).items() for run in _once_each(what, own)]
 
 
-def _by_method(placed: list[Placed]) -> dict[str, list[Placed]]:
-    methods: dict[str, list[Placed]] = {}
+def _by_method(placed: list[Placed]) -> dict[tuple[str, str], list[Placed]]:
+    methods: dict[tuple[str, str], list[Placed]] = {}
     for place, run in placed:
         what = f"{run.config.method_label} on {run.config.track_label}"
-        methods.setdefault(what, []).append((place, run))
+        methods.setdefault((run.config.track_key, what), []).append((place, run))
     return methods
 
 
-def _of_track(config: RunConfig) -> dict[str, Any]:
-    return {"--seed": config.seed, **config.track, "synthetic": config.synthetic}
-
-
-def _compare(
-    what: str, one: Placed, other: Placed, settings: Callable[[RunConfig], Record]
-) -> None:
+def _compare(what: str, one: Placed, other: Placed) -> None:
     found = [
         f"{key} is {first} in {one[0]} but {second} in {other[0]}"
-        for key, first, second in _differences(settings(one[1].config), settings(other[1].config))
+        for key, first, second in _differences(one[1].config.settings, other[1].config.settings)
     ]
     if found:
         raise InputError(f"cannot join results of {what}, as settings differ: {'; '.join(found)}")
@@ -66,7 +55,7 @@ def _differences(
 def _once_each(what: str, placed: list[Placed]) -> list[Run]:
     kept: dict[int, Placed] = {}
     for place, run in placed:
-        _compare(what, placed[0], (place, run), lambda config: config.settings)
+        _compare(what, placed[0], (place, run))
         first_place, first = kept.setdefault(run.replicate, (place, run))
         if (first.users, first.curves) != (run.users, run.curves):
             raise InputError(

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from dialogym.benchmarks.report.document import Block, Cell, Dialogues, Plot, ReportTable, Section
+from dialogym.checks import printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|^[-+#](?=#* )")
 _EMPHASIS = {"reference": "*", "better": "**", "worse": "**"}
 
 
-def markdown(sections: list[Section], reading: str) -> str:
+def markdown(sections: list[Section], reading: str = "") -> str:
     parts = ["<!-- dialogym-report 1 -->\n# dialogym report", _plain(reading)]
     for section in (section for section in sections if section.summary):
         marks = f" ({'; '.join(section.marks)})" * bool(section.marks)
@@ -17,7 +18,7 @@ def markdown(sections: list[Section], reading: str) -> str:
     for section in (section for section in sections if section.details):
         title = _plain(section.title) + " in detail" * bool(section.summary)
         parts += [f"## {title}", *_blocks(section.details)]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    return printable("\n\n".join(filter(None, parts))) + "\n"
 
 
 def _blocks(blocks: list[Block]) -> Iterator[str]:
@@ -29,7 +30,8 @@ def _blocks(blocks: list[Block]) -> Iterator[str]:
             yield _plain(block.caption)
         elif isinstance(block, ReportTable) and not block.folded:
             yield f"### {_plain(block.title)}" * bool(block.title)
-            yield _table(block)
+            yield _plain(block.lead)
+            yield markdown_table(block)
             yield _plain(block.caption)
         elif isinstance(block, Dialogues) and not block.folded:
             yield f"### Sample dialogues of {_plain(block.method)}"
@@ -38,9 +40,8 @@ def _blocks(blocks: list[Block]) -> Iterator[str]:
                 yield "\n".join(f"    {' '.join(line.split())}" for line in lines)
 
 
-def _table(table: ReportTable) -> str:
-    words = [cell.style in ("name", "reference", "prose", "code") for cell in table.rows[0]]
-    lines = [map(_plain, table.header), ["---" if left else "--:" for left in words]]
+def markdown_table(table: ReportTable) -> str:
+    lines = [map(_plain, table.header), ["---" if left else "--:" for left in table.words]]
     lines += [map(_cell, row) for row in table.rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 

@@ -4,38 +4,76 @@ import json
 from collections.abc import Iterator
 
 from dialogym.benchmarks import scoring
+from dialogym.benchmarks.methods import METHODS, SCALE
 from dialogym.benchmarks.report import charts, shop, tables
 from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Section
-from dialogym.benchmarks.report.ranking import rankings
-from dialogym.benchmarks.report.standings import Standings, stages_between
+from dialogym.benchmarks.report.ranking import rankings, suites_of
+from dialogym.benchmarks.report.standings import Standings, share_styles, stages_between
 from dialogym.benchmarks.run.results import Run
 
 READING = (
-    "Every method meets the same users in the same dialogues. Score is the mean return of the "
-    "scored dialogues, length counts the agent's turns, and effort the values that a customer had "
-    "to state or correct. ± is half of a 95% t-interval over seeds (for a shop, over customers). "
-    "A paired difference is in bold where its interval excludes 0. References are in italics."
+    "A method first learns from a track's source users, and then meets each target user afresh. "
+    "Every method meets the same users in the same dialogues. ± is half of a 95% interval. A "
+    "paired difference is in bold where its interval excludes 0. References are in italics."
 )
+_SCALE = {
+    "normalised": "0 at the generic reference, which treats everyone alike, and 1 at the "
+    "informed one, which is told about the user",
+    "dialogues to halfway": "after how many dialogues with a user the method earns at least the "
+    "mean of the two references; 0 is from the start, and never is not within the track",
+}
 
 
 def sections(runs: list[Run], against: str | None) -> list[Section]:
-    tracks = [Standings(results) for results in scoring.by_track(runs).values()]
+    tracks = [Standings(results, label) for label, results in scoring.by_track(runs).items()]
     tracks.sort(key=lambda track: (track.config.targets is not None, track.game, track.label))
+    share_styles(tracks)
+    shops = [track for track in tracks if track.replayed and not suites_of(track)]
+    answers = [
+        Section(f"The answer for {t.label}", list(shop.first_screen(t)), [], _marks(t))
+        for t in shops
+    ]
     return [
+        *[answer for answer in answers if answer.summary],
         Section("Ranking", list(rankings(tracks))),
         *[_track(track, against) for track in tracks],
+        Section("Methods and terms", [READING, _methods(tracks), _terms(tracks)]),
         Section("How it was made", [], list(_provenance(tracks))),
     ]
 
 
+def _marks(track: Standings) -> list[str]:
+    marks = ["synthetic users"] * track.config.synthetic
+    return marks + ["shrunk: not comparable with full results"] * bool(track.config.targets)
+
+
+def _methods(tracks: list[Standings]) -> ReportTable:
+    rows = {}
+    for track in tracks:
+        for name in [*track.ranked, *track.errors]:
+            config = track.results[name][0].config
+            entry = METHODS.get(config.method.partition(",")[0].partition(" ")[0])
+            role = f"{config.role.capitalize()} reference: " * (config.role in SCALE)
+            summary = role + (
+                getattr(config, "summary", "") or (entry.summary if entry else "")
+            ).rstrip(".")
+            rows[name] = [track.named(name), Cell(summary, "prose")]
+    return ReportTable("", ["method", "is"], [rows[name] for name in sorted(rows)])
+
+
+def _terms(tracks: list[Standings]) -> ReportTable:
+    terms = {t.headings[name]: one.description for t in tracks for name, one in t.metrics.items()}
+    rows = [[Cell(term, "name"), Cell(means, "prose")] for term, means in (terms | _SCALE).items()]
+    return ReportTable("", ["term", "means"], [row for row in rows if row[1].text])
+
+
 def _track(track: Standings, against: str | None) -> Section:
-    config = track.config
-    marks = ["synthetic users"] * config.synthetic
-    marks += ["shrunk: not comparable with full results"] * (config.targets is not None)
-    summary: list[Block] = [_facts(track), *shop.headline(track), tables.scores(track, against)]
+    summary: list[Block] = [_facts(track), tables.scores(track, against)]
     summary += [f"{name} failed: {error}" for name, error in track.errors.items()]
     summary += tables.adaptation(track)
-    return Section(track.label, summary, list(_details(track)) if track.ranked else [], marks)
+    return Section(
+        track.label, summary, list(_details(track)) if track.ranked else [], _marks(track)
+    )
 
 
 def _details(track: Standings) -> Iterator[Block]:
@@ -44,6 +82,8 @@ def _details(track: Standings) -> Iterator[Block]:
         yield charts.by_visit(track, shop.visits(track))
     elif track.learning:
         yield charts.curves(track)
+    if track.informed and track.learning and track.ranked[1:]:
+        yield charts.regret(track)
     yield tables.staged(track, "curves", stages_between(range(track.dialogues + 1)))
     yield charts.overall(track)
     if (phase := track.definition.phase) and track.learning > phase:
@@ -53,6 +93,7 @@ def _details(track: Standings) -> Iterator[Block]:
         yield tables.staged(track, "phases", stages)
     yield from tables.kinds(track)
     yield from tables.pairs(track)
+    yield from tables.by_seed(track)
     yield from tables.transcripts(track)
 
 
@@ -81,6 +122,7 @@ def _facts(track: Standings) -> str:
 
 def _provenance(tracks: list[Standings]) -> Iterator[Block]:
     runs = [run for track in tracks for own in track.results.values() for run in own]
+    runs = [run for run in runs if run.config.code != scoring.PUBLISHED] or runs
     commands = dict.fromkeys(run.command or "(from Python)" for run in runs)
     yield ReportTable("Commands", ["command"], [[Cell(command, "code")] for command in commands])
     versions: dict[str, dict[str, None]] = {}
@@ -89,6 +131,8 @@ def _provenance(tracks: list[Standings]) -> Iterator[Block]:
             versions.setdefault(name, {})[version] = None
     listed = [f"{name} {' and '.join(found)}" for name, found in versions.items()]
     yield f"Versions: {', '.join(listed)}."
+    if machines := dict.fromkeys(", ".join(run.machine.values()) for run in runs if run.machine):
+        yield f"Machines: {'; '.join(machines)}."
     rows = [[Cell(t.label, "name"), Cell(_as_json(t.config.track), "code")] for t in tracks]
     yield ReportTable("Settings of the tracks", ["track", "settings"], rows, folded=True)
     rows = [

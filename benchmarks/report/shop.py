@@ -1,15 +1,25 @@
-"""The shop owner's question: what does knowing the customer gain over offering the bestseller?"""
+"""The shop owner's question: what does knowing the customer gain over treating all alike?"""
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from dialogym.benchmarks import scoring
+from dialogym.benchmarks.estimates import Estimate, ratio, turning_point
 from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Sheet, figure, share
 from dialogym.benchmarks.report.standings import Stages, Standings, stages_between
 from dialogym.benchmarks.report.tables import staged
-from dialogym.benchmarks.scoring import Estimate, ratio, totals
 
-BASELINE = "popular"
+BASELINE = "popular"  # Of generic policies that are equally good, the one that is named.
 LEAST_SUCCESS = 0.9
 _VISITS = (0, 1, 2, 3, 5, 10, 20, 50)
+_GOALS = {
+    "effort": "Fewest values to state or correct",
+    "effortless": "Most orders with nothing to state",
+    "first_guess": "First suggestion most often right",
+    "length": "Fewest turns",
+    "score": "Highest score, by the track's rewards",
+}
 _SHARES = {
     "first_guess": (
         "How often is the first suggestion right?",
@@ -27,35 +37,90 @@ def visits(track: Standings) -> Stages:
     return stages_between([*(edge for edge in _VISITS if edge < track.dialogues), track.dialogues])
 
 
+def headline(track: Standings) -> Iterator[str]:
+    """On a shop's track, the answer in a few sentences."""
+    name, generic = _best(track, "effort", personal=True), _best(track, "effort", personal=False)
+    if not (name and generic and (saved := _saved(track, name, generic))):
+        return
+    own, theirs = (track.mean(one, "effort") for one in (name, generic))
+    figures = (
+        f"a customer states or corrects {own:.2f} values an order, against {theirs:.2f} with "
+        f"{generic}, the best way to treat everyone alike."
+    )
+    method = _with_failures(track, name).text
+    if saved.mean <= 0:
+        yield f"No method here lets customers say less. With the best, {method}, {figures}"
+        return
+    start = _first_saving_visit(track, name, generic)
+    when = f" The saving begins at a customer's visit {start}." if start else ""
+    yield f"With {method}, customers say {saved.mean:.0%} less: {figures}{when} {_sureness(saved)}"
+
+
+def first_screen(track: Standings) -> Iterator[Block]:
+    yield from headline(track)
+    rows = []
+    for measure, goal in _GOALS.items():
+        name, generic = _best(track, measure, personal=True), _best(track, measure, personal=False)
+        if name and generic:
+            shown = share if measure in _SHARES else figure
+            own, theirs = (shown(track.mean(one, measure)) for one in (name, generic))
+            judged = Cell(_judgement(track, name, generic, measure), "prose")
+            named = _with_failures(track, name), Cell(generic, "prose")
+            rows.append(
+                [
+                    Cell(goal, "name"),
+                    named[0]._replace(style="prose"),
+                    own,
+                    named[1],
+                    theirs,
+                    judged,
+                ]
+            )
+    if rows:
+        header = ["goal", "best method", "it gets", "best alike for all", "it gets", "better?"]
+        caption = (
+            "A value is one choice in an order, such as its size. Your later customers' real "
+            "orders were replayed; the conversation around them is simulated."
+        )
+        yield ReportTable("The best method for each goal", header, rows, caption)
+    if rows and (oracle := track.informed):
+        yield (
+            f"For comparison only: {oracle} is told beforehand how often each customer will place "
+            f"each order, today's included, which no shop can know. With it, a customer states "
+            f"{track.mean(oracle, 'effort'):.2f} values an order."
+        )
+
+
 def answer(track: Standings) -> Iterator[Block]:
-    if BASELINE not in track.ranked:
+    """The same, visit by visit."""
+    if not (generic := _best(track, "effort", personal=False)):
         return
     stages = visits(track)
-    users = track.results[BASELINE][0].curves["users"]
+    users = track.results[generic][0].curves["users"]
     orders = [sum(users[stage.start : stage.stop]) for stage in stages.values()]
     header = ["visit", "all", *stages]
     counts = [Cell("orders", "prose"), *[Cell(f"{count:,}") for count in [sum(orders), *orders]]]
-    theirs = track.series(BASELINE, "effort", stages).means
-    saved = {name: _saved_by_visit(track, name, stages) for name in track.finished}
+    names = sorted(track.ranked, key=lambda name: track.role(name) == "informed")
+    saved = {name: _saved_by_visit(track, name, generic, stages) for name in track.finished}
     rows = [
-        [_with_failures(track, name), _percent(_saved(track, name)), *map(share, saved[name])]
-        for name in track.ranked
-        if name != BASELINE
+        [_with_failures(track, n), _percent(_saved(track, n, generic)), *map(share, saved[n])]
+        for n in names
+        if n != generic
     ]
-    stated = map(figure, [track.mean(BASELINE, "effort"), *theirs])
-    rows += [[Cell(f"values stated with {BASELINE}", "prose"), *stated], counts]
+    theirs = [track.mean(generic, "effort"), *track.series(generic, "effort", stages).means]
+    rows += [[Cell(f"values stated with {generic}", "prose"), *map(figure, theirs)], counts]
     caption = (
-        f"{BASELINE} treats everyone alike: it offers the bestselling values, and asks where a "
-        "guess would not pay. Below 0%, customers say more. Later visits are of fewer customers."
+        f"Of the policies that treat everyone alike, {generic} lets customers say least. Below 0%, "
+        "customers say more. Later visits are of fewer customers."
     )
     yield ReportTable(
-        f"How much less must a customer say than with {BASELINE}?", header, rows, caption
+        f"How much less must a customer say than with {generic}?", header, rows, caption
     )
     for measure, (title, caption) in _SHARES.items():
-        means = {name: track.series(name, measure, stages).means for name in track.ranked}
+        means = {name: track.series(name, measure, stages).means for name in names}
         rows = [
             [track.named(name), _percent(track.estimate(name, measure)), *map(share, means[name])]
-            for name in track.ranked
+            for name in names
         ]
         yield ReportTable(title, header, rows, caption)
     records = staged(track, "visits", stages).records
@@ -63,22 +128,37 @@ def answer(track: Standings) -> Iterator[Block]:
     yield Sheet("visits", [r | {"saved": saved[r["method"]][places[r["last"]]]} for r in records])
 
 
-def headline(track: Standings) -> Iterator[str]:
-    """On a shop's track, the answer in two sentences, for the best method but the references."""
-    name = next((name for name in track.ranked if not track.role(name)), None)
-    if not track.replayed or name is None or BASELINE not in track.ranked:
-        return
-    own, theirs = (track.mean(one, "effort") for one in (name, BASELINE))
-    right, their_right = (track.mean(one, "first_guess") for one in (name, BASELINE))
-    change = ""
-    if saved := _saved(track, name):
-        change = f": {abs(saved.mean):.0%} {'less' if saved.mean >= 0 else 'more'}"
-        change += "" if saved.clear else ", which could be chance"
-    yield (
-        f"With {_with_failures(track, name).text}, a customer states {own:.2f} values an order, "
-        f"against {theirs:.2f} with {BASELINE}{change}. Its first suggestion is right in "
-        f"{right:.0%} of orders, against {their_right:.0%}."
-    )
+def _best(track: Standings, measure: str, personal: bool) -> str | None:
+    """Among the methods that a shop could use, or among the policies that treat everyone alike."""
+    if not (track.replayed and set(_GOALS) <= set(track.metrics)):
+        return None
+    roles = [""] if personal else ["generic", "comparison"]
+    names = [n for n in track.ranked if track.role(n) in roles and _takes_orders(track, n)]
+    sign = 1 if track.metrics[measure].lower_is_better else -1
+    return min(names, key=lambda n: (sign * track.mean(n, measure), n != BASELINE), default=None)
+
+
+def _judgement(track: Standings, name: str, generic: str, measure: str) -> str:
+    gap = scoring.paired(track.results[name], track.results[generic], measure)
+    if gap is None or not gap.clear:
+        return "could be chance"
+    return "clearly" if (gap.mean < 0) == track.metrics[measure].lower_is_better else "no, worse"
+
+
+def _sureness(saved: Estimate) -> str:
+    if saved.low is None or saved.high is None:
+        return "With one customer, that could be chance."
+    span = f"between {saved.low:.0%} and {saved.high:.0%} (95% confidence)".replace("-", "−")
+    sure = "That is no accident" if saved.clear else "That could be chance"
+    return f"{sure}: for customers like these, the saving lies {span}."
+
+
+def _first_saving_visit(track: Standings, name: str, generic: str) -> int | None:
+    groups = scoring.shared(track.results[name], track.results[generic])
+    own, theirs = (np.mean([run.curves["effort"] for run in runs], axis=0) for runs in groups)
+    # Drawing level is no saving.
+    point = turning_point(theirs * 0.99 - own, np.array(groups[0][0].curves["users"]))
+    return None if point is None else point + 1
 
 
 def _with_failures(track: Standings, name: str) -> Cell:
@@ -86,15 +166,20 @@ def _with_failures(track: Standings, name: str) -> Cell:
     return track.named(name)._replace(text=name + f" (fails {failed:.0%})" * (failed > 0.005))
 
 
-def _saved_by_visit(track: Standings, name: str, stages: Stages) -> list[float | None]:
-    own, theirs = (track.series(one, "effort", stages).means for one in (name, BASELINE))
+def _saved_by_visit(
+    track: Standings, name: str, generic: str, stages: Stages
+) -> list[float | None]:
+    own, theirs = (track.series(one, "effort", stages).means for one in (name, generic))
     counted = _takes_orders(track, name)
     return [1 - a / b if b and counted else None for a, b in zip(own, theirs, strict=True)]
 
 
-def _saved(track: Standings, name: str) -> Estimate | None:
-    own, theirs = (totals(track.results[one], "effort") for one in (name, BASELINE))
-    return ratio(theirs - own, theirs) if theirs.any() and _takes_orders(track, name) else None
+def _saved(track: Standings, name: str, generic: str) -> Estimate | None:
+    groups = scoring.shared(track.results[name], track.results[generic])
+    if not (groups[0] and _takes_orders(track, name)):
+        return None
+    own, theirs = (scoring.totals(runs, "effort") for runs in groups)
+    return ratio(theirs - own, theirs) if theirs.any() else None
 
 
 def _takes_orders(track: Standings, name: str) -> bool:

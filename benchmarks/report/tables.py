@@ -5,19 +5,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dialogym.benchmarks import scoring
 from dialogym.benchmarks.report.document import (
     Block,
     Cell,
     Dialogues,
     ReportTable,
     Sheet,
+    amount,
     difference,
     figure,
     interval,
+    slug,
     spelled_out,
 )
-from dialogym.benchmarks.report.ranking import noted, notes
-from dialogym.benchmarks.report.standings import Stages, Standings
+from dialogym.benchmarks.report.marks import noted, notes
+from dialogym.benchmarks.report.standings import Stages, Standings, edited
 from dialogym.benchmarks.run.results import Run
 
 MAX_KINDS = 12  # The CSV file has them all.
@@ -27,27 +30,53 @@ def scores(track: Standings, against: str | None) -> ReportTable:
     chosen = against if against in track.results else track.leader
     others = [name for name in dict.fromkeys([track.generic, chosen]) if name]
     measures = track.overall[1:]
-    seeds = {name: len(track.results[name]) for name in track.ranked}
-    uneven = len(set(seeds.values())) > 1
+    own = {name: scoring.reported(track.results[name]) for name in track.ranked}
+    columns = list(dict.fromkeys(column for numbers in own.values() for column in numbers))
+    uneven = len({tuple(track.seeds(name)) for name in track.ranked}) > 1
+    scale = bool(track.generic and track.informed)
     rows = [
         [
             noted(name, [track]),
             interval(track.estimate(name)),
-            figure(track.normalized(name)),
+            *[figure(track.normalized(name)), track.halfway_cell(name)] * scale,
             *[difference(track.gap(name, other)) for other in others],
             *[figure(track.mean(name, measure)) for measure in measures],
-            *[Cell(str(seeds[name]))] * uneven,
+            *[amount(own[name].get(column)) for column in columns],
+            *[Cell(str(len(track.seeds(name))))] * uneven,
         ]
         for name in track.ranked
     ]
-    header = ["method", "score", "normalised", *[f"minus {other}" for other in others]]
-    header += [*[track.headings[measure] for measure in measures], *["seeds"] * uneven]
+    header = ["method", "score", *["normalised", "dialogues to halfway"] * scale]
+    header += [f"minus {other}" for other in others]
+    header += [*[track.headings[measure] for measure in measures], *columns, *["seeds"] * uneven]
     for name in track.errors:
         rows.append([track.named(name), Cell("failed", "worse"), *[Cell("")] * (len(header) - 2)])
     caption = notes([track], track.ranked)
+    if uneven:
+        caption.append(
+            "A score is over the method's own seeds. The order, the differences and the "
+            "normalised scores use only the seeds that those compared have in common."
+        )
     if track.replayed:
         caption.append("Intervals are over customers, since every seed replays the same orders.")
-    return ReportTable("", header, rows, " ".join(caption))
+    elif scoring.drawn_over(track.config) == "targets":
+        caption.append("Intervals are over the target users.")
+    return ReportTable("", header, rows, " ".join(caption), name=slug(track.label))
+
+
+def by_seed(track: Standings) -> Iterator[Block]:
+    seeds = sorted({seed for name in track.finished for seed in track.seeds(name)})
+    means = {n: {run.replicate: run.mean() for run in track.results[n]} for n in track.finished}
+    rows = [[track.named(n), *[figure(means[n].get(seed), 3) for seed in seeds]] for n in means]
+    header, name = ["replicate", *map(str, seeds)], f"{slug(track.label)}-seeds"
+    yield ReportTable("Score by seed", header, rows, folded=True, name=name)
+    records = [
+        {**track.keys(name), "replicate": run.replicate}
+        | {measure: run.mean(measure) for measure in track.metrics}
+        for name in track.finished
+        for run in track.results[name]
+    ]
+    yield Sheet("seeds", records)
 
 
 def pairs(track: Standings) -> Iterator[Block]:
@@ -66,20 +95,31 @@ def pairs(track: Standings) -> Iterator[Block]:
 
 
 def adaptation(track: Standings) -> Iterator[Block]:
-    rows, records = [], []
+    rows, records, fewer = [], [], False
+    generic = scoring.reference(track.results, "generic")
     for name in (name for name in track.ranked if name in track.forgetting):
-        fresh = track.forgetting[name]
-        gain, policy = track.gap(name, fresh), track.gap(fresh, track.generic)
-        both = [interval(track.estimate(one)) for one in (name, fresh)]
-        rows.append([track.named(name), *both, difference(gain), difference(policy)])
-        record = {**track.keys(name), "score": track.mean(name), "forgetting": track.mean(fresh)}
+        pair = track.results[name], track.results[track.forgetting[name]]
+        if edited([*pair[0], *pair[1]]):
+            yield f"{name} was edited between its runs with and without --forget: run both again."
+            continue
+        whole, fresh, base = scoring.shared(*pair, generic or pair[0])
+        if not whole:
+            continue
+        fewer |= len(whole) < max(map(len, pair))
+        gain, policy = (
+            scoring.paired(whole, fresh),
+            scoring.paired(fresh, base) if generic else None,
+        )
+        both = scoring.measured(whole), scoring.measured(fresh)
+        rows.append([track.named(name), *map(interval, both), difference(gain), difference(policy)])
+        record = {**track.keys(name), "score": both[0].mean, "forgetting": both[1].mean}
         records.append(record | spelled_out("adaptation", gain) | spelled_out("policy", policy))
     if rows:
         header = ["method", "score", "forgetting", "from adaptation", "from its generic policy"]
         caption = (
             "A forgetting method gets a fresh agent in every dialogue. Adaptation is the score "
             f"minus that one; the generic policy's part is that one minus {track.generic}."
-        )
+        ) + " Each row is on the seeds that all three have run." * fewer
         yield ReportTable("How much is adaptation?", header, rows, caption)
         yield Sheet("adaptation", records)
 
@@ -109,7 +149,10 @@ def staged(track: Standings, sheet: str, stages: Stages) -> Sheet:
 
 def kinds(track: Standings) -> Iterator[Block]:
     fullest = max((track.results[name] for name in track.ranked), key=len)
-    counts = Counter(kind for run in fullest for kind in run.users["kind"])
+    counts: Counter[str] = Counter()
+    for run in fullest:  # Published runs hold each kind as one user, with all its dialogues.
+        for kind, dialogues in zip(run.users["kind"], run.users["dialogues"], strict=True):
+            counts[kind] += 1 if track.replayed else dialogues
     means = {name: _by_kind(track.results[name]) for name in track.ranked}
     records = [
         {**track.keys(name), "kind": kind, "share": counts[kind] / counts.total(), "score": score}
@@ -132,12 +175,14 @@ def transcripts(track: Standings) -> Iterator[Block]:
         run, samples = track.results[name][0], []
         for sample in run.transcripts:
             target, number = sample["target"], sample["number"] + 1
-            title = f"User {target} ({run.users['kind'][target]}), dialogue {number}"
+            kind = "" if run.config.code == scoring.PUBLISHED else f" ({run.users['kind'][target]})"
+            title = f"User {target}{kind}, dialogue {number}"
             samples.append((f"{title}: score {figure(sample['score']).text}", sample["lines"]))
             for speaker, _, words in (line.partition(": ") for line in sample["lines"]):
                 said = {"user": target, "dialogue": number, "speaker": speaker, "words": words}
                 records.append(track.keys(name) | said)
-        yield Dialogues(name, samples, folded=name != track.leader)
+        if samples:
+            yield Dialogues(name, samples, folded=name != track.leader)
     yield Sheet("transcripts", records)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable
 from dataclasses import astuple
@@ -10,17 +11,27 @@ from pathlib import Path
 
 from dialogym import __version__, files
 from dialogym.benchmarks import scoring
-from dialogym.benchmarks.report.document import Plot, Record, Section, Sheet, slug
+from dialogym.benchmarks.published import beside
+from dialogym.benchmarks.report.document import Plot, Record, ReportTable, Section, Sheet, slug
+from dialogym.benchmarks.report.grid import tiles
 from dialogym.benchmarks.report.joining import join
+from dialogym.benchmarks.report.latex import STAMP, latex
 from dialogym.benchmarks.report.markdown import markdown
-from dialogym.benchmarks.report.sections import READING, sections
+from dialogym.benchmarks.report.sections import sections
 from dialogym.benchmarks.run.results import Run
+from dialogym.checks import printable
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest
 
 HERE = Path(__file__).parent
 _STAMP = {"format_version": 1}
 _FORMULA = ("=", "+", "-", "@")
+_OURS = {
+    r"(scores|(partial-)?ranking|differences|curves|phases|kinds|adaptation|visits|seeds"
+    r"|transcripts)\.csv": b',"format_version"',
+    r"[a-z0-9-]+\.tex": STAMP.encode(),
+    r"[a-z0-9-]+-(curves|overall|phases|visits|regret)\.png": b"dialogym-plot",
+}
 _PNG_END = b"IEND\xaeB`\x82"
 
 
@@ -29,34 +40,49 @@ def write_report(
     folder: files.PathLike,
     against: str | None = None,
     progress: Callable[[int, int], None] | None = None,
+    published: bool = True,
 ) -> Path:
-    """Write report.html, report.md, tables/*.csv and plots/*.png, and return the page's path.
+    """Write report.html, report.md, tables/ and plots/, and return the page's path.
 
     Args:
         runs: A `Leaderboard`'s, or those from `load_results`.
         against: The method that paired differences are taken from. By default, each track's best.
         progress: Called with the number of plots drawn, and their total.
+        published: Show the published results of these tracks too.
     """
     folder = Path(folder)
     joined = join([(f"run {place}", run) for place, run in enumerate(runs)])
     if not joined:
         raise InputError("there is no finished result to report")
+    joined = beside(joined) if published else joined
     against = scoring.method_label(against, [run.config for run in joined])
     parts = sections(joined, against)
     blocks = [block for part in parts for block in [*part.summary, *part.details]]
     sheets = {"scores": scoring.rows(joined, against)}
     for sheet in (block for block in blocks if isinstance(block, Sheet) and block.records):
         sheets.setdefault(sheet.name, []).extend(sheet.records)
-    for name, records in sheets.items():
-        _write(folder / "tables" / f"{name}.csv", _csv(records).encode())
+    tables = {f"{name}.csv": _csv(records) for name, records in sheets.items()}
+    tables |= {f"{b.name}.tex": latex(b) for b in blocks if isinstance(b, ReportTable) and b.name}
+    for name, text in tables.items():
+        _write(folder / "tables" / name, printable(text, keep="\r\n").encode())
     plots, images = [block for block in blocks if isinstance(block, Plot)], {}
     for plot in plots:
         images[plot.name] = _picture(plot, folder / "plots" / f"{plot.name}.png")
         if progress:
             progress(len(images), len(plots))
-    _write(folder / "report.md", markdown(parts, READING).encode())
-    _write(folder / "report.html", _page(parts, images).encode())
+    _write(folder / "report.md", markdown(parts).encode())
+    _write(folder / "report.html", printable(_page(parts, images)).encode())
+    _remove_stale(folder, {*tables, *(f"{name}.png" for name in images)})
     return folder / "report.html"
+
+
+def _remove_stale(folder: Path, current: set[str]) -> None:
+    """Only files with both a name and a mark of ours, so that nothing of the user's is lost."""
+    for path in [*(folder / "tables").glob("*"), *(folder / "plots").glob("*")]:
+        for pattern, mark in _OURS.items():
+            stale = path.name not in current and re.fullmatch(pattern, path.name)
+            if stale and mark in _existing(path)[:4096]:
+                path.unlink(missing_ok=True)
 
 
 def _page(parts: list[Section], images: dict[str, bytes]) -> str:
@@ -71,9 +97,10 @@ def _page(parts: list[Section], images: dict[str, bytes]) -> str:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters["slug"] = slug
+    environment.filters["tiles"] = tiles
     encoded = {name: b64encode(image).decode() for name, image in images.items()}
     template = environment.get_template("page.html")
-    return template.render(sections=parts, images=encoded, reading=READING, version=__version__)
+    return template.render(sections=parts, images=encoded, version=__version__)
 
 
 def _picture(plot: Plot, path: Path) -> bytes:
@@ -89,7 +116,7 @@ def _picture(plot: Plot, path: Path) -> bytes:
 
 @cache
 def _drawing_code() -> str:
-    return files.read_text(HERE / "drawing.py")
+    return "".join(files.read_text(HERE / f"{name}.py") for name in ("drawing", "grid", "labels"))
 
 
 def _csv(records: list[Record]) -> str:

@@ -22,7 +22,7 @@ from dialogym.arrays import Array
 from dialogym.benchmarks.tracks.explaining import explain
 from dialogym.benchmarks.tracks.habits import Habits
 from dialogym.benchmarks.tracks.history import History
-from dialogym.benchmarks.tracks.negotiators import Handcrafted, Models
+from dialogym.benchmarks.tracks.negotiators import Calendars, Handcrafted, Models
 from dialogym.benchmarks.tracks.populations import Listed, Population
 from dialogym.benchmarks.tracks.sections import KEY, BudgetTable, TrackTable, checked, whole
 from dialogym.envs.engine.lanes import Lanes
@@ -45,6 +45,7 @@ def register_population(name: str, population: type[Population]) -> None:
 
 register_population("habits", Habits)
 register_population("handcrafted", Handcrafted)
+register_population("calendars", Calendars)
 register_population("models", Models)
 register_population("listed", Listed)
 register_population("history", History)

@@ -32,7 +32,7 @@ def test_means_are_over_dialogues_and_intervals_are_students():
 
 def test_on_replayed_orders_intervals_are_over_customers():
     def replay(method, scores):
-        track = {"name": "shop", "population": {"type": "history"}}
+        track = {"name": "shop", "budgets": None}
         config = RunConfig(track, 0, None, False, method, {}, False, "code", {})
         return [Run(config, seed, users={"dialogues": [2] * 4, "score": scores}) for seed in (0, 1)]
 

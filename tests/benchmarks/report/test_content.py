@@ -8,7 +8,7 @@ from dialogym.benchmarks.leaderboard import bench
 from dialogym.benchmarks.report import write_report
 from dialogym.benchmarks.run.results import Run
 from dialogym.benchmarks.tracks.loading import make_track
-from dialogym.cli.bench import print_results
+from dialogym.cli.tables import print_results
 from dialogym.errors import InputError
 
 
@@ -41,7 +41,9 @@ def test_the_ranking_is_of_mean_normalised_scores_among_methods_that_ran_every_t
 ):
     first = track("coffee-a", {"even": 1.6, "uneven": 1.9, "absent": 2.0})
     text = report(first + track("coffee-b", {"even": 1.6, "uneven": 1.1}))
-    assert "| 1 | even | 0.60 | 0.60 | 0.60 |\n| 2 | uneven | 0.50 | 0.90 | 0.10 |" in text
+    assert "| 1 | even | 0.60 ±0.00 | 0 | 0.60 | 0.60 |" in text
+    assert "| 2 | uneven | 0.50 ±0.00 | never | 0.90 | 0.10 |" in text
+    assert "### Coffee: coffee-a alone\n\nabsent is clearly better than uneven" in text
     assert "Not ranked, for lack of tracks: absent (1 of 2)." in text
     ranks = {row["method"]: row["rank"] for row in sheet(tmp_path, "ranking")}
     assert ranks == {"oracle": "", "even": "1", "uneven": "2", "popular": ""}
@@ -52,12 +54,12 @@ def test_a_shrunk_track_is_marked_and_never_ranked(report, track, sheet, tmp_pat
     (row,) = (row for row in sheet(tmp_path, "ranking") if row["method"] == "m")
     assert float(row["mean_normalized"]) == pytest.approx(0.5)
     assert "## coffee-a (1 targets only) (synthetic users; shrunk: not comparable" in text
-    assert sum("1 targets only" in plot.title for plot in drawn.values()) == 2
+    assert sum("1 targets only" in plot.title for plot in drawn.values()) == 3
 
 
 def test_a_track_whose_references_are_too_close_sets_no_scale(report, track):
     text = report(track("coffee-a", {"m": 1.5}) + track("coffee-b", {"m": 5, "oracle": 1.02}))
-    assert "| 1 | m | 0.50 |" in text
+    assert "| 1 | m | 0.50 ±0.00 |" in text
     assert "above the generic one: coffee-b." in text
 
 
@@ -83,7 +85,7 @@ def test_a_method_that_failed_on_one_seed_has_no_score(report, track):
     assert "| m | **failed** |" in text
     assert "m failed: seed 2, with target user 1: oops" in text
     assert "1.49" not in text
-    assert "m (0 of 1)" in text
+    assert "|  | m | **failed** |" in text.partition("## coffee-a")[0]
 
 
 def test_a_track_on_which_everything_failed_is_still_reported(report, invented):
@@ -92,7 +94,7 @@ def test_a_track_on_which_everything_failed_is_still_reported(report, invented):
 
 def test_fewer_seeds_and_notes_are_shown(report, track, invented):
     text = report(track("coffee-a", {}) + invented("net", [1.5], note="capped at one seed"))
-    assert "| net † | 1.500 | 0.51 | +0.510 |  | 1.00 | 3.00 | 2.00 | 1 |" in text
+    assert "| net † | 1.500 | 0.51 | 0 | +0.510 |  | 1.00 | 3.00 | 2.00 | 1 |" in text
     assert text.count("† Capped at one seed.") == 2
 
 
@@ -141,7 +143,10 @@ def test_only_plots_that_changed_or_are_damaged_are_drawn_again(report, track, d
     cut = tmp_path / "plots" / "coffee-a-curves.png"
     cut.write_bytes(cut.read_bytes()[:-1])
     report(same + track("coffee-b", {"m": 1.6}))
-    assert set(drawn) == {"coffee-a-curves", "coffee-b-curves", "coffee-b-overall"}
+    assert set(drawn) == {
+        "coffee-a-curves",
+        *(f"coffee-b-{n}" for n in ("curves", "overall", "regret")),
+    }
 
 
 def test_a_shop_owner_is_told_what_customers_save_by_visit(report, sheet, tmp_path, capsys):
@@ -155,16 +160,20 @@ def test_a_shop_owner_is_told_what_customers_save_by_visit(report, sheet, tmp_pa
     runs = bench([shop], ["last-order"], seeds=2).runs
     text = report(runs)
     # popular has 5 of 6 orders corrected; last-order has each of 3 customers asked once.
-    assert "states 0.50 values an order, against 0.83 with popular: 40% less" in text
-    assert "right in 50% of orders, against 17%" in text
+    first = text.partition("## Ranking")[0]
+    assert "With last-order, customers say 40% less: a customer states or corrects 0.50" in first
+    assert "against 0.83 with popular" in first
+    assert "The saving begins at a customer's visit 2." in first
+    assert "| First suggestion most often right | last-order | 50% | popular | 17% |" in first
+    assert "For comparison only: oracle is told" in first
     rows = [row for row in sheet(tmp_path, "visits") if row["method"] == "last-order"]
     assert [int(row["dialogues"]) for row in rows] == [3, 2, 1]
     assert [float(row["saved"]) for row in rows] == pytest.approx([-0.5, 1, 1])
     assert [float(row["first_guess"]) for row in rows] == [0, 1, 1]
     assert [float(row["effortless"]) for row in rows] == [0, 1, 1]
-    assert "which could be chance" in text  # Although both seeds agree to the last digit.
+    assert "That could be chance" in first  # Although both seeds agree to the last digit.
     print_results(runs, None, json=False)
-    assert "against 0.83 with popular: 40% less" in capsys.readouterr().out
+    assert "customers say 40% less" in capsys.readouterr().out
     failing = [replace(run, users=run.users | {"success": [0.5] * 3}) for run in runs[:2]]
     assert "| last-order (fails 50%) |  |  |  |  |" in report(failing + runs[2:])
 

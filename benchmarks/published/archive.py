@@ -1,0 +1,82 @@
+"""A file of published runs for each track, with what paired differences and curves need."""
+
+import gzip
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dialogym import files
+from dialogym.benchmarks.run.results import Run, RunConfig
+from dialogym.benchmarks.scoring import PUBLISHED, drawn_over
+
+FOLDER = Path(__file__).parent
+FORMAT = ("published", 1)
+_USER_DIGITS, _CURVE_DIGITS = 5, 3
+_KEPT = ("replicate", "command", "seconds", "reported", "totals", "machine")
+
+
+def runs_for(configs: Iterable[RunConfig]) -> list[Run]:
+    """The published runs that met the same users in the same game as any of these."""
+    wanted = {config.track_key: config.track["name"] for config in configs}
+    stored = (run for name in dict.fromkeys(wanted.values()) for run in of_track(name))
+    return [run for run in stored if run.config.track_key in wanted]
+
+
+def tracks() -> list[str]:
+    return sorted(path.name.removesuffix(".json.gz") for path in FOLDER.glob("*.json.gz"))
+
+
+def of_track(name: str) -> tuple[Run, ...]:
+    return _load(FOLDER / f"{name}.json.gz") if name in tracks() else ()
+
+
+def save(name: str, runs: Iterable[Run]) -> None:
+    """Publish these runs of one track, in place of all that it had."""
+    methods: dict[str, dict[str, Any]] = {}
+    for run in runs:
+        config = asdict(replace(run.config, code=PUBLISHED, method_code=PUBLISHED))
+        own = methods.setdefault(run.config.method_label, {"config": config, "runs": []})
+        own["runs"].append(_condensed(run))
+    text = json.dumps(
+        {**files.stamp(*FORMAT), "methods": [*methods.values()]}, separators=(",", ":")
+    )
+    files.write_whole(FOLDER / f"{name}.json.gz", gzip.compress(text.encode(), mtime=0))
+    _load.cache_clear()
+
+
+@cache
+def _load(path: Path) -> tuple[Run, ...]:
+    content = json.loads(gzip.decompress(files.read_bytes(path)))
+    files.check_stamp(content, *FORMAT, path)
+    configs = [(RunConfig(**one["config"]), one["runs"]) for one in content["methods"]]
+    return tuple(Run(config, **run) for config, runs in configs for run in runs)
+
+
+def _condensed(run: Run) -> dict[str, Any]:
+    by_seed = drawn_over(run.config) == "seeds"
+    # A transcript of a real person would be a row of the data.
+    transcripts = run.transcripts if run.config.synthetic and run.replicate == 0 else []
+    return {name: getattr(run, name) for name in _KEPT} | {
+        "users": _by_kind(run) if by_seed else _rounded(run.users, run.metrics, _USER_DIGITS),
+        "curves": _rounded(run.curves, run.metrics, _CURVE_DIGITS),
+        "transcripts": transcripts,
+    }
+
+
+def _by_kind(run: Run) -> dict[str, list[Any]]:
+    """Where intervals are over seeds, all users of a kind can stand as one."""
+    kinds, places = np.unique(run.users["kind"], return_inverse=True)
+    weights = np.array(run.users["dialogues"])
+    counts = np.bincount(places, weights)
+    means = {name: np.bincount(places, weights * run.users[name]) / counts for name in run.metrics}
+    columns = {"dialogues": counts.astype(int), **means, "kind": kinds}
+    return {name: column.tolist() for name, column in columns.items()}
+
+
+def _rounded(table: dict[str, list[Any]], names: list[str], digits: int) -> dict[str, list[Any]]:
+    return table | {name: np.round(table[name], digits).tolist() for name in names}
