@@ -35,6 +35,19 @@ GAMES = {
     "replay": ("CoffeeOrder-v0", {"customer": RECORD, **SHOP}),
     "knn": ("CoffeeOrder-v0", {"customer": {**RECORD, "model": "knn"}, **SHOP}),
 }
+ALL_RULES = {"history": True, "drift": 0.2, "context": True, "error_rate": 0.2, "terse": True}
+TWO_PLAYERS = {
+    "two players": ("Negotiation-v0", {}),
+    "two at the counter": ("CoffeeOrder-v0", {}),
+    "two under all rules": ("CoffeeOrder-v0", {"action_mode": "factored", **ALL_RULES}),
+}
+# The digests hold the default menu's greetings, which other menus word without coffee.
+GREETINGS = {
+    "I'd like to order.": "I'd like to order a coffee.",
+    "Could I place an order, please?": "Could I get a coffee, please?",
+    "One order for me, please.": "One coffee for me, please.",
+    "I'm here to order.": "I'm here for a coffee.",
+}
 GOLDEN = {
     "pu1": "86cdd10476ed",
     "pu2": "3b4f90f0a873",
@@ -61,6 +74,8 @@ GOLDEN = {
     "replay": "c411e4c753b6",
     "knn": "1d64a40715e7",
     "two players": "51ff5b150a7a",
+    "two at the counter": "66e51d618179",
+    "two under all rules": "14ce93ee0da4",
     "coffee-cold": "8c40ef8e30e7",
     "coffee-context": "efaa91c4fc90",
     "coffee-drift": "968b3cc70cf1",
@@ -109,19 +124,26 @@ def game_digest(env_id, arguments):
             mask = env.action_masks()
             observation, *flags, info = env.step(record.action(env.action_space, mask))
             record.add(mask, observation, flags, list(info.values()), env.text())
-        record.add(env.render())
+        transcript = env.render()
+        for neutral, with_coffee in GREETINGS.items() if "menu" in arguments else ():
+            transcript = transcript.replace(neutral, with_coffee)
+        record.add(transcript)
     return record.digest()
 
 
-def two_player_digest():
-    env = pettingzoo.make("aec", "dialogym/Negotiation-v0", render_mode="ansi")
+def two_player_digest(env_id, arguments):
+    env = pettingzoo.make("aec", f"dialogym/{env_id}", render_mode="ansi", **arguments)
     record = Recorder()
     for dialogue in range(60):
         env.reset(seed=None if dialogue else 7)
         for agent in env.agent_iter():
-            observation, reward, ended, _, info = env.last()
+            observation, reward, ended, cut, info = env.last()
             record.add(agent, observation, reward, env.render())
-            env.step(None if ended else record.action(env.action_space(agent), info["action_mask"]))
+            mask = info["action_mask"]
+            mask = mask[0] if isinstance(mask, tuple) else mask
+            if env_id == "CoffeeOrder-v0":
+                record.add(mask, [ended, cut])
+            env.step(None if ended or cut else record.action(env.action_space(agent), mask))
     return record.digest()
 
 
@@ -150,8 +172,9 @@ def test_games(name):
     assert game_digest(*GAMES[name]) == GOLDEN[name]
 
 
-def test_two_player_negotiation():
-    assert two_player_digest() == GOLDEN["two players"]
+@pytest.mark.parametrize("name", TWO_PLAYERS)
+def test_two_players(name):
+    assert two_player_digest(*TWO_PLAYERS[name]) == GOLDEN[name]
 
 
 @pytest.mark.parametrize("name", [name for name in GOLDEN if name.startswith(("coffee", "nego"))])
