@@ -4,7 +4,8 @@ Every paid dialogue reveals its order whatever was asked, so there is nothing to
 plan for today's belief is also the best for the days to come.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from dialogym.agents.coffee.baristas import Planner
 from dialogym.agents.coffee.plan import Beliefs
 from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.arrays import Array
+from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import MAX_TURNS
 from dialogym.transfer.bayes.coffee.posterior import CustomerPrior, Posterior
 from dialogym.transfer.bayes.coffee.prior import learn_prior, uninformed_prior
+from dialogym.transfer.bayes.coffee.storing import pack_prior, unpack_prior
 from dialogym.transfer.order_histories import take_orders
 from dialogym.transfer.sources import Sources
 
@@ -60,6 +63,13 @@ class CoffeeBayes:
         self.prior = learn_prior(
             self.prior, take_orders(self._task, sources, dialogues), self._seed
         )
+
+    def learned(self) -> tuple[dict[str, Array], dict[str, Any]]:
+        return pack_prior(self.prior), {}
+
+    def restore(self, arrays: Mapping[str, Array], header: Mapping[str, Any]) -> None:
+        """Take what `learned` gave, on the header's menu, in place of `pretrain`."""
+        self.prior = unpack_prior(arrays, Menu(header["menu"]), self._task.menu)
 
     def new_agents(self, seeds: Sequence[int]) -> BayesianBarista:
         return BayesianBarista(self._task, len(seeds), self.prior)
