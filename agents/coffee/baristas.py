@@ -35,7 +35,7 @@ class AskingBarista:
         self._listen(turn)
         actions, sure = self.decide(turn)
         if self.error_rate:
-            again = worth_asking_again(sure.min(axis=1), self.error_rate)
+            again = worth_asking_again(sure.min(axis=1), self.error_rate, self.layout.rewards)
             again &= (actions[:, 0] == self.menu.pay) & (self.known.turns < MAX_TURNS - 1)
             actions[again, 0] = self.menu.ask(sure[again].argmin(axis=1))
         self._said = actions
@@ -102,7 +102,7 @@ class Planner(AskingBarista):
 
     def __init__(self, task: Task, lanes: int) -> None:
         super().__init__(task, lanes)
-        self._doubt = costs_of_doubt(self.menu.sizes, self.error_rate)
+        self._doubt = costs_of_doubt(self.menu.sizes, self.error_rate, self.layout.rewards)
 
     def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
         """Some beliefs about today's order, and which of them each lane holds."""
@@ -113,7 +113,9 @@ class Planner(AskingBarista):
             self._beliefs, self._held = self.expect(turn)
             self._stories = self._held
             rows = self._beliefs.weights.shape[1] + SPARE_ROWS
-            self._tree = SearchTree.of(self.menu.sizes, rows, self.terse, self._doubt)
+            self._tree = SearchTree.of(
+                self.menu.sizes, rows, self.terse, self._doubt, self.layout.rewards
+            )
         lanes = np.arange(len(self._held))
         if len(self._beliefs.weights) < len(lanes):
             lanes = self._stories = self._first_with_same_story(turn)

@@ -5,9 +5,10 @@ from functools import cache
 import numpy as np
 
 from dialogym.arrays import Array
-from dialogym.envs.coffee.rules import MAX_TURNS, PAYMENT, SCORE_CENTRE, TURN_COST
+from dialogym.envs.coffee.rules import MAX_TURNS, PAPER_REWARDS, SCORE_CENTRE, Rewards
 
 SURPRISE = 1e-6  # The least weight of anything that the rules allow.
+_LEAST_GAIN = 0.01  # of the stake. Were turns free, doubt would else last until they ran out.
 _TRIALS = 4000
 _MAX_VALUES = 32  # Longer slots are hardly easier to make sure of.
 
@@ -20,36 +21,41 @@ def misheard(scores: Array, sizes: Array | int, error_rate: float) -> Array:
     return likelihood
 
 
-def worth_asking_again(sure: Array, error_rate: float) -> Array:
-    """A wrong order loses the payment twice over. A question costs more than its one turn, since
-    its answer may be misheard too, and then replaces a value that was right."""
-    worth: Array = 2 * PAYMENT * (1 - sure) * (1 - error_rate) ** 2 > TURN_COST
+def worth_asking_again(sure: Array, error_rate: float, rewards: Rewards = PAPER_REWARDS) -> Array:
+    """A question costs more than its one turn, since its answer may be misheard too, and then
+    replaces a value that was right."""
+    stake = rewards.payment - rewards.wrong_order
+    cost = max(-rewards.turn, _LEAST_GAIN * stake)
+    worth: Array = stake * (1 - sure) * (1 - error_rate) ** 2 > cost
     return worth
 
 
-def costs_of_doubt(sizes: tuple[int, ...], error_rate: float) -> Array:
+def costs_of_doubt(
+    sizes: tuple[int, ...], error_rate: float, rewards: Rewards = PAPER_REWARDS
+) -> Array:
     """By slot, the mean loss to further questions and wrong orders after an answer, and after a
     correction, which rules one value out."""
     if not error_rate:
         return np.zeros((len(sizes), 2))
-    return np.array([_rehearse(min(size, _MAX_VALUES), error_rate) for size in sizes])
+    return np.array([_rehearse(min(size, _MAX_VALUES), error_rate, rewards) for size in sizes])
 
 
 @cache
-def _rehearse(size: int, error_rate: float) -> tuple[float, float]:
+def _rehearse(size: int, error_rate: float, rewards: Rewards) -> tuple[float, float]:
     """Make sure of value 0 many times over: among all values, and with the last ruled out."""
     if size == 1:
         return 0.0, 0.0
     rng, trials = np.random.default_rng(0), np.arange(2 * _TRIALS)
     evidence, loss = np.ones((len(trials), size)), np.zeros(len(trials))
     evidence[_TRIALS:, -1] = 0
+    stake = rewards.payment - rewards.wrong_order
     for last in [False] * (MAX_TURNS // 2) + [True]:
         wrong = rng.random(len(trials)) < error_rate
         heard = wrong * rng.integers(1, size, len(trials))
         scores = 1 / (1 + np.exp(-rng.normal(np.where(wrong, -SCORE_CENTRE, SCORE_CENTRE))))
         evidence[trials, heard] /= misheard(scores, size, error_rate)
         sure = evidence[trials, heard] / evidence[trials].sum(axis=1)
-        again = worth_asking_again(sure, error_rate) & (not last)
-        loss[trials] += np.where(again, TURN_COST, 2 * PAYMENT * (1 - sure))
+        again = worth_asking_again(sure, error_rate, rewards) & (not last)
+        loss[trials] += np.where(again, -rewards.turn, stake * (1 - sure))
         trials = trials[again]
     return float(loss[:_TRIALS].mean()), float(loss[_TRIALS:].mean())

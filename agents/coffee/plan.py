@@ -6,7 +6,7 @@ import numpy as np
 
 from dialogym.agents.coffee.search import TIE, SearchTree, add_up, one_by_one, settling
 from dialogym.arrays import Array
-from dialogym.envs.coffee.rules import MAX_TURNS, NONE, PAYMENT, RIGHT_REWARD, TURN_COST, WRONG_COST
+from dialogym.envs.coffee.rules import MAX_TURNS, NONE
 from dialogym.jit import kernel, rule
 
 OFFERS_AHEAD = 3  # How many offers in a row to a terse customer are weighed.
@@ -106,16 +106,17 @@ def offers_first(
 
     Also returns the slot to begin with, or NONE for the order that stands after the patterns.
     """
-    best, chosen, so_far, rest = -np.inf, NONE, 0.0, total
+    best, chosen, so_far, rest, rewards = -np.inf, NONE, 0.0, total, tree.rewards
     for offers in range(most + 1):
         singly, slot = one_by_one(tree, count + offers, opened)
-        reward = so_far + singly - PAYMENT * rest * (spare < offers)
+        reward = so_far + singly - rewards.payment * rest * (spare < offers)
         if reward > best + total * TIE:
             best, chosen = reward, NONE if offers else slot
         weight = likeliest_order(tree, count + offers) if offers < most else 0.0
         if weight <= max(LEAST_CHANCE * rest, TIE * total):
             break
-        so_far += weight * RIGHT_REWARD * opened - (rest - weight) * WRONG_COST - rest * TURN_COST
+        replies = weight * rewards.right * opened + (rest - weight) * rewards.wrong
+        so_far += replies + rest * rewards.turn
         tree.weights[0, count + offers], rest = -weight, rest - weight
     return best, chosen
 
@@ -124,7 +125,7 @@ def offers_first(
 def choose(
     tree: SearchTree, count: int, known: Known, lane: int, action: Array, sure: Array
 ) -> None:
-    slots, opened, total, offer = len(tree.open), 0, 0.0, 0.0
+    slots, opened, total, offer, rewards = len(tree.open), 0, 0.0, 0.0, tree.rewards
     for slot in range(slots):
         settled, start = known.settled[lane, slot], tree.edges[slot]
         tree.open[slot] = settled == NONE
@@ -132,7 +133,7 @@ def choose(
         total = add_up(tree, 0, count, slot)
         value = likeliest(tree, tree.chances, slot)
         action[1 + slot], right = value - start, tree.chances[value]
-        offer += right * RIGHT_REWARD - (total - right) * (WRONG_COST + tree.doubt[slot, 1])
+        offer += right * rewards.right + (total - right) * (rewards.wrong - tree.doubt[slot, 1])
         sure[slot] = tree.chances[start + max(settled, 0)] / total
         tree.suggests[slot] = settling(tree, slot, total)[1]
     if opened == 0:
@@ -147,7 +148,7 @@ def choose(
         action[0] = 2 * slots + 1
         for slot in range(slots):
             action[1 + slot] = tree.patterns[count, slot] - tree.edges[slot]
-    elif may_offer and not tree.terse and offer - total * (TURN_COST + TIE) > best:
+    elif may_offer and not tree.terse and offer + total * (rewards.turn - TIE) > best:
         action[0] = 2 * slots + 1
     elif tree.suggests[slot] and not (tree.terse and spare == 0):
         action[0] = slots + 1 + slot

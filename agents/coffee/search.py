@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dialogym.arrays import Array, Record
-from dialogym.envs.coffee.rules import NONE, RIGHT_REWARD, STATED_REWARD, TURN_COST, WRONG_COST
+from dialogym.envs.coffee.rules import NONE, PAPER_REWARDS, Rewards
 from dialogym.jit import rule
 
 MAX_SEQUENCES = 64
@@ -39,6 +39,7 @@ class SearchTree(NamedTuple):
 
     edges: Array  # Slot s has the values from edges[s] to edges[s + 1].
     terse: bool
+    rewards: Rewards
     doubt: Array  # by slot: the mean cost of making sure of an answer, and of a correction
     patterns: Array  # in values of the menu
     free: Array  # the odds, given the evidence
@@ -51,10 +52,18 @@ class SearchTree(NamedTuple):
     named: Array  # by level and value: some pattern has it
 
     @classmethod
-    def of(cls, sizes: tuple[int, ...], rows: int, terse: bool, doubt: Array) -> "SearchTree":
+    def of(
+        cls,
+        sizes: tuple[int, ...],
+        rows: int,
+        terse: bool,
+        doubt: Array,
+        rewards: Rewards = PAPER_REWARDS,
+    ) -> "SearchTree":
         return cls(
             edges=np.cumsum([0, *sizes]),
             terse=terse,
+            rewards=rewards,
             doubt=doubt,
             patterns=np.zeros((rows, len(sizes)), np.int64),
             free=np.zeros(sum(sizes)),
@@ -97,8 +106,9 @@ def settling(tree: SearchTree, slot: int, total: float) -> tuple[float, bool]:
         third = max(third, min(second, chance))
         second = max(second, min(first, chance))
         first = max(first, chance)
-    ask = STATED_REWARD - TURN_COST - tree.doubt[slot, 0]
-    right, wrong = RIGHT_REWARD - TURN_COST, -WRONG_COST - TURN_COST
+    rewards = tree.rewards
+    ask = rewards.stated + rewards.turn - tree.doubt[slot, 0]
+    right, wrong = rewards.right + rewards.turn, rewards.wrong + rewards.turn
     rest = total - first
     after_no = -rest * tree.doubt[slot, 1]
     if tree.terse:  # The slot stays open, for another suggestion or two, or for a question.

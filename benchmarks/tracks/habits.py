@@ -19,7 +19,7 @@ from dialogym.errors import InputError
 from dialogym.transfer.seeds import Role, Seeds
 
 
-def _loyalty(name: str, value: Any) -> float | list[float]:
+def probability_or_span(name: str, value: Any) -> float | list[float]:
     try:
         if isinstance(value, list) and len(value) == 2:
             return [checks.probability(name, end) for end in value]
@@ -28,6 +28,10 @@ def _loyalty(name: str, value: Any) -> float | list[float]:
         raise checks.validation_error(
             name, "a number from 0 to 1, or a list of two", value
         ) from None
+
+
+def ends(span: float | list[float]) -> list[float]:
+    return sorted(span) if isinstance(span, list) else [span] * 2
 
 
 class Habits(Population):
@@ -44,7 +48,7 @@ class Habits(Population):
 
     games = ("coffee",)
     type: Literal["habits"] = "habits"
-    loyalty: Annotated[float | list[float], checked(_loyalty)] = LOYALTY
+    loyalty: Annotated[float | list[float], checked(probability_or_span)] = LOYALTY
     undecided_sources: CountOrZero = 0
     new_usuals: bool = False
     groups: Annotated[int, checked(whole, 0, 1000)] = 0
@@ -91,7 +95,7 @@ class Habits(Population):
     def _customer(
         self, menu: Menu, tastes: Sequence[Any], rng: np.random.Generator, taken: set[bytes]
     ) -> Customer:
-        low, high = sorted(self.loyalty) if isinstance(self.loyalty, list) else [self.loyalty] * 2
+        low, high = ends(self.loyalty)
         loyalty, taste = rng.uniform(low, high), tastes[int(rng.integers(len(tastes)))]
         by_time = np.array([slot in self.by_time for slot in menu])
         label = "regular"

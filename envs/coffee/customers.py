@@ -1,25 +1,32 @@
 """Coffee customers: their habits or their records, the presets, and every way to give one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.coffee.habits import NOON, TIMES, VISIT, CustomerKind
-from dialogym.envs.coffee.menu import DEFAULT_MENU, Menu
-from dialogym.envs.coffee.rules import NONE
+from dialogym.envs.coffee.menu import Menu
+from dialogym.envs.coffee.rules import DRINK, NONE
 from dialogym.envs.engine.nearest import MAX_RECORDS
+from dialogym.errors import InputError
 
 LOYALTY = 0.8
+OPENNESS = 0.6
+MAX_TIP = 100
+COMPANIONS = 2
+MAX_NAME = 40
+HALVES = ("sources", "targets")  # of the wordings of remarks
 PRESETS = {
     "regular": "wants a tall hot macchiato to the first address four times in five",
     "undecided": "has no habits",
 }
 _MODELS = {"replay": CustomerKind.REPLAY, "knn": CustomerKind.KNN}
+_KEYS_OF_RULES = {"tips": ("tips", "openness"), "remarks": ("companions", "wordings")}
 
 
 class PythonCustomer(Protocol):
@@ -27,6 +34,14 @@ class PythonCustomer(Protocol):
 
     def order(self, menu: Menu, time: str | None, rng: np.random.Generator) -> Mapping[str, str]:
         """Today's order, a value for every slot. `time` is None unless the game has `context`."""
+
+
+class Companion(NamedTuple):
+    """Someone for whom a customer orders now and then."""
+
+    name: str
+    relation: str
+    usual: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +55,9 @@ class Customer:
         orders: Of a recorded customer, by visit and slot, oldest first.
         visits: Their hours and weekdays, as `VISIT` records.
         label: The kind of customer, as reports group them.
+        tips: By value of the first slot.
+        openness: The chance of agreeing to a value of the first slot that it has never had.
+        wordings: The half that its remarks are worded from.
     """
 
     kind: CustomerKind
@@ -51,6 +69,10 @@ class Customer:
     visits: Array | None = None
     script: PythonCustomer | None = None
     label: str = "customer"
+    tips: Array | float = 0.0
+    openness: float = OPENNESS
+    companions: tuple[Companion, ...] = ()
+    wordings: str = "sources"
 
     @classmethod
     def recorded(
@@ -76,8 +98,28 @@ class Customer:
         return cls(kind, menu.sizes, orders=orders, visits=visits, label=model)
 
 
-def parse_customer(customer: Any, menu: Menu, context: bool) -> Customer:
+def parse_customer(
+    customer: Any, menu: Menu, context: bool, tips: bool = False, remarks: bool = False
+) -> Customer:
     """A customer from a preset, a dict of habits or of recorded orders, or a `PythonCustomer`."""
+    parsed = _parse(customer, menu, context)
+    for rule, on in {"tips": tips, "remarks": remarks}.items():
+        if on and parsed.kind != CustomerKind.HABITUAL:
+            raise InputError(
+                f"{rule} needs a customer with a usual; one that is recorded or written in "
+                "Python decides its own orders"
+            )
+        for key in _KEYS_OF_RULES[rule]:
+            if not on and isinstance(customer, Mapping) and key in customer:
+                raise InputError(f"a customer with {key} needs the rule {rule}=True")
+    if tips and isinstance(customer, str):
+        return replace(parsed, tips=np.linspace(0, 1, menu.sizes[DRINK]))
+    if remarks and not parsed.companions:
+        return replace(parsed, companions=_default_companions(menu))
+    return parsed
+
+
+def _parse(customer: Any, menu: Menu, context: bool) -> Customer:
     if isinstance(customer, Customer):
         if customer.sizes != menu.sizes:
             raise checks.validation_error(
@@ -104,7 +146,7 @@ def parse_customer(customer: Any, menu: Menu, context: bool) -> Customer:
 
 def _regular(menu: Menu, context: bool) -> Customer:
     usual = np.zeros((len(TIMES), len(menu)), np.int64)
-    if list(menu.items()) == list(Menu(DEFAULT_MENU).items()):
+    if menu.is_default:
         usual[:, 0] = menu["drink"].index("macchiato")
     by_time = np.zeros(len(menu), bool)
     by_time[[0, -1]] = context
@@ -114,7 +156,8 @@ def _regular(menu: Menu, context: bool) -> Customer:
 
 
 def _habitual(habits: Mapping[str, Any], menu: Menu, context: bool) -> Customer:
-    checks.known_keys("customer", habits, ("usual", "loyalty", "by_time"))
+    keys = ("usual", "loyalty", "by_time", *_KEYS_OF_RULES["tips"], *_KEYS_OF_RULES["remarks"])
+    checks.known_keys("customer", habits, keys)
     loyalty = checks.probability("loyalty", habits.get("loyalty", LOYALTY))
     usual = np.tile(menu.places(habits.get("usual", {}), "usual"), (len(TIMES), 1))
     changes = habits.get("by_time", {})
@@ -127,7 +170,58 @@ def _habitual(habits: Mapping[str, Any], menu: Menu, context: bool) -> Customer:
     usual = np.where(timed == NONE, usual, timed)
     label = "regular" if loyalty and (usual != NONE).any() else "undecided"
     return Customer(
-        CustomerKind.HABITUAL, menu.sizes, loyalty, usual, (timed != NONE).any(0), label=label
+        CustomerKind.HABITUAL,
+        menu.sizes,
+        loyalty,
+        usual,
+        (timed != NONE).any(0),
+        label=label,
+        tips=_tips(habits["tips"], menu) if "tips" in habits else 0.0,
+        openness=checks.probability("openness", habits.get("openness", OPENNESS)),
+        companions=_companions(habits["companions"], menu) if "companions" in habits else (),
+        wordings=checks.choice("wordings", habits.get("wordings", "sources"), HALVES),
+    )
+
+
+def _tips(tips: Any, menu: Menu) -> Array:
+    slot = menu.slots[DRINK]
+    drinks = menu[slot]
+    if isinstance(tips, np.ndarray):
+        tips = tips.tolist()
+    if isinstance(tips, list | tuple) and len(tips) == len(drinks):
+        tips = dict(zip(drinks, tips, strict=True))
+    if not isinstance(tips, Mapping):
+        allowed = f"a dict from each {slot} to its tip, or a list of {len(drinks)} in menu order"
+        raise checks.validation_error("tips", allowed, tips)
+    checks.known_keys(f"tips: the slot {slot}", tips, dict.fromkeys(drinks))
+    return np.array([checks.number(f"tips: {one}", tips.get(one, 0), 0, MAX_TIP) for one in drinks])
+
+
+def _companions(given: Any, menu: Menu) -> tuple[Companion, ...]:
+    two = isinstance(given, list | tuple) and len(given) == COMPANIONS
+    if not (two and all(isinstance(one, Mapping) for one in given)):
+        allowed = f"a list of {COMPANIONS} dicts, each with a name, a relation and a usual"
+        raise checks.validation_error("companions", allowed, given)
+    for one in given:
+        checks.known_keys("a companion", one, Companion._fields)
+    for key in ("name", "relation"):
+        words = [one.get(key) for one in given]
+        for word in words:
+            if not (isinstance(word, str) and word.strip() and len(word) <= MAX_NAME):
+                allowed = f"text of 1 to {MAX_NAME} characters"
+                raise checks.validation_error(f"a companion's {key}", allowed, word)
+        if len({word.casefold() for word in words}) < COMPANIONS:
+            raise InputError(f"companions must differ in their {key}, which alone may name one")
+    return tuple(
+        Companion(one["name"], one["relation"], menu.places(one.get("usual", {}), "their usual"))
+        for one in given
+    )
+
+
+def _default_companions(menu: Menu) -> tuple[Companion, ...]:
+    return (
+        Companion("Maya", "sister", tuple(1 % size for size in menu.sizes)),
+        Companion("Tom", "colleague", tuple(2 % size for size in menu.sizes)),
     )
 
 

@@ -1,6 +1,5 @@
 """`CoffeeOrder-v0`."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gymnasium.vector import AutoresetMode
@@ -8,6 +7,7 @@ from gymnasium.vector import AutoresetMode
 from dialogym.envs.api.scalar import DialogueEnv
 from dialogym.envs.api.vector import DialogueVectorEnv
 from dialogym.envs.coffee.lanes import CoffeeLanes
+from dialogym.envs.coffee.options import split_last
 
 
 class CoffeeOrderEnv(DialogueEnv):
@@ -22,8 +22,8 @@ class CoffeeOrderEnv(DialogueEnv):
     confirmed and corrected; the turn. `layout` says where each stands.
 
     ## Rewards
-    Each turn costs 0.05. A stated value earns 0.1, a suggested one 0.3 if right and −0.2 if wrong,
-    and payment 1. An action that puzzles the customer costs 0.2.
+    By default each turn costs 0.05. A stated value earns 0.1, a suggested one 0.3 if right and
+    −0.2 if wrong, and payment 1. An action that puzzles the customer costs 0.2.
 
     ## Episode end
     Terminated by payment. Truncated after 20 turns without one.
@@ -40,6 +40,12 @@ class CoffeeOrderEnv(DialogueEnv):
     - `terse`: a suggestion with any wrong value gets a bare no.
     - `render_mode`: "ansi" for a transcript.
 
+    Those above may also be given by position, in that order.
+    - `rewards`: a dict with any of turn, stated, right, wrong, puzzled, payment and wrong_order.
+    - `tips`: the customer may try a drink that is suggested, and tips by how much it likes it.
+    - `remarks`: the customer's first and last words say whom an order is for, point to an earlier
+      order, or announce a change. Only `text()` shows them.
+
     ## Versions
     - v0: the first.
     """
@@ -47,16 +53,12 @@ class CoffeeOrderEnv(DialogueEnv):
     def __init__(
         self,
         customer: Any = "regular",
-        menu: Mapping[str, Sequence[str]] | None = None,
-        action_mode: str = "flat",
-        history: bool = False,
-        drift: float = 0.0,
-        context: bool = False,
-        error_rate: float = 0.0,
-        terse: bool = False,
+        *arguments: Any,
         render_mode: str | None = None,
+        **options: Any,
     ) -> None:
-        lanes = CoffeeLanes(1, menu, action_mode, history, drift, context, error_rate, terse)
+        arguments, render_mode = split_last(arguments, render_mode)
+        lanes = CoffeeLanes(1, *arguments, **options)
         super().__init__(lanes, customer, render_mode)
         self.menu = lanes.menu
 

@@ -1,5 +1,6 @@
 """The coffee game's record."""
 
+from dialogym.envs.coffee.options import RULES
 from dialogym.envs.game import Game
 
 COFFEE = Game(
@@ -7,7 +8,7 @@ COFFEE = Game(
     env_id="CoffeeOrder-v0",
     user_argument="customer",
     description="take an order from a customer who usually wants the same",
-    rules=("drift", "context", "error_rate", "terse"),
+    rules=RULES,
     hidden_rules=("drift",),
     has_menu=True,
     action_modes=("flat", "factored"),

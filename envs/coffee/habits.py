@@ -60,8 +60,10 @@ def arrive(table: Table, pool: CustomerPool, scratch: SearchBuffer) -> None:
     if customer.kind == CustomerKind.REPLAY:
         lane.visit = customer.first_visit + number % customer.visits
         lane.time = time_of_day(pool.visits[lane.visit].hour)
-    elif customer.kind != CustomerKind.KNN:
+    elif customer.kind == CustomerKind.HABITUAL or customer.kind == CustomerKind.SCRIPT:
         lane.time = pick(lane.key, CoffeeDraw.TIME, 0, _TIMES) if table.house.context else 0
+    elif customer.kind != CustomerKind.KNN:  # That one has recalled its visit.
+        raise NotImplementedError("the coffee rules do not know this kind of customer")
     loyal = uniform(lane.key, CoffeeDraw.LOYALTY, 0) < customer.loyalty
     for slot in range(len(table.slots)):
         if lane.visit != NONE:

@@ -1,6 +1,6 @@
 """The compiled ways into the coffee rules."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class CoffeeState(NamedTuple):
     house: Array  # one HOUSE
     flat: Array  # `Menu.factored`, in flat mode
     pool: CustomerPool
+    # What `tips` or `remarks` keeps. Each has a kernel of its own, so other games pay nothing.
+    extra: Any = ()
 
 
 @view
@@ -42,9 +44,15 @@ def table_of(state: CoffeeState, index: int) -> Table:
 
 
 @rule
-def take_turn(state: CoffeeState, index: int, action: Array, manner: int) -> None:
+def hear_action(state: CoffeeState, index: int, action: Array) -> None:
     table = table_of(state, index)
     take_action(table, action if table.house.factored else state.flat[action[0]])
+
+
+@rule
+def take_turn(state: CoffeeState, index: int, action: Array, manner: int) -> None:
+    table = table_of(state, index)
+    hear_action(state, index, action)
     respond(table, manner)
     if table.house.history and table.lane.outcome == CoffeeOutcome.PAID:
         count_order(table, state.paid[index])
@@ -60,6 +68,32 @@ def count_order(table: Table, paid: Array) -> None:
         paid[table.menu[slot].offset + table.slots[slot].settled] += 1
 
 
+@rule
+def carry_out(
+    state: CoffeeState,
+    index: int,
+    command: int,
+    actions: Array,
+    observation: Array,
+    scratch: SearchBuffer,
+) -> None:
+    """A customer arrives in this lane, or the barista acts and the customer answers."""
+    table = table_of(state, index)
+    table.lane.reward, table.lane.waiting = 0, False
+    if command == Command.ACT:
+        take_turn(state, index, actions[index], Manner.ANSWER.value)
+    elif command == Command.BEGIN:
+        arrive(table, state.pool, scratch)
+        greet(table)
+        table.lane.waiting = state.pool.customers[table.lane.user].kind == CustomerKind.SCRIPT
+    elif command == Command.REPLY:
+        for slot in range(len(table.slots)):
+            table.slots[slot].wanted = actions[index, slot]
+    for entry in range(len(observation)):
+        observation[entry] = 0
+    observe(table, state.paid[index], observation)
+
+
 @kernel
 def advance(
     state: CoffeeState,
@@ -70,24 +104,9 @@ def advance(
     start: int,
     stop: int,
 ) -> None:
-    """In each lane a customer arrives, or the barista acts and the customer answers."""
     # An unsigned index spares numba its test for a negative one.
     for index in range(np.uint64(start), np.uint64(stop)):
-        table, command = table_of(state, index), commands[index]
-        table.lane.reward, table.lane.waiting = 0, False
-        if command == Command.ACT:
-            take_turn(state, index, actions[index], Manner.ANSWER.value)
-        elif command == Command.BEGIN:
-            arrive(table, state.pool, scratch)
-            greet(table)
-            table.lane.waiting = state.pool.customers[table.lane.user].kind == CustomerKind.SCRIPT
-        elif command == Command.REPLY:
-            for slot in range(len(table.slots)):
-                table.slots[slot].wanted = actions[index, slot]
-        observation = observations[index]
-        for entry in range(len(observation)):
-            observation[entry] = 0
-        observe(table, state.paid[index], observation)
+        carry_out(state, index, commands[index], actions, observations[index], scratch)
 
 
 @kernel

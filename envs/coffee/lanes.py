@@ -1,11 +1,10 @@
 """The coffee game's lanes: its customers put into arrays, its masks and its words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.coffee import habits, kernels, rules
 from dialogym.envs.coffee.customers import Customer, parse_customer
@@ -13,8 +12,12 @@ from dialogym.envs.coffee.habits import TIMES, CustomerPool
 from dialogym.envs.coffee.kernels import CoffeeState
 from dialogym.envs.coffee.menu import MAX_FLAT_ACTIONS, Menu
 from dialogym.envs.coffee.observation import CoffeeLayout
-from dialogym.envs.coffee.rules import Act
-from dialogym.envs.coffee.words import barista_words, customer_words
+from dialogym.envs.coffee.options import CoffeeOptions, split_last
+from dialogym.envs.coffee.remarks.rules import RemarkKind, RemarkState, advance_with_remarks
+from dialogym.envs.coffee.remarks.words import remark_words
+from dialogym.envs.coffee.rules import DRINK, Act, Rewards
+from dialogym.envs.coffee.tips import TipState, advance_with_tips
+from dialogym.envs.coffee.words import barista_words, customer_words, tip_words
 from dialogym.envs.engine.lanes import Lanes, Utterance
 
 MAX_REMEMBERED_WORDS = 50_000
@@ -32,43 +35,47 @@ class CoffeeLanes(Lanes):
     menu: Menu
 
     def __init__(
-        self,
-        count: int,
-        menu: Mapping[str, Sequence[str]] | None = None,
-        action_mode: str = "flat",
-        history: bool = False,
-        drift: float = 0.0,
-        context: bool = False,
-        error_rate: float = 0.0,
-        terse: bool = False,
-        threads: int | None = None,
+        self, count: int, *arguments: Any, threads: int | None = None, **named: Any
     ) -> None:
-        self.menu = menu = menu if isinstance(menu, Menu) else Menu(menu)
-        house = np.zeros(1, rules.HOUSE)
-        for name, rate in {"drift": drift, "error_rate": error_rate}.items():
-            house[name] = checks.probability(name, rate)
-        for name, on in {"history": history, "context": context, "terse": terse}.items():
-            house[name] = checks.flag(name, on)
+        """All other arguments are those of `CoffeeOptions`."""
+        arguments, threads = split_last(arguments, threads)
+        self.options = options = CoffeeOptions(*arguments, **named)
+        self.menu = menu = options.menu if isinstance(options.menu, Menu) else Menu(options.menu)
         self.barred_modes = ("flat",) * (menu.flat_actions > MAX_FLAT_ACTIONS)
-        self.layout = CoffeeLayout(menu, context, error_rate > 0, history)
-        super().__init__(count, self.layout.space(), menu.action_space(action_mode), threads)
-        house["values"], house["factored"] = sum(menu.sizes), self._factored
+        self.layout = layout = CoffeeLayout(
+            menu,
+            options.context,
+            options.error_rate > 0,
+            options.history,
+            options.tips,
+            options.remarks,
+            Rewards.of(options.rewards),
+        )
+        super().__init__(count, layout.space(), menu.action_space(options.action_mode), threads)
+        settings = vars(options) | {"values": sum(menu.sizes), "factored": self._factored}
+        settings |= {f"{name}_reward": value for name, value in layout.rewards._asdict().items()}
+        house = np.array([tuple(settings[name] for name in rules.HOUSE.names or ())], rules.HOUSE)
+        keeper = TipState if options.tips else RemarkState if options.remarks else None
         self.state = CoffeeState(
             lanes=np.zeros(count, rules.LANE),
             slots=np.zeros((count, len(menu)), rules.SLOT),
-            paid=np.zeros((count, sum(menu.sizes) * history), np.int32),
+            paid=np.zeros((count, sum(menu.sizes) * options.history), np.int32),
             menu=np.array(list(zip(menu.sizes, menu.offsets, strict=True)), rules.MENU_SLOT),
             house=house,
             flat=np.zeros((0, 0), np.int64) if self._factored else menu.factored,
             pool=self._tabulate([]),
+            extra=keeper.of(count, menu) if keeper else (),
         )
         self._words: dict[bytes, str] = {}
 
     def kernel(self) -> Any:
-        return kernels.advance
+        if self.options.tips:
+            return advance_with_tips
+        return advance_with_remarks if self.options.remarks else kernels.advance
 
     def parse_user(self, user: Any) -> Customer:
-        return parse_customer(user, self.menu, self.layout.context)
+        options = self.options
+        return parse_customer(user, self.menu, options.context, options.tips, options.remarks)
 
     def _tabulate(self, pool: Sequence[Customer]) -> CustomerPool:
         customers = np.zeros(len(pool), habits.CUSTOMER)
@@ -88,7 +95,8 @@ class CoffeeLanes(Lanes):
         return CustomerPool(customers, usuals, visits, orders)
 
     def _install(self, pool: Sequence[Customer]) -> int:
-        self.state = self.state._replace(pool=self._tabulate(pool))
+        extra = self.state.extra and self.state.extra.seating(pool)
+        self.state = self.state._replace(pool=self._tabulate(pool), extra=extra)
         return int(self.state.pool.customers["visits"].max())
 
     def _consult(self, lane: int) -> tuple[int, ...]:
@@ -106,10 +114,20 @@ class CoffeeLanes(Lanes):
         return heads.take(self.state.flat[:, 0], axis=1)
 
     def usuals(self) -> Array:
-        """Each lane's usual for the current dialogue. For the oracle alone."""
+        """What each lane's customer wants today, but for a whim. For the oracle alone."""
+        if self.options.remarks:
+            return np.array(self.state.extra.meant, np.int64)
         usuals = np.empty((self.count, len(self.menu)), np.int64)
         kernels.current_usuals(self.state, usuals)
+        if self.options.tips:
+            usuals[:, DRINK] = self.state.extra.usuals
         return usuals
+
+    def loyalties(self) -> Array:
+        """The chance that it has no whim today. For the oracle alone."""
+        if self.options.remarks:
+            return np.array(self.state.extra.loyalty)
+        return np.array(self.state.pool.customers["loyalty"][self.state.lanes["user"]])
 
     def texts(self) -> list[str]:
         return self._texts(0, self.count)
@@ -135,4 +153,22 @@ class CoffeeLanes(Lanes):
         for row, key in enumerate(keys):
             if key not in words:
                 words[key] = customer_words(self.menu, rows[row].tolist())
-        return [words[key] for key in keys]
+        texts = [words[key] for key in keys]
+        if self.options.tips:
+            self._add_tips(texts, slice(start, start + count))
+        elif self.options.remarks:
+            self._add_remarks(texts, slice(start, start + count))
+        return texts
+
+    def _add_tips(self, texts: list[str], lanes: slice) -> None:
+        for row in np.flatnonzero(self.state.lanes["outcome"][lanes] == self.success):
+            texts[row] += " " + tip_words(self.state.extra.given[lanes][row])
+
+    def _add_remarks(self, texts: list[str], lanes: slice) -> None:
+        records = self.state.lanes[lanes]
+        users, (greetings, farewells) = records["user"], self.state.extra.said[lanes].T
+        for row in np.flatnonzero(records["turns"] == 0):
+            texts[row] = remark_words(self.menu, self.pool[users[row]], greetings.item(row))
+        announcing = (records["outcome"] != 0) & (farewells["kind"] != RemarkKind.PLAIN)
+        for row in np.flatnonzero(announcing):
+            texts[row] += " " + remark_words(self.menu, self.pool[users[row]], farewells.item(row))

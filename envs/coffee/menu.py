@@ -54,6 +54,8 @@ class Menu(Mapping[str, tuple[str, ...]]):
         self.slots = tuple(self._values)
         self.sizes = tuple(len(values) for values in self._values.values())
         self.offsets = (0, *accumulate(self.sizes[:-1]))
+        default = [(slot, tuple(values)) for slot, values in DEFAULT_MENU.items()]
+        self.is_default = list(self._values.items()) == default
         self.flat_actions = len(self) + 1 + sum(self.sizes) + math.prod(self.sizes)
 
     def __getitem__(self, slot: str) -> tuple[str, ...]:

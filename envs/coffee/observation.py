@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
 from dialogym.arrays import Array
+from dialogym.envs.coffee.customers import MAX_TIP
 from dialogym.envs.coffee.habits import TIMES
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.coffee.rules import MAX_TURNS, NONE, Mark, Reply, Table
+from dialogym.envs.coffee.rules import MAX_TURNS, NONE, PAPER_REWARDS, Mark, Reply, Rewards, Table
 from dialogym.jit import rule
 
 _REPLIES, _TIMES = len(Reply), len(TIMES)
@@ -50,12 +52,20 @@ def put(observation: Array, at: int, flag: bool) -> None:
 
 @dataclass(frozen=True)
 class CoffeeLayout:
-    """Where things stand in an observation. `layout["reply"]` is a slice, empty if it is off."""
+    """Where things stand in an observation. `layout["reply"]` is a slice, empty if it is off.
+
+    It also holds the rules that any barista is told.
+    """
+
+    game: ClassVar[str] = "coffee"
 
     menu: Menu
     context: bool = False
     noisy: bool = False
     history: bool = False
+    tips: bool = False
+    remarks: bool = False
+    rewards: Rewards = PAPER_REWARDS
 
     @cached_property
     def parts(self) -> dict[str, slice]:
@@ -70,6 +80,7 @@ class CoffeeLayout:
             "scores": slots * self.noisy,
             "shares": values * self.history,
             "orders": 1 * self.history,
+            "tip": 1 * self.tips,
         }
         stops = np.cumsum(list(widths.values())).tolist()
         return {
@@ -80,7 +91,9 @@ class CoffeeLayout:
         return self.parts[part]
 
     def space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (self["orders"].stop,), np.float32)
+        high = np.ones(self["tip"].stop, np.float32)
+        high[self["tip"]] = MAX_TIP
+        return spaces.Box(np.zeros_like(high), high)
 
     def settled(self, observation: Array) -> Array:
         """Each slot's settled value, or −1, for one observation or for a row of each lane."""

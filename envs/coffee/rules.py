@@ -1,11 +1,13 @@
 """The rule book of the coffee game."""
 
 import math
+from collections.abc import Mapping
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dialogym import checks
 from dialogym.arrays import Array, Record
 from dialogym.envs.engine.commands import LANE_FIELDS
 from dialogym.jit import rule
@@ -13,13 +15,47 @@ from dialogym.streams import normal, pick, uniform
 
 MAX_TURNS = 20
 NONE = -1
+DRINK = 0  # the slot that tips are for
 TURN_COST = 0.05
 STATED_REWARD = 0.1
 RIGHT_REWARD = 0.3
 WRONG_COST = 0.2
 PUZZLE_COST = 0.2
 PAYMENT = 1.0
+MAX_REWARD = 1000
 SCORE_CENTRE = 1.0  # A recognition score is the logistic of N(±1, 1).
+
+
+class Rewards(NamedTuple):
+    """What each event adds to a turn's reward. The defaults are the paper's."""
+
+    turn: float = -TURN_COST
+    stated: float = STATED_REWARD  # a value that the customer states when asked, or volunteers
+    right: float = RIGHT_REWARD  # a value that was rightly suggested
+    wrong: float = -WRONG_COST  # one that was not, or a bare no
+    puzzled: float = -PUZZLE_COST
+    payment: float = PAYMENT
+    wrong_order: float = -PAYMENT  # payment for an order that was misheard
+
+    @classmethod
+    def of(cls, given: Any) -> "Rewards":
+        """From a dict of any of them. What can be repeated must not pay, or stalling would."""
+        given = {} if given is None else given
+        if not isinstance(given, Mapping):
+            allowed = f"a dict with any of {checks.listed(cls._fields)}"
+            raise checks.validation_error("rewards", allowed, given)
+        checks.known_keys("rewards", given, cls._fields)
+        gain, cost = (0, MAX_REWARD), (-MAX_REWARD, 0)
+        spans = {"stated": (-MAX_REWARD, MAX_REWARD), "right": gain, "payment": gain}
+        return cls(
+            **{
+                name: checks.number(f"rewards.{name}", value, *spans.get(name, cost))
+                for name, value in given.items()
+            }
+        )
+
+
+PAPER_REWARDS = Rewards()
 
 
 class Act(IntEnum):
@@ -82,6 +118,9 @@ class CoffeeDraw(IntEnum):
     WORDING = 8
     OCCASION = 9
     NEIGHBOUR = 10
+    OPENNESS = 11
+    GREETING = 12
+    FAREWELL = 13
 
 
 LANE = np.dtype(
@@ -107,6 +146,7 @@ SLOT = np.dtype(
 MENU_SLOT = np.dtype([("size", "i8"), ("offset", "i8")], align=True)
 HOUSE = np.dtype(
     [
+        *[(f"{name}_reward", "f8") for name in Rewards._fields],
         ("drift", "f8"),
         ("error_rate", "f8"),
         ("values", "i8"),
@@ -161,7 +201,7 @@ def respond(table: Table, manner: int) -> None:
     if manner == Manner.LEAVE:
         lane.reply, lane.outcome, reward = Reply.LEFT, CoffeeOutcome.CUSTOMER_LEFT, 0.0
     elif not makes_sense(table, lane.act, lane.slot):
-        lane.reply, reward = Reply.PUZZLED, -PUZZLE_COST
+        lane.reply, reward = Reply.PUZZLED, table.house.puzzled_reward
     elif lane.act == Act.PAY:
         reward = pay(table)
     else:
@@ -171,7 +211,7 @@ def respond(table: Table, manner: int) -> None:
             reward = weigh_suggestion(table, manner == Manner.DECLINE)
         if manner == Manner.VOLUNTEER:
             reward += volunteer(table)
-    lane.reward = reward - TURN_COST
+    lane.reward = reward + table.house.turn_reward
     if lane.turns == MAX_TURNS and lane.outcome == CoffeeOutcome.ONGOING:
         lane.outcome = CoffeeOutcome.TOO_LONG
 
@@ -180,7 +220,7 @@ def respond(table: Table, manner: int) -> None:
 def answer(table: Table, slot: int) -> float:
     was_open = table.slots[slot].settled == NONE
     state_value(table, slot, Mark.STATED)
-    return STATED_REWARD if was_open else 0.0
+    return float(table.house.stated_reward) if was_open else 0.0
 
 
 @rule
@@ -203,14 +243,14 @@ def weigh_suggestion(table: Table, declining: bool) -> float:
         lane.guessed, lane.first_guess = True, wrong == 0
     if declining or (wrong and table.house.terse):
         lane.reply = Reply.DECLINED
-        return -WRONG_COST
+        return float(table.house.wrong_reward)
     for slot in range(len(slots)):
         if slots[slot].named == slots[slot].wanted:
             settle_slot(table, slot, slots[slot].wanted, Mark.CONFIRMED, 1.0)
         elif slots[slot].named != NONE:
             state_value(table, slot, Mark.CORRECTED)
     lane.reply = Reply.CORRECTED if wrong else Reply.CONFIRMED
-    return RIGHT_REWARD * right - WRONG_COST * wrong
+    return float(table.house.right_reward * right + table.house.wrong_reward * wrong)
 
 
 @rule
@@ -241,6 +281,6 @@ def pay(table: Table) -> float:
     for slot in range(len(table.slots)):
         if table.slots[slot].settled != table.slots[slot].wanted:
             table.lane.outcome = CoffeeOutcome.WRONG_ORDER
-            return -PAYMENT
+            return float(table.house.wrong_order_reward)
     table.lane.outcome = CoffeeOutcome.PAID
-    return PAYMENT
+    return float(table.house.payment_reward)

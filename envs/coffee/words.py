@@ -36,6 +36,12 @@ _REPLIES = {
     Reply.PAID: ("Paid, thank you.", "Here you are.", "Done, it's paid.", "I've just paid."),
     Reply.LEFT: ("Never mind. Goodbye.", "I'll leave it.", "I have to go.", "Forget it, bye."),
 }
+_GREETINGS_ON_ANY_MENU = (
+    "I'd like to order.",
+    "Could I place an order, please?",
+    "One order for me, please.",
+    "I'm here to order.",
+)
 _QUESTIONS = {
     "drink": "What would you like to drink?",
     "address": "What address shall we bring it to?",
@@ -61,7 +67,7 @@ def barista_words(menu: Menu, action: Sequence[int] | Array) -> str:
     if head == menu.pay:
         return "That's everything. Please pay."
     if head == menu.offer:
-        return f"Same as before? {_capital(describe(menu.order(values)))}?"
+        return f"Same as before? {capital(describe(menu.order(values)))}?"
     place = head - menu.suggest(0)
     slot = menu.slots[place]
     return f"Shall the {slot} be {menu[slot][values[place]]}?"
@@ -74,7 +80,9 @@ def customer_words(menu: Menu, description: Sequence[int]) -> str:
 
     def sentence(reply: Reply, mark: Mark) -> str:
         places = [value if own == mark else NONE for own, value in zip(marks, values, strict=True)]
-        return _capital(_REPLIES[reply][wording].format(describe(menu.order(places))))
+        neutral = reply == Reply.GREETED and not menu.is_default
+        wordings = _GREETINGS_ON_ANY_MENU if neutral else _REPLIES[reply]
+        return capital(wordings[wording].format(describe(menu.order(places))))
 
     sentences = [] if time == NONE else [f"Good {TIMES[time]}."]
     if reply != Reply.STATED:
@@ -84,6 +92,10 @@ def customer_words(menu: Menu, description: Sequence[int]) -> str:
     return " ".join(sentences)
 
 
-def _capital(text: str) -> str:
+def tip_words(tip: float) -> str:
+    return f"Here's a tip of {tip:.2f}."
+
+
+def capital(text: str) -> str:
     # Only ASCII: a capital ß or ŉ is spelt otherwise, and would hide the value.
     return text[:1].upper() + text[1:] if text[:1].isascii() else text

@@ -8,11 +8,12 @@ import numpy as np
 from dialogym.agents.coffee.baristas import AskingBarista, Planner, frequencies
 from dialogym.agents.coffee.doubt import SURPRISE
 from dialogym.agents.coffee.plan import Beliefs
+from dialogym.agents.coffee.tries import cost_of_refusal, suggest_drinks, with_usual_drinks
 from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.arrays import Array
 from dialogym.envs.coffee.habits import EVENING, NOON, TIMES
 from dialogym.envs.coffee.lanes import CoffeeLanes
-from dialogym.envs.coffee.rules import NONE
+from dialogym.envs.coffee.rules import DRINK, NONE
 from dialogym.transfer.order_histories import take_orders
 from dialogym.transfer.sources import Sources
 from dialogym.transfer.task_split import PrivilegedInfo
@@ -77,15 +78,39 @@ class Informed(Planner):
         self._habits = frequencies(self.menu, histories, MAX_WHOLE)
         self._firsts = np.arange(0, len(histories), len(histories) // len(customers))
         self._habitual = np.flatnonzero([customer.orders is None for customer in customers])
-        self._loyalty = np.array([customers[lane].loyalty for lane in self._habitual])
 
     def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
         held = self._firsts + self.layout.time(turn.observation)
         habits, own = self._habits, held[self._habitual]
         habits.patterns[own, 0] = self._lanes.usuals()[self._habitual]
-        habits.weights[own, 0] = self._loyalty
-        habits.weights[own, -1] = np.maximum(1 - self._loyalty, SURPRISE)
+        loyalty = habits.weights[own, 0] = self._lanes.loyalties()[self._habitual]
+        habits.weights[own, -1] = np.maximum(1 - loyalty, SURPRISE)
         return habits, held
+
+
+class InformedOfTips(Informed):
+    """Also knows the tips and the openness, and suggests the best drink while that pays."""
+
+    def __init__(self, task: Task, privileged: PrivilegedInfo) -> None:
+        super().__init__(task, privileged)
+        split, state = privileged.split, self._lanes.state
+        self._visits = split.learning[list(privileged.targets)] + split.test
+        self._tips = state.extra.tips[state.lanes["user"]]
+        self._openness = state.extra.openness[state.lanes["user"]]
+
+    def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
+        beliefs, held = super().expect(turn)
+        return with_usual_drinks(self.menu, beliefs, self._lanes.usuals()[:, DRINK]), held
+
+    def decide(self, turn: Turn) -> tuple[Array, Array]:
+        actions, sure = super().decide(turn)
+        if turn.first.any():
+            tips, usuals = self._tips, self._lanes.usuals()[:, DRINK]
+            left = self._visits - self._lanes.state.lanes["lived"] + 1
+            gain = left * (tips.max(axis=1) - tips[np.arange(len(tips)), usuals])
+            pays = self._openness * gain > (1 - self._openness) * cost_of_refusal(self)
+            suggest_drinks(self.menu, actions, np.where(pays, tips.argmax(axis=1), NONE))
+        return actions, sure
 
 
 def _by_time(task: Task, orders: Array, times: Array) -> list[Array]:
@@ -141,4 +166,4 @@ class Oracle(AskAll):
     def new_informed_agents(
         self, seeds: Sequence[int], privileged: PrivilegedInfo
     ) -> AskingBarista:
-        return Informed(self.task, privileged)
+        return (InformedOfTips if self.task.layout.tips else Informed)(self.task, privileged)

@@ -1,7 +1,8 @@
 """`dialogym/CoffeeOrder-v0`."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,11 +14,12 @@ from dialogym.envs.api.two_player import TwoPlayerEnv
 from dialogym.envs.coffee.game import COFFEE
 from dialogym.envs.coffee.lanes import CoffeeLanes
 from dialogym.envs.coffee.observation import CoffeeLayout
+from dialogym.envs.coffee.options import split_last
 from dialogym.envs.coffee.rules import NONE, Act, Manner, Reply
 from dialogym.envs.coffee.two_player.kernels import LOOK, SPEAK, half_turn
 from dialogym.envs.coffee.words import barista_words
 from dialogym.envs.engine.lanes import Utterance
-from dialogym.errors import DialogueOver
+from dialogym.errors import DialogueOver, InputError
 from dialogym.jit import direct
 
 BARISTA, CUSTOMER = "barista_0", "customer_0"
@@ -94,15 +96,15 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
     make sense, in the form that the action space's `sample` takes.
 
     ## Rewards
-    Both get the reward of `CoffeeOrder-v0` after each reply. A volunteered slot earns 0.1, and a
-    declined suggestion costs 0.2.
+    Both get the reward of `CoffeeOrder-v0` after each reply. A volunteered slot counts as stated,
+    and a declined suggestion as one wrong value.
 
     ## Episode end
     Terminated when the customer pays or leaves. Truncated after 20 turns.
 
     ## Arguments
-    Those of `CoffeeOrder-v0`. `customer` decides what is wanted each day, and
-    `reset(options={"customer": ...})` changes it until it is changed again.
+    Those of `CoffeeOrder-v0`, but for `tips` and `remarks`. `customer` decides what is wanted each
+    day, and `reset(options={"customer": ...})` changes it until it is changed again.
 
     ## Versions
     - v0: the first.
@@ -119,26 +121,29 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
     def __init__(
         self,
         customer: Any = "regular",
-        menu: Mapping[str, Sequence[str]] | None = None,
-        action_mode: str = "flat",
-        history: bool = False,
-        drift: float = 0.0,
-        context: bool = False,
-        error_rate: float = 0.0,
-        terse: bool = False,
+        *arguments: Any,
         render_mode: str | None = None,
+        **options: Any,
     ) -> None:
-        lanes = CounterLanes(1, menu, action_mode, history, drift, context, error_rate, terse)
+        arguments, render_mode = split_last(arguments, render_mode)
+        lanes = CounterLanes(1, *arguments, **options)
+        if lanes.options.tips or lanes.options.remarks:
+            raise InputError(
+                "tips and remarks need the simulated customer, so nobody can play it: use "
+                "CoffeeOrder-v0, or in the terminal play --as agent"
+            )
         lanes.seat(customer)
-        self.menu, self.action_mode = lanes.menu, action_mode
-        self.customer_layout = CustomerLayout(self.menu, context, lanes.layout.noisy, history)
+        self.menu, self.action_mode = lanes.menu, lanes.options.action_mode
+        self.customer_layout = CustomerLayout(
+            **{field.name: getattr(lanes.layout, field.name) for field in fields(lanes.layout)}
+        )
         # Copies, so that each player's spaces are seeded apart.
         observations: Any = {agent: copy.deepcopy(lanes.observation_space) for agent in _ROWS}
         actions = {agent: copy.deepcopy(lanes.action_space) for agent in _ROWS}
         super().__init__(lanes, observations, actions, render_mode)
         self._observations = np.zeros((2, *lanes.observation_space.shape), np.float32)
         self._heads = np.zeros(self.menu.offer + 1, np.int8)
-        self._choices = self.menu.flat_actions if action_mode == "flat" else len(self._heads)
+        self._choices = self.menu.flat_actions if self.action_mode == "flat" else len(self._heads)
         self._action = np.zeros(1 + len(self.menu), np.int64)
 
     def observe(self, agent: str) -> Array:

@@ -1,8 +1,8 @@
 """The compiled way into the coffee rules for two players, who each take half a turn."""
 
 from dialogym.arrays import Array
-from dialogym.envs.coffee.kernels import CoffeeState, table_of, take_turn
-from dialogym.envs.coffee.menu import split_head, take_action
+from dialogym.envs.coffee.kernels import CoffeeState, hear_action, table_of, take_turn
+from dialogym.envs.coffee.menu import split_head
 from dialogym.envs.coffee.observation import observe
 from dialogym.envs.coffee.rules import NONE, Act, Manner, Reply, Table, makes_sense
 from dialogym.jit import kernel, rule
@@ -24,7 +24,7 @@ def half_turn(
     """
     table = table_of(state, 0)
     if manner == SPEAK:
-        take_action(table, action if table.house.factored else state.flat[action[0]])
+        hear_action(state, 0, action)
     elif manner != LOOK:
         take_turn(state, 0, action, manner)
     for player in (_BARISTA, _CUSTOMER):
@@ -72,4 +72,4 @@ def sensible_manners(table: Table, addressed: bool, mask: Array) -> None:
     about_one = lane.act == Act.ASK or lane.act == Act.SUGGEST
     mask[Manner.ANSWER.value] = mask[Manner.LEAVE.value] = True
     mask[Manner.VOLUNTEER.value] = understood and about_one and others_open
-    mask[Manner.DECLINE.value] = understood and lane.act >= Act.SUGGEST
+    mask[Manner.DECLINE.value] = understood and (lane.act == Act.SUGGEST or lane.act == Act.OFFER)
