@@ -25,4 +25,5 @@ COFFEE = Game(
     reader="dialogym.envs.coffee.reader",
     seat="dialogym.envs.coffee.two_player.seat:BaristaSide",
     presets="dialogym.envs.coffee.customers:PRESETS",
+    summary="dialogym.agents.summaries:PastOrders",
 )
