@@ -54,6 +54,11 @@ def take_orders(task: Task, sources: Sources, dialogues: Array) -> OrderHistorie
         listener = Listener(task, users)
         sources.play(listener, shares, users)
         notes += listener.notes
+    return histories_of(notes)
+
+
+def histories_of(notes: list[Array]) -> OrderHistories:
+    """From the notes of listeners."""
     table = np.concatenate(notes)
     table = table[np.lexsort((table[:, 1], table[:, 0]))]
     return OrderHistories(table[:, 0], table[:, 3:], table[:, 2])

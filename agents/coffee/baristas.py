@@ -20,6 +20,7 @@ class AskingBarista:
     def __init__(self, task: Task, lanes: int) -> None:
         self.layout: CoffeeLayout = task.layout
         self.menu = menu = self.layout.menu
+        self.budgets = task.budgets
         self.error_rate = float(task.rules.get("error_rate", 0))
         self.terse = bool(task.rules.get("terse", False))
         self.known = Known(

@@ -1,21 +1,20 @@
 """What every barista needs that tries new drinks on a customer who tips."""
 
+from typing import Any
+
 import numpy as np
 
 from dialogym.agents.coffee.baristas import AskingBarista
 from dialogym.agents.coffee.doubt import SURPRISE
 from dialogym.agents.coffee.plan import Beliefs
-from dialogym.agents.protocol import Step
+from dialogym.agents.protocol import Step, Turn
 from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import DRINK, NONE
 
 
 class TipBook:
-    """What each lane's paid dialogues have shown. `tips` is by lane and drink, and NaN if unseen.
-
-    The first paid drink must be the customer's own choice, or its usual would stay unknown.
-    """
+    """What each lane's dialogues have shown. `tips` is by lane and drink, and NaN if unseen."""
 
     def __init__(self, lanes: int, menu: Menu) -> None:
         self.tips = np.full((lanes, menu.sizes[DRINK]), np.nan)
@@ -23,21 +22,56 @@ class TipBook:
         self.usual_tips = np.full(lanes, -np.inf)
         self.visits, self.tries, self.accepted = np.zeros((3, lanes), np.int64)
 
-    def note(self, barista: AskingBarista, step: Step, tried: Array) -> None:
-        """Take in a step of dialogues that began by suggesting the drinks `tried`, or NONE."""
-        self.visits += step.terminated | step.truncated
-        lanes, orders = barista.paid(step)
-        drinks, tips = orders[:, DRINK], step.next_observation[lanes, barista.layout["tip"].start]
+    def note(self, lanes: Array, tried: Array, drinks: Array, tips: Array) -> None:
+        """These lanes were paid for `drinks`, after they had suggested those `tried`, or NONE."""
         self.tips[lanes, drinks] = tips
-        self.tries[lanes] += tried[lanes] != NONE
-        self.accepted[lanes] += tried[lanes] == drinks
-        usual = (tips > self.usual_tips[lanes]) | (drinks != tried[lanes])
+        self.tries[lanes] += tried != NONE
+        self.accepted[lanes] += tried == drinks
+        usual = (tips > self.usual_tips[lanes]) | (drinks != tried)
         self.usuals[lanes[usual]], self.usual_tips[lanes[usual]] = drinks[usual], tips[usual]
 
-    def untried(self) -> Array:
-        """By lane, the drinks that can be tried: none until the usual is known."""
-        untried: Array = np.isnan(self.tips) & (self.usuals != NONE)[:, None]
-        return untried
+
+class Trying(AskingBarista):
+    """Adds tries to the barista that follows it among a class's bases.
+
+    That one learns the other slots as ever, from orders that all show the same drink.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.book = TipBook(len(self.known.turns), self.menu)
+
+    def drinks_to_try(self, lanes: Array, untried: Array) -> Array:
+        """For each of these lanes, one of the drinks that its row of `untried` marks, or NONE."""
+        raise NotImplementedError
+
+    def decide(self, turn: Turn) -> tuple[Array, Array]:
+        actions, sure = super().decide(turn)
+        if turn.first.any():
+            untried = np.isnan(self.book.tips)
+            able = turn.first & turn.learning & (self.book.usuals != NONE) & untried.any(axis=1)
+            self._tried = np.full(len(actions), NONE)
+            if able.any():
+                self._tried[able] = self.drinks_to_try(np.flatnonzero(able), untried[able])
+            suggest_drinks(self.menu, actions, self._tried)
+        return actions, sure
+
+    def paid(self, step: Step) -> tuple[Array, Array]:
+        lanes, orders = super().paid(step)
+        orders[:, DRINK] = 0
+        return lanes, orders
+
+    def observe(self, step: Step) -> None:
+        super().observe(step)  # type: ignore[misc]
+        lanes, orders = super().paid(step)
+        tips = step.next_observation[lanes, self.layout["tip"].start]
+        self.book.note(lanes, self._tried[lanes], orders[:, DRINK], tips)
+        self.book.visits += step.terminated | step.truncated
+
+    def later_visits(self, lanes: Array) -> Array:
+        """How many more there will be after today's, as far as the budgets say."""
+        visits = self.budgets.learning + self.budgets.test
+        return np.maximum(visits - self.book.visits[lanes] - 1, 0)
 
 
 def cost_of_refusal(barista: AskingBarista) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from dialogym import checks
 from dialogym.agents.coffee.baristas import Planner, even_odds
 from dialogym.agents.coffee.plan import Beliefs
+from dialogym.agents.coffee.tries import Trying, with_usual_drinks
 from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.arrays import Array
 from dialogym.envs.coffee.habits import TIMES
@@ -23,17 +24,29 @@ class Counts:
     Args:
         decay: What each later visit leaves of an order's count.
         novelty: The count that is given to the orders that were never seen, together.
+        trying: With tips, it goes down the menu trying drinks for this share of the visits,
+        enough: or until the usual's tip is this high.
     """
 
     action_mode = "factored"
 
-    def __init__(self, task: Task, seed: int, decay: float = 0.7, novelty: float = 0.3) -> None:
+    def __init__(
+        self,
+        task: Task,
+        seed: int,
+        decay: float = 0.7,
+        novelty: float = 0.3,
+        trying: float = 0.5,
+        enough: float = 0.6,
+    ) -> None:
         self.task = task
         self.decay = checks.probability("decay", decay)
         self.novelty = checks.number("novelty", novelty, 1e-6, 1e6)
+        self.trying = checks.probability("trying", trying)
+        self.enough = checks.number("enough", enough, 0)
 
     def new_agents(self, seeds: Sequence[int]) -> "Counting":
-        return Counting(self, len(seeds))
+        return (CountingAndTrying if self.task.layout.tips else Counting)(self, len(seeds))
 
 
 class Counting(Planner):
@@ -66,3 +79,18 @@ class Counting(Planner):
         lightest = self._counts[lanes, times, :KEPT].argmin(axis=1)
         place = lanes, times, np.where(known, same.argmax(axis=1), lightest)
         self._orders[place], self._counts[place] = orders, self._counts[place] * known + 1
+
+
+class CountingAndTrying(Trying, Counting):
+    def __init__(self, method: Counts, lanes: int) -> None:
+        super().__init__(method, lanes)
+        self._trying, self._enough = method.trying, method.enough
+
+    def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
+        beliefs, held = super().expect(turn)
+        return with_usual_drinks(self.menu, beliefs, self.book.usuals), held
+
+    def drinks_to_try(self, lanes: Array, untried: Array) -> Array:
+        early = self.book.visits[lanes] < self._trying * (self.budgets.learning + self.budgets.test)
+        wanting = self.book.usual_tips[lanes] < self._enough
+        return np.where(early & wanting, untried.argmax(axis=1), NONE)
