@@ -111,6 +111,7 @@ register_method("bestseller", "dialogym.transfer.references.bestseller:Bestselle
 register_method("last-order", _COFFEE + "LastOrder", COFFEE, "offers the previous order")
 register_method("most-frequent", _COFFEE + "MostFrequent", COFFEE, "offers the commonest order")
 register_method("counts", "dialogym.transfer.references.counts:Counts", COFFEE, "plans on recency-weighted counts of a customer's orders")
+register_method("keywords", "dialogym.agents.coffee.keywords:Keywords", COFFEE, "reads remarks by rules that were written from the sources' wordings")
 register_method("threshold", _NEGOTIATION + "Threshold", NEGOTIATION, "a rule with no memory: accepts what it heard clearly, unless that is dear")
 register_method("even-costs", _CALENDAR + "EvenCosts", NEGOTIATION, "plans as if every slot were alike to the user", role="generic", by_default=False)
 register_method("usual-costs", _CALENDAR + "UsualCosts", NEGOTIATION, "plans on the user's usual costs, which it is told", role="informed", by_default=False)

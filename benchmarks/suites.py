@@ -47,4 +47,9 @@ register_suite(
     _of("people", "canteen charging margarine travel"),
     "real people's choices, from four public records",
 )
+register_suite(
+    "hard",
+    ["coffee-discovery", "negotiation-calendar", "coffee-remarks"],
+    "synthetic users with whom counting is not enough: exploring, remembering and listening",
+)
 SUITES.seal()
