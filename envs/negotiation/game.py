@@ -20,4 +20,5 @@ NEGOTIATION = Game(
     reader="dialogym.envs.negotiation.reader",
     seat="dialogym.envs.negotiation.seat:SystemSide",
     presets="dialogym.envs.negotiation.users:SUMMARIES",
+    summary="dialogym.agents.summaries:PastOffers",
 )

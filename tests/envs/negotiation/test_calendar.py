@@ -11,6 +11,7 @@ from gymnasium.utils.env_checker import check_env
 from scipy import stats
 
 from dialogym.agents.seats import Seat, UserSeat
+from dialogym.benchmarks.tracks import load_track, make_track
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.envs.negotiation.lanes import NegotiationLanes
 from dialogym.envs.negotiation.rules import USER, Kind, Move
@@ -199,3 +200,15 @@ def test_every_kind_has_habits_and_any_other_fails():
     lanes.seed(slice(None), np.arange(20))
     with pytest.raises(NotImplementedError, match="no compiled habits"):
         lanes.begin()
+
+
+def test_the_track_keeps_its_users():
+    [first] = load_track("negotiation-calendar").split(targets=1).targets
+    assert (first.acceptance, first.usual_costs[-1]) == pytest.approx((0.2473, 0.0500), abs=1e-4)
+
+
+@pytest.mark.parametrize("acceptance", [[0.4, 0.1], [0.1, 2], [0.1], 0.3])
+def test_a_bad_range_of_acceptance_is_refused(acceptance):
+    population = {"type": "calendars", "acceptance": acceptance}
+    with pytest.raises(InputError, match=r"population\.acceptance"):
+        make_track({"name": "t", "game": "negotiation", "population": population})

@@ -21,14 +21,15 @@ class News(IntEnum):
 
 
 DEALS = (News.AGREED, News.MISUNDERSTOOD)  # Someone accepted, so the reward tells of a cost.
-# Slots go by their rank among the system's own costs.
 EXCHANGE = np.dtype(
     [
         ("user", "i4"),
         ("logit", "f8"),  # of the latest hearing's recognition score
         ("reward", "f4"),
         ("own_cost", "f4"),  # of the slot that the system means, at the end
-        ("heard", "i1"),
+        ("heard", "i1"),  # by its rank among the system's own costs
+        ("heard_slot", "i1"),  # by the number that both players know
+        ("offered_slot", "i1"),  # the system's last proposal, likewise
         ("action", "i1"),
         ("news", "i1"),
         ("begins", "?"),
@@ -56,6 +57,7 @@ def before_turn(turn: Turn, last_actions: Array, layout: NegotiationLayout) -> A
     exchanges["heard"] = seen[:, layout.block(Block.HEARD)].argmax(axis=1)
     scores = seen[:, Feature.SRS].astype(float).clip(_SUREST, 1 - _SUREST)
     exchanges["logit"] = np.log(scores / (1 - scores))
+    _name_slots(exchanges, seen, layout)
     return exchanges
 
 
@@ -72,4 +74,18 @@ def endings(step: Step, layout: NegotiationLayout) -> Array:
     )
     meant = np.where((actions == Action.ACCEPT)[:, None], heard, offered)
     exchanges["own_cost"] = (meant * costs).sum(axis=1)
+    _name_slots(exchanges, seen, layout)
     return exchanges
+
+
+def slot_numbers(seen: Array, layout: NegotiationLayout) -> Array:
+    """For each observation, the numbers of the system's slots, cheapest first."""
+    numbers: Array = np.rint(seen[:, layout.block(Block.NAMES)] * (layout.slots - 1))
+    return numbers.astype(np.int64)
+
+
+def _name_slots(exchanges: Array, seen: Array, layout: NegotiationLayout) -> None:
+    if layout.action_mode == "free":  # The paper's actions name no slot.
+        numbers = slot_numbers(seen, layout)
+        for field, block in ("heard_slot", Block.HEARD), ("offered_slot", Block.OFFERED):
+            exchanges[field] = (seen[:, layout.block(block)] * numbers).sum(axis=1)

@@ -1,6 +1,7 @@
 """`bayes` for negotiation: a posterior over the user, learned from the sources and planned on."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.arrays import Array
 from dialogym.envs.negotiation.observation import MAX_TURNS, Block, NegotiationLayout
 from dialogym.transfer.bayes.negotiation.belief import NO_SOURCES, Belief, UserPrior, first_beliefs
+from dialogym.transfer.bayes.negotiation.calendar.agent import Schedulers, learn_calendar_prior
+from dialogym.transfer.bayes.negotiation.calendar.belief import CalendarPrior
 from dialogym.transfer.bayes.negotiation.exchanges import before_turn, endings
 from dialogym.transfer.bayes.negotiation.planner import action_values
 from dialogym.transfer.bayes.negotiation.prior import learn_prior
@@ -25,18 +28,29 @@ class NegotiationBayes:
     Args:
         horizon: How many proposals ahead it plans.
         trust: The most replies that a kind's record of one cue counts for, against a user's own.
+        calendar: Keep a posterior over the user's usual costs, and propose any slot. The user is
+            then taken to be of the deterministic kind, and `trust` plays no part.
     """
 
-    def __init__(self, task: Task, seed: int, horizon: int = 4, trust: float = 200) -> None:
+    def __init__(
+        self, task: Task, seed: int, horizon: int = 4, trust: float = 200, calendar: bool = False
+    ) -> None:
         self._layout: NegotiationLayout = task.layout
         self._horizon = checks.integer("horizon", horizon, 1, MAX_TURNS)
         self._trust = checks.number("trust", trust, 1, 1e9)
-        self.prior = NO_SOURCES
+        self._calendar = checks.flag("calendar", calendar)
+        self.action_mode = "free" if calendar else "flat"
+        self.prior: Any = CalendarPrior.ignorant(task.layout.slots) if calendar else NO_SOURCES
 
     def pretrain(self, sources: Sources) -> None:
-        self.prior = sources.shared(learn_prior, self._layout, self._trust)
+        if self._calendar:
+            self.prior = sources.shared(learn_calendar_prior, self._layout)
+        else:
+            self.prior = sources.shared(learn_prior, self._layout, self._trust)
 
-    def new_agents(self, seeds: Sequence[int]) -> "Negotiators":
+    def new_agents(self, seeds: Sequence[int]) -> "Negotiators | Schedulers":
+        if self._calendar:
+            return Schedulers(self.prior.beliefs(len(seeds)), self._layout, self._horizon)
         return Negotiators(self.prior, len(seeds), self._layout, self._horizon)
 
 
