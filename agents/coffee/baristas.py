@@ -1,21 +1,23 @@
 """Batched baristas in factored mode: one that asks and listens, and one that plans on a belief."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from dialogym.agents.coffee.doubt import SURPRISE, costs_of_doubt, misheard, worth_asking_again
+from dialogym.agents.coffee.doubt import SURPRISE, costs_of_doubt, worth_asking_again
+from dialogym.agents.coffee.listening import Hearing, ask_in_turn, listen
 from dialogym.agents.coffee.plan import SPARE_ROWS, Beliefs, Known, plan
 from dialogym.agents.coffee.search import SearchTree
 from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.observation import CoffeeLayout
-from dialogym.envs.coffee.rules import MAX_TURNS, NONE, Reply
+from dialogym.envs.coffee.rules import MAX_TURNS, NONE
 
 
 class AskingBarista:
-    """Asks for each open slot, asks again for any that it may well have misheard, and charges."""
+    """Asks for each open slot, asks again for any that it may well have and charges."""
 
     def __init__(self, task: Task, lanes: int) -> None:
         self.layout: CoffeeLayout = task.layout
@@ -30,6 +32,7 @@ class AskingBarista:
             declined=np.zeros((lanes, MAX_TURNS, len(menu)), np.int16),
             declines=np.zeros(lanes, np.int64),
         )
+        self._hearing = Hearing.of(self.layout, self.error_rate)
         self._said = np.zeros((lanes, 1 + len(menu)), np.int64)
 
     def act(self, turn: Turn) -> Array:
@@ -45,8 +48,8 @@ class AskingBarista:
     def decide(self, turn: Turn) -> tuple[Array, Array]:
         """Each lane's action, and the chance that each settled value is right."""
         evidence, settled = self.known.evidence, self.known.settled
-        actions, is_open = np.zeros_like(self._said), settled == NONE
-        actions[:, 0] = np.where(is_open.any(axis=1), is_open.argmax(axis=1), self.menu.pay)
+        actions = np.zeros(self._said.shape, np.int64)
+        ask_in_turn(settled, actions)
         if not self.error_rate:
             return actions, np.ones(settled.shape)
         heard = np.take_along_axis(evidence, settled.clip(0) + self.menu.offsets, axis=1)
@@ -54,48 +57,16 @@ class AskingBarista:
 
     def paid(self, step: Step) -> tuple[Array, Array]:
         """The lanes whose customers have just paid for the right orders, and those orders."""
-        lanes = np.flatnonzero(step.terminated & step.info["is_success"])
+        (lanes,) = np.nonzero(step.terminated & step.info["is_success"])
         return lanes, self.known.settled[lanes]
 
     def _listen(self, turn: Turn) -> None:
         """Take in the replies. This is not left to `observe`, which test dialogues do not call."""
-        known, menu, layout, seen = self.known, self.menu, self.layout, turn.observation
+        known = self.known
         if turn.first.any():
             known.evidence[:], known.settled[:], known.turns[:], known.declines[:] = 1, NONE, 0, 0
-            return
-        was_open = known.settled == NONE
-        known.settled[:] = layout.settled(seen)
-        known.turns[turn.active] += 1
-        head, named, slots = self._said[:, :1], self._said[:, 1:], np.arange(len(menu))
-        reply = np.where(turn.active, seen[:, layout["reply"]].argmax(axis=1), NONE)[:, None]
-
-        lanes = np.flatnonzero((reply == Reply.DECLINED) & (head == menu.offer))
-        known.declined[lanes, known.declines[lanes]] = named[lanes]
-        known.declines[lanes] += 1
-        refused = (reply == Reply.DECLINED) & (head == menu.suggest(slots))
-        lanes, about = np.nonzero(refused | (seen[:, layout["corrected"]] > 0))
-        known.evidence[lanes, (named + menu.offsets)[lanes, about]] = 0
-
-        told = was_open & (known.settled != NONE)
-        told |= (reply == Reply.STATED) & (head == menu.ask(slots))
-        others = np.zeros(told.shape)
-        if self.error_rate:
-            others = misheard(seen[:, layout["scores"]], np.array(menu.sizes), self.error_rate)
-            others *= seen[:, layout["confirmed"]] == 0
-        for slot in np.flatnonzero((told | refused).any(axis=0)):
-            evidence = known.evidence[:, menu.offsets[slot] :][:, : menu.sizes[slot]]
-            _hear(evidence, told[:, slot], known.settled[:, slot], others[:, slot])
-
-
-def _hear(evidence: Array, told: Array, heard: Array, others: Array) -> None:
-    """Weigh one slot's other values against the one that was heard, in the lanes that were told."""
-    lanes = np.flatnonzero(told)
-    kept = evidence[lanes, heard[lanes]]
-    evidence *= np.where(told, others, 1)[:, None]
-    evidence[lanes, heard[lanes]] = kept
-    most = evidence.max(axis=1, keepdims=True)
-    evidence += most == 0  # Only a person, with a change of mind, rules out every value.
-    evidence /= np.where(most == 0, 1, most)
+        else:
+            listen(self._hearing, known, self._said, turn.observation, turn.active)
 
 
 class Planner(AskingBarista):
@@ -103,7 +74,8 @@ class Planner(AskingBarista):
 
     def __init__(self, task: Task, lanes: int) -> None:
         super().__init__(task, lanes)
-        self._doubt = costs_of_doubt(self.menu.sizes, self.error_rate, self.layout.rewards)
+        doubt = costs_of_doubt(self.menu.sizes, self.error_rate, self.layout.rewards)
+        self._tree = SearchTree.of(self.menu.sizes, 0, self.terse, doubt, self.layout.rewards)
 
     def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
         """Some beliefs about today's order, and which of them each lane holds."""
@@ -113,16 +85,16 @@ class Planner(AskingBarista):
         if turn.first.any():
             self._beliefs, self._held = self.expect(turn)
             self._stories = self._held
-            rows = self._beliefs.weights.shape[1] + SPARE_ROWS
-            self._tree = SearchTree.of(
-                self.menu.sizes, rows, self.terse, self._doubt, self.layout.rewards
-            )
-        lanes = np.arange(len(self._held))
-        if len(self._beliefs.weights) < len(lanes):
-            lanes = self._stories = self._first_with_same_story(turn)
-        actions, sure = np.zeros_like(self._said), np.ones(self.known.settled.shape)
-        chosen = np.unique(lanes[turn.active])
-        plan(self._tree, self._beliefs, self._held, self.known, chosen, actions, sure)
+            rows, tree = self._beliefs.weights.shape[1] + SPARE_ROWS, self._tree
+            if rows > len(tree.patterns):
+                self._tree = tree.of(self.menu.sizes, rows, self.terse, tree.doubt, tree.rewards)
+        actions, sure = np.zeros(self._said.shape, np.int64), np.ones(self.known.settled.shape)
+        search = partial(plan, self._tree, self._beliefs, self._held, self.known)
+        if len(self._beliefs.weights) >= len(self._held):
+            search(turn.active.nonzero()[0], actions, sure)
+            return actions, sure
+        lanes = self._stories = self._first_with_same_story(turn)
+        search(np.unique(lanes[turn.active]), actions, sure)
         return actions[lanes], sure[lanes]
 
     def _first_with_same_story(self, turn: Turn) -> Array:

@@ -15,7 +15,7 @@ _MAX_VALUES = 32  # Longer slots are hardly easier to make sure of.
 
 def misheard(scores: Array, sizes: Array | int, error_rate: float) -> Array:
     """The likelihood of any one other value, against that of the value that was heard."""
-    scores = scores.astype(float).clip(SURPRISE, 1 - SURPRISE)
+    scores = np.minimum(np.maximum(scores, SURPRISE), 1 - SURPRISE)
     odds = error_rate / np.maximum(sizes - 1, 1) / max(1 - error_rate, SURPRISE)
     likelihood: Array = odds * (1 / scores - 1) ** (2 * SCORE_CENTRE)
     return likelihood

@@ -82,6 +82,8 @@ class Informed(Planner):
     def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
         held = self._firsts + self.layout.time(turn.observation)
         habits, own = self._habits, held[self._habitual]
+        if not len(own):
+            return habits, held
         habits.patterns[own, 0] = self._lanes.usuals()[self._habitual]
         loyalty = habits.weights[own, 0] = self._lanes.loyalties()[self._habitual]
         habits.weights[own, -1] = np.maximum(1 - loyalty, SURPRISE)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from dialogym.agents.coffee.plan import Beliefs
 from dialogym.arrays import Array
@@ -53,6 +52,8 @@ class Posterior:
         self.prior, self._menu = prior, prior.usuals.menu
         kinds, by_row = prior.temperaments, (lanes, MAX_ROWS)
         chains = lanes, len(kinds), len(TIMES) if kinds["timed"].any() else 1
+        self._log_shares, self._timed = np.log(prior.shares), kinds["timed"].any()
+        self._offsets, self._sizes = np.array(self._menu.offsets), np.array(self._menu.sizes)
         self.fits = np.zeros((lanes, len(kinds)))
         self.orders = np.full((*by_row, len(self._menu)), NONE, np.int16)
         self._counts = np.zeros(by_row)
@@ -70,13 +71,15 @@ class Posterior:
 
     def temperaments(self, lanes: Array | slice = slice(None)) -> Array:
         """The probability of each, by lane."""
-        chances: Array = softmax(self.fits[lanes] + np.log(self.prior.shares), axis=1)
+        fits = self.fits[lanes] + self._log_shares
+        chances: Array = np.exp(fits - fits.max(axis=1, keepdims=True))
+        chances /= chances.sum(axis=1, keepdims=True)
         return chances
 
     def update(self, lanes: Array, orders: Array, times: Array) -> Array:
         """Take in an order for each of these lanes. Returns the chance that it was a mere whim."""
         rows = self._rows_for(lanes, orders)
-        values = lanes[:, None], orders + np.array(self._menu.offsets)
+        values = lanes[:, None], orders + self._offsets
         counts, visits, novelty = self._counts[lanes], self._visits[lanes, None], self.prior.novelty
         repeated = self._counts[lanes, rows] / counts.sum(axis=1).clip(LEAST_CHANCE)
         shares = self._value_counts[values] + novelty * self.prior.whims.marginals[values[1]]
@@ -107,29 +110,29 @@ class Posterior:
         """The forecast as the planner takes it: the heaviest patterns, and odds for the rest."""
         prior, forecast = self.prior, self.forecast(times)
         patterns, weights = [self.orders], [forecast.whole]
-        if prior.temperaments["timed"].any():
+        if self._timed:
             patterns.append(np.where(prior.by_time, NONE, self.orders))
             weights.append(forecast.partial)
-        novelty = prior.novelty.repeat(self._menu.sizes)
+        novelty = prior.novelty.repeat(self._sizes)
         odds = self._value_counts + novelty * prior.whims.marginals
         odds *= forecast.mixed[:, None] / (self._visits[:, None] + novelty)
         for tastes, weight in [(prior.usuals, forecast.new_usual), (prior.whims, forecast.whim)]:
             favourites, beyond, left = tastes.outline
-            patterns.append(np.tile(favourites.astype(np.int16), (len(times), 1, 1)))
+            patterns.append(favourites[None].astype(np.int16).repeat(len(times), axis=0))
             weights.append(weight[:, None] * beyond)
             odds += weight[:, None] * left
-        return self._heaviest(np.hstack(patterns), np.hstack(weights), odds)
+        return self._heaviest(np.concatenate(patterns, 1), np.concatenate(weights, 1), odds)
 
     def _heaviest(self, patterns: Array, weights: Array, odds: Array) -> Beliefs:
-        menu, lanes = self._menu, np.arange(len(weights))[:, None]
+        lanes = np.arange(len(weights))[:, None]
         kept = lanes, np.argsort(-weights, axis=1, kind="stable")[:, : MAX_PATTERNS + 1]
         heaviest, heavy = patterns[kept], weights[kept] * (weights[kept] >= LEAST_WEIGHT)
         heaviest[:, -1], heavy[:, -1] = NONE, 0
         weights[kept] -= heavy
         lane, row, slot = np.nonzero((weights > 0)[:, :, None] & (patterns != NONE))
-        values = patterns[lane, row, slot] + np.array(menu.offsets)[slot]
+        values = patterns[lane, row, slot] + self._offsets[slot]
         np.add.at(odds, (lane, values), weights[lane, row])
-        odds /= np.add.reduceat(odds, menu.offsets, axis=1).repeat(menu.sizes, axis=1)
+        odds /= np.add.reduceat(odds, self._offsets, axis=1).repeat(self._sizes, axis=1)
         heavy[:, -1] = 1 - heavy.sum(axis=1)
         return Beliefs(heaviest, heavy, odds)
 
@@ -148,12 +151,14 @@ class Posterior:
         same = (self.orders[lanes] == orders[:, None]).all(axis=2)
         new = ~same.any(axis=1)
         rows: Array = np.where(new, self._counts[lanes].argmin(axis=1), same.argmax(axis=1))
+        if not new.any():
+            return rows
         lanes, places, orders = lanes[new], rows[new], orders[new]
         taken = places < usuals.rows[lanes]
         usuals.mass[lanes[taken], :, :, places[taken]] = 0
         usuals.rows[lanes] += ~taken
         self.orders[lanes, places], self._counts[lanes, places] = orders, 0
-        if self.prior.temperaments["timed"].any():
+        if self._timed:
             usuals.kin_chance[lanes, places] = self.prior.usuals.chance(orders, shared)
             akin = np.ones((len(lanes), MAX_ROWS, MAX_ROWS), bool)
             for slot in np.flatnonzero(shared):

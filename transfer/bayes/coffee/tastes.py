@@ -35,7 +35,7 @@ class Tastes:
 
     def chance(self, orders: Array, slots: Array | slice = slice(None)) -> Array:
         """Of each of these orders, or of its values in some slots."""
-        by_group = np.tile(self.shares, (len(orders), 1))
+        by_group = self.shares[None].repeat(len(orders), axis=0)
         for values in (orders + self.menu.offsets).T[slots]:
             by_group *= self.odds[values]
         chances: Array = by_group.sum(axis=1)
