@@ -25,6 +25,8 @@ from dialogym.benchmarks.tracks.history import History
 from dialogym.benchmarks.tracks.negotiators import Calendars, Handcrafted, Models
 from dialogym.benchmarks.tracks.populations import Listed, Population
 from dialogym.benchmarks.tracks.sections import KEY, BudgetTable, TrackTable, checked, whole
+from dialogym.benchmarks.tracks.talkers import Talkers
+from dialogym.benchmarks.tracks.tippers import Tippers
 from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.games import GAMES
 from dialogym.errors import InputError
@@ -44,6 +46,8 @@ def register_population(name: str, population: type[Population]) -> None:
 
 
 register_population("habits", Habits)
+register_population("tippers", Tippers)
+register_population("talkers", Talkers)
 register_population("handcrafted", Handcrafted)
 register_population("calendars", Calendars)
 register_population("models", Models)

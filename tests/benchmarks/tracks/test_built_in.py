@@ -18,6 +18,7 @@ TRACKS = {
     "negotiation-paper": ((100, 1200, 500, 175, 25, "learning", 10), {}),
     "negotiation-knn": ((100, 1200, 500, 175, 25, "learning", 10), {}),
     "negotiation-cold": ((100, 1200, 500, 25, 0, "learning", 10), {}),
+    "negotiation-calendar": ((100, 200, 500, 40, 0, "learning", 5), {"slots": 20}),
     "coffee-paper": ((11, 16_000, 5, 20, 300, "test", 5), {}),
     "coffee-cold": ((11, 16_000, 500, 10, 0, "learning", 5), {}),
     "coffee-mixed": (WIDE, {}),
@@ -26,6 +27,8 @@ TRACKS = {
     "coffee-noisy": (WIDE, {"error_rate": 0.2}),
     "coffee-terse": (WIDE, {"terse": True}),
     "coffee-large": (WIDE, {}),
+    "coffee-discovery": ((500, 40, 500, 30, 0, "learning", 5), {"tips": True}),
+    "coffee-remarks": (WIDE, {"remarks": True}),
 }
 RARE = 1e-4
 
@@ -79,6 +82,10 @@ def test_negotiation_users_vary_evenly(name):
     if name == "negotiation-knn":
         labels = [f"{stand_in} (synthetic)" for stand_in in STAND_INS]
         assert are_equally_common([user.label for user in users], labels)
+    elif name == "negotiation-calendar":
+        assert {(user.kind, user.loyalty) for user in users} == {("deterministic", 0.8)}
+        assert is_even([user.acceptance for user in users], 0.1, 0.4)
+        assert is_even(np.ravel([user.usual_costs for user in users]), 0, 1)
     else:
         assert are_equally_common([user.kind for user in users], HANDCRAFTED)
         for kind, low in {"deterministic": 0.1, "random": 0.3}.items():

@@ -1,0 +1,67 @@
+"""Coffee customers who make remarks, and order for two companions too."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from dialogym.benchmarks.tracks.habits import Habits
+from dialogym.benchmarks.tracks.populations import Users, streams
+from dialogym.benchmarks.tracks.sections import BudgetTable
+from dialogym.envs.coffee.customers import COMPANIONS, Companion, Customer
+from dialogym.envs.coffee.menu import Menu
+from dialogym.envs.engine.lanes import Lanes
+from dialogym.errors import InputError
+from dialogym.transfer.seeds import Seeds
+
+# fmt: off
+NAMES = (
+    "Alex", "Amari", "Ariel", "Casey", "Chidi", "Dana", "Eden", "Emeka", "Hikaru", "Jamie",
+    "Jordan", "Kai", "Kiran", "Lee", "Minh", "Morgan", "Noor", "Quinn", "Remy", "Robin", "Sam",
+    "Sasha", "Tal", "Yuki",
+)
+RELATIONS = (
+    "sister", "brother", "mother", "father", "daughter", "son", "partner", "cousin", "flatmate",
+    "colleague", "boss", "neighbour",
+)
+# fmt: on
+
+
+class Talkers(Habits):
+    """Each has two companions, whose names, relations and usuals are drawn evenly.
+
+    Attributes:
+        target_wordings: The half of the wordings that targets use. Sources use their own.
+    """
+
+    type: Literal["talkers"] = "talkers"  # type: ignore[assignment]
+    target_wordings: Literal["sources", "targets"] = "targets"
+
+    def prepare(self, lanes: Lanes, budgets: BudgetTable | None, folder: Path) -> None:
+        if not lanes.layout.remarks:
+            raise InputError("a population of talkers needs remarks: set rules.remarks to true")
+        super().prepare(lanes, budgets, folder)
+
+    def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
+        sides, halves = (
+            super().draw(seeds, sources, targets, menu),
+            ("sources", self.target_wordings),
+        )
+        # Spawned streams, since the usuals have taken the first draws of their parents.
+        known, unknown = (
+            [_talker(one, half, rng.spawn(1)[0]) for one, rng in zip(*side, strict=True)]
+            for half, *side in zip(halves, sides, streams(seeds, sources, targets), strict=True)
+        )
+        return known, unknown
+
+
+def _talker(customer: Customer, half: str, rng: np.random.Generator) -> Customer:
+    names, relations = (
+        rng.choice(words, COMPANIONS, replace=False).tolist() for words in (NAMES, RELATIONS)
+    )
+    usuals = map(
+        tuple, rng.integers(customer.sizes, size=(COMPANIONS, len(customer.sizes))).tolist()
+    )
+    companions = tuple(map(Companion, names, relations, usuals))
+    return replace(customer, companions=companions, wordings=half)
