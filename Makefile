@@ -3,10 +3,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: bench test test-full lint links browser clean
+.PHONY: bench publish test test-full lint links browser clean
 
 bench: $(VENV)/.base
 	$(BIN)/dialogym bench
+
+publish: $(VENV)/.test
+	$(BIN)/python -m dialogym.benchmarks.published
 
 test: lint browser
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

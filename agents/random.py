@@ -1,6 +1,8 @@
 """The floor of every leaderboard."""
 
+import copy
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -11,15 +13,29 @@ from dialogym.streams import Dice
 
 
 class RandomAgent:
-    def __init__(self, space: spaces.Space[Array], seeds: Sequence[int]) -> None:
+    def __init__(self, space: spaces.Space[Any], seeds: Sequence[int]) -> None:
         self._shape = space.shape or ()
         self._sizes = np.ravel(getattr(space, "nvec" if self._shape else "n"))
+        self._start = np.ravel(getattr(space, "start", 0))
         self._dice = Dice(seeds)
 
     def act(self, turn: Turn) -> Array:
         actions = np.zeros((len(turn.active), len(self._sizes)), np.int64)
         actions[turn.active] = self._dice.roll(turn.active, len(self._sizes)) * self._sizes
-        return actions.reshape(-1, *self._shape)
+        return (actions + self._start).reshape(-1, *self._shape)
+
+
+class _Sampling:
+    """For any other kind of space, which then has to draw its own."""
+
+    def __init__(self, space: spaces.Space[Any], seeds: Sequence[int]) -> None:
+        self._spaces = [copy.deepcopy(space) for _ in seeds]
+        for own, seed in zip(self._spaces, seeds, strict=True):
+            own.seed(seed)
+
+    def act(self, turn: Turn) -> list[Any]:
+        lanes = zip(self._spaces, turn.active, strict=True)
+        return [space.sample() if active else None for space, active in lanes]
 
 
 class Random:
@@ -28,5 +44,6 @@ class Random:
     def __init__(self, task: Task, seed: int) -> None:
         self._space = task.action_space
 
-    def new_agents(self, seeds: Sequence[int]) -> RandomAgent:
-        return RandomAgent(self._space, seeds)
+    def new_agents(self, seeds: Sequence[int]) -> RandomAgent | _Sampling:
+        counted = isinstance(self._space, spaces.Discrete | spaces.MultiDiscrete)
+        return (RandomAgent if counted else _Sampling)(self._space, seeds)

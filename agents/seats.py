@@ -17,10 +17,10 @@ from dialogym.arrays import Array
 from dialogym.envs.game import Game
 
 
-class Side(LazyTurnData, Protocol):
+class SeatSide(LazyTurnData, Protocol):
     """One player's part in a two-player game, as the one-player game would show it.
 
-    It is built as `Side(env, name, action_mode)`.
+    It is built as `SeatSide(env, name, action_mode)`.
 
     Attributes:
         user_seats: The players whom a simulated user can stand in for, with `user_move(env)`.
@@ -53,7 +53,7 @@ class Seat:
         self, env: Any, name: str, agent: Agent, action_mode: str = "flat", learning: bool = True
     ) -> None:
         game = _game(env)
-        self._side: Side = game.load("seat")(env.unwrapped, name, game.action_mode(action_mode))
+        self._side: SeatSide = game.load("seat")(env.unwrapped, name, game.action_mode(action_mode))
         self.agent, self.learning = agent, learning
         self._env, self._name = env, name
         self._last: tuple[Array, Any] | None = None

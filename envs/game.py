@@ -45,7 +45,7 @@ class Game:
         simulator: The game's `Lanes`. By default, a lane holds one Gymnasium env.
         env, vector_env, two_player_env: Registered under `env_id`, if given.
         reader: The module that reads free text.
-        seat: The `Side` through which an agent plays the two-player game.
+        seat: The `SeatSide` through which an agent plays the two-player game.
         presets: A mapping from the names of ready-made users to a line about each.
         summary: The `Memory` that `ppo-history` is shown, made as `(layout, lanes)`.
     """
@@ -85,7 +85,10 @@ class Game:
         object.__setattr__(self, "metrics", (*dict.fromkeys([*COMMON_METRICS, *self.metrics]),))
 
     def action_mode(self, wanted: str) -> str:
-        checks.choice("action_mode", wanted, dict.fromkeys([*GENERAL_MODES, *self.action_modes]))
+        """The env's own mode for a method that wants this one."""
+        known = [*GENERAL_MODES, *self.action_modes, *["text"] * bool(self.reader)]
+        if checks.choice("action_mode", wanted, dict.fromkeys(known)) == "text":
+            return self.action_modes[-1]
         return wanted if wanted in self.action_modes else self.action_modes[0]
 
     def lanes(self, count: int, rules: Mapping[str, Any], action_mode: str = "flat") -> "Lanes":

@@ -125,7 +125,7 @@ def table(ranking: Ranking, title: str, suite: str, others: list[str]) -> Report
             Cell(str(ranking.ranks.get(name, ""))),
             noted(name, tracks),
             interval(ranking.means[name], digits=2),
-            _halfway(name, tracks),
+            halfway(name, tracks),
             *[Cell(str(ranking.seeds(name)))] * uneven,
             *[figure(track.normalized(name)) for track in tracks if tracks[1:]],
         ]
@@ -168,7 +168,7 @@ def _edited(name: str, tracks: list[Standings]) -> bool:
     return edited(run for t in tracks for run in t.results.get(name, []) if not run.config.role)
 
 
-def _halfway(name: str, tracks: list[Standings]) -> Cell:
+def halfway(name: str, tracks: list[Standings]) -> Cell:
     """Of two in the middle, the later. Never is later than any number."""
     each = sorted(tracks, key=lambda t: (t.halfway(name) is None, t.halfway(name) or 0))
     return each[len(each) // 2].halfway_cell(name)

@@ -1,8 +1,10 @@
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.isotonic import IsotonicRegression
 
 from dialogym.benchmarks import scoring
 from dialogym.benchmarks.run.results import Run, RunConfig
@@ -75,3 +77,29 @@ def test_a_method_with_fewer_seeds_is_compared_on_its_own_seeds():
     assert (row["normalized"], row["difference"]) == pytest.approx((0.5, 0.5))
     expected = stats.ttest_rel([1.4, 2.6], [1, 2]).confidence_interval()
     assert (row["difference_low"], row["difference_high"]) == pytest.approx(expected)
+
+
+def test_the_scale_uses_only_seeds_that_the_method_and_all_references_have():
+    interrupted = runs("g", [1, 0, 0], "generic") + runs("i", [2], "informed")
+    row = rows(interrupted, runs("m", [1.9, 0.1, 0.1]))["m"]
+    assert (row["normalized"], row["normalized_seeds"]) == (pytest.approx(0.9), 1)
+
+
+@pytest.mark.parametrize(
+    ("curve", "expected"),
+    [([1.6] * 5, 0), ([1, 1.2, 1.6, 1.45, 1.9], 2), ([1, 1.55, 1, 1, 1.8], 4), ([1.4] * 5, None)],
+)
+def test_halfway_is_where_the_best_rising_fit_crosses_the_middle(curve, expected):
+    def curved(method, scores, role=""):
+        (run,) = runs(method, [np.mean(scores)], role)
+        return [replace(run, curves={"users": [2] * 5, "score": scores})]
+
+    references = curved("g", [1] * 5, "generic") + curved("i", [2] * 5, "informed")
+    assert rows(references, curved("m", curve))["m"]["halfway"] == expected
+    crossed = IsotonicRegression().fit_transform(range(5), curve) >= 1.5
+    assert expected == (crossed.argmax() if crossed.any() else None)
+
+
+def test_against_may_be_a_method_that_has_no_row():
+    (row,) = scoring.rows(runs("m", [2, 3, 4]), "old", beside=runs("old", [1, 2]))
+    assert (row["against"], row["difference"], row["difference_seeds"]) == ("old", 1, 2)

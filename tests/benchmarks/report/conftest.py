@@ -58,7 +58,7 @@ def drawn(monkeypatch):
 
     def draw(plot, key):
         plots[plot.name] = plot
-        return key.encode() + b"IEND\xaeB`\x82"
+        return b"dialogym-plot" + key.encode() + b"IEND\xaeB`\x82"
 
     monkeypatch.setattr(drawing, "draw", draw)
     return plots

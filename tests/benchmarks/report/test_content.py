@@ -6,6 +6,7 @@ from scipy import stats
 
 from dialogym.benchmarks.leaderboard import bench
 from dialogym.benchmarks.report import write_report
+from dialogym.benchmarks.report.labels import labels
 from dialogym.benchmarks.run.results import Run
 from dialogym.benchmarks.tracks.loading import make_track
 from dialogym.cli.tables import print_results
@@ -185,7 +186,133 @@ def test_nothing_to_report_and_an_unknown_method_are_refused(report, invented):
         report(invented("m", [1]), against="n")
 
 
-def test_a_list_of_units_is_held_to_the_rules_of_joining(report, invented):
-    run = invented("m", [1])[0]
-    with pytest.raises(InputError, match="--seed is 0 in unit 0 but 7 in unit 1"):
-        report([run, replace(run, config=replace(run.config, seed=7))])
+def test_customers_are_compared_with_the_generic_policy_that_lets_them_say_least(report):
+    # popular asks, which pays better than offering a value that is right one time in three.
+    drinks = [0, 0, 1, 2, 3, 4] * 2 + [0] * 4 + [1] * 8
+    population = {"type": "history", "sources": 2, "customers": list("abcde")}
+    population |= {"visits": [6, 6, 4, 4, 4], "times": ["2025-01-01"] * 24}
+    population |= {"orders": {"drink": drinks}}
+    menu = {"drink": list("vwxyz")}
+    shop = make_track({"name": "shop", "game": "coffee", "menu": menu, "population": population})
+    board = bench([shop], ["last-order"], seeds=1)
+    efforts = {row["method"]: row["effort"] for row in board.rows()}
+    assert (efforts["popular"], efforts["bestseller"]) == pytest.approx((1, 2 / 3))
+    assert "0.25 values an order, against 0.67 with bestseller" in report(board.runs)
+
+
+def test_other_seeds_and_settings_stand_in_sections_of_their_own(report, track, sheet, tmp_path):
+    tuning = track("coffee-a", {"m": 1.2}, seed=1000)
+    text = report(track("coffee-a", {"m": 1.5}) + tuning)
+    assert "### Coffee, --seed 1000" in text
+    assert "## coffee-a (--seed 1000)" in text
+    ranked = {row["seed"]: row for row in sheet(tmp_path, "ranking") if row["method"] == "m"}
+    assert [float(ranked[s]["mean_normalized"]) for s in ("0", "1000")] == pytest.approx([0.5, 0.2])
+    text = report(track("coffee-a", {"m": 1.5}) + track("coffee-a", {"m": 1.2}, learning=9))
+    assert text.count("\n## coffee-a (settings") == 4  # a summary and the details of each
+    assert len({row["settings"] for row in sheet(tmp_path, "scores")}) == 2
+
+
+def test_a_copy_with_fewer_seeds_does_not_outrank_its_original(report, invented, sheet, tmp_path):
+    scores = [1.9, 1.8, 1.3, 1.2, 1.4]
+    runs = invented("popular", [1] * 5) + invented("oracle", [2] * 5)
+    text = report(runs + invented("copy", scores[:2]) + invented("original", scores))
+    assert [row["method"] for row in sheet(tmp_path, "scores")][1:3] == ["original", "copy"]
+    ranks = [(row["method"], row["rank"]) for row in sheet(tmp_path, "ranking")][1:3]
+    assert ranks == [("original", "1"), ("copy", "1")]
+    assert "ordered by the seeds that both have run" in text
+
+
+def test_the_verdict_and_the_interval_are_those_of_a_t_test(report, invented, sheet, tmp_path):
+    scores = {"a": {"x": [1.5, 1.7, 1.6], "y": [1.4, 1.3, 1.7]}}
+    scores["b"] = {"x": [1.8, 1.9, 1.7], "y": [1.5, 1.9, 1.6]}
+    runs = [
+        run
+        for name, own in scores.items()
+        for method, each in (own | {"popular": [1] * 3, "oracle": [2] * 3}).items()
+        for run in invented(method, each, f"coffee-{name}")
+    ]
+    x, y = (np.mean([scores[name][method] for name in "ab"], axis=0) - 1 for method in "xy")
+    margin = stats.ttest_rel(x, y).confidence_interval().high - (x - y).mean()
+    verdict = f"x is not clearly better than y: the paired difference is +0.13 ±{margin:.2f}"
+    assert verdict in report(runs)
+    row = sheet(tmp_path, "ranking")[1]
+    found = [float(row[f"mean_normalized_{end}"]) for end in ("low", "high")]
+    assert found == pytest.approx(stats.ttest_1samp(x, 0).confidence_interval())
+
+
+def test_versions_of_a_method_are_never_blended(report, track, invented):
+    runs = track("coffee-a", {}) + track("coffee-b", {})
+    runs += invented("m", [1.5] * 3, method_code="one")
+    runs += invented("m", [1.1] * 3, forget=True, method_code="two")
+    text = report(runs + invented("m", [1.9] * 3, "coffee-b", method_code="two"))
+    assert "Not ranked, since its code changed between tracks: m." in text
+    assert "m was edited between its runs with and without --forget" in text
+    assert "| 1 | m |" not in text
+
+
+def test_adaptation_adds_up_when_seeds_differ(report, invented, sheet, tmp_path):
+    runs = invented("popular", [1, 0.5, 0.7]) + invented("m", [1.5, 1.9, 1.2])
+    report(runs + invented("m", [1.2, 1.1], forget=True))
+    (row,) = sheet(tmp_path, "adaptation")
+    found = [float(row[key]) for key in ("score", "forgetting", "adaptation", "policy")]
+    assert found == pytest.approx([1.7, 1.15, 0.55, 0.4])
+
+
+def test_regret_is_summed_and_a_method_keeps_its_look(report, track, drawn):
+    report(track("coffee-a", {"m": 1.5, "n": 1.2}) + track("coffee-b", {"m": 1.2, "n": 1.5}))
+    series = {one.name: one for one in drawn["coffee-a-regret"].panels["cumulative regret"]}
+    assert series["m"].means == pytest.approx([0.5, 1, 1.5, 2])
+    looks = {
+        (one.name, one.style)
+        for plot in drawn.values()
+        for one in next(iter(plot.panels.values()))
+        if plot.axis and not one.role
+    }
+    assert looks == {("m", 0), ("n", 1)}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"experiments/december/{v}/agents/policy.py:MyMethod" for v in ("v1", "v2")],
+        [f"ppo,policy_kwargs={{net_arch:[{n}]}},learning_rate=0.001" for n in (32, 64)],
+        ["a" * 50 + end + "z" * 50 for end in "12"],
+    ],
+)
+def test_long_names_are_told_apart_in_a_legend(names):
+    short = labels(names)
+    assert len(set(short.values())) == 2
+    assert max(map(len, short.values())) <= 34
+    assert "/v1/" not in names[0] or "v1/" in short[names[0]]
+
+
+def test_own_numbers_pretraining_and_latex(report, track, invented, sheet, tmp_path):
+    own = invented("my_net", [1.5, 1.5], pretraining="10,000 drawn users")
+    numbers = {"calls": 1200, "loss": 0.25, "score": 7}
+    own = [replace(run, reported=numbers, totals=["calls"]) for run in own]
+    text = report(track("coffee-a", {}) + own)
+    row = sheet(tmp_path, "scores")[1]
+    found = [float(row[key]) for key in ("calls", "loss", "own_score", "score")]
+    assert found == [2400, 0.25, 7, 1.5]
+    assert "| 2,400 | 0.25 |" in text
+    assert "‡ Pretrained outside the track: 10,000 drawn users." in text
+    assert "| *popular* | Generic reference: plans for the sources" in text
+    table = (tmp_path / "tables" / "coffee-a.tex").read_text()
+    assert r"my\_net \ddag{} & 1.500 $\pm$ 0.000" in table
+    assert table.isascii()
+    assert len(sheet(tmp_path, "seeds")) == 8
+
+
+def test_a_report_removes_its_own_stale_files_and_no_others(report, track, tmp_path):
+    report(track("coffee-a", {"m": 1.5}))
+    theirs = [tmp_path / "plots" / "mine-curves.png", tmp_path / "tables" / "visits.csv"]
+    for path in theirs:
+        path.write_text("my own")
+    report(track("coffee-b", {"m": 1.5}))
+    assert not list(tmp_path.rglob("*coffee-a*"))
+    assert all(path.exists() for path in theirs)
+
+
+def test_control_characters_are_spelled_out_in_every_file(report, track, tmp_path):
+    report(track("coffee-a", {"m\x1b[2J": 1.5}))
+    assert not [path for path in tmp_path.rglob("*.*") if b"\x1b" in path.read_bytes()]

@@ -41,8 +41,6 @@ def test_one_folder_gets_the_report_itself_unless_told(cli, folders, invented, t
 @pytest.mark.parametrize(
     ("method", "scores", "changes", "named"),
     [
-        ("n", [1], {"seed": 1000}, "--seed is 0 in a but 1000 in b"),
-        ("n", [1], {"learning": 9}, "budgets.learning is 4 in a but 9 in b"),
         ("m", [1], {"settings": {"clusters": 3}}, "clusters is not set in a but 3 in b"),
         ("m", [2], {"code": "new"}, "other figures in a than in b: its code is 'c0de' and 'new'"),
         ("m", [2], {"versions": {"numpy": "1.0"}}, "numpy is '9.9' and '1.0'"),

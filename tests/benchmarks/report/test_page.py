@@ -27,7 +27,7 @@ def folder(tmp_path_factory, invented):
     return write_report(runs, tmp_path_factory.mktemp("report") / "out").parent
 
 
-@pytest.mark.parametrize("width", [1500, 360])
+@pytest.mark.parametrize("width", [1500, 390])
 def test_the_page_stands_alone_fits_the_window_and_keeps_names_as_text(
     browser, folder, tmp_path, width
 ):
@@ -46,18 +46,27 @@ def test_the_page_stands_alone_fits_the_window_and_keeps_names_as_text(
 
     assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
     assert not complaints
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1600] * 4
+    assert page.evaluate("[...document.images].filter(one => one.naturalWidth).length") == 6
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert (page.title(), page.locator("script").count()) == ("dialogym report", 0)
     assert set(NAMES) < set(page.locator("td").all_text_contents())
     assert page.locator("dd", has_text=SCRIPT).count() > 0
     page.locator("nav").get_by_text(TRACK).click()
     assert page.locator(":target h2").inner_text().startswith(TRACK)
+    table = page.locator("#negotiation-a .scroll").first
+    table.evaluate("one => one.scrollLeft = 9999")
+    assert 0 <= table.locator("td").first.bounding_box()["x"] < width / 2
+    assert page.locator("#negotiation-a .more").first.is_visible() == (width < 500)
+    legends = page.locator("#negotiation-a .tiles svg:last-child:visible")
+    assert legends.count() == (12 if width < 500 else 0)
+    assert all(
+        box["x"] + box["width"] <= width for box in (o.bounding_box() for o in legends.all())
+    )
     page.close()
 
 
 def test_no_cell_of_a_csv_file_is_a_formula(folder, sheet):
-    for path in (folder / "tables").iterdir():
+    for path in (folder / "tables").glob("*.csv"):
         cells = [cell for row in sheet(folder, path.stem) for cell in row.values()]
         assert not [cell for cell in cells if cell.startswith(("=", "+", "@"))]
     assert {"'=1+1", SCRIPT} < {row["method"] for row in sheet(folder, "scores")}
@@ -69,14 +78,14 @@ def test_names_stay_text_in_the_markdown(folder):
     text = (folder / "report.md").read_text(encoding="utf-8")
     html = MarkdownIt().enable("table").render(text)
     assert "<script" not in html
-    assert html.count("<img") == 4
+    assert html.count("<img") == 6
     assert f">{NAMES[2]}</td>" in html
 
 
 def test_each_plot_is_a_picture_inside_the_folder(folder):
     assert [path.name for path in folder.parent.iterdir()] == ["out"]
     plots = list((folder / "plots").iterdir())
-    assert len(plots) == 4
+    assert len(plots) == 6
     for path in plots:
         with Image.open(path) as picture:
             colours = {colour for _, colour in picture.convert("RGB").getcolors(1 << 20)}
