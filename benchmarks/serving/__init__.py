@@ -1,0 +1,1 @@
+"""A method taken off the leaderboard, to serve real customers."""
