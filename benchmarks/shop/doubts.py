@@ -10,7 +10,7 @@ import pandas as pd
 from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.benchmarks.shop.sifting import MUCH
-from dialogym.benchmarks.shop.spellings import Column, folded, tidy, unordered
+from dialogym.benchmarks.shop.spellings import Column, folded, unordered
 
 _PLACEHOLDERS = {"guest", "walk-in", "walk in", "cash", "anonymous", "unknown", "none", "null"}
 _PLACEHOLDERS |= {"n/a", "#n/a", "nan", "\\n", "-", "0"}
@@ -18,8 +18,10 @@ _PLACEHOLDERS |= {"n/a", "#n/a", "nan", "\\n", "-", "0"}
 _ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+|[1-9]\d{5}0{6,}")
 _UNDONE = re.compile(
     r"(is.)?(refund(ed)?|return(ed)?|void(ed)?|cancell?(ed|ation)?"
-    r"|storn(o|iert)|rembours(ement|ée?)|annul(ation|ée?)|reembolso|cancelad[oa])\??"
+    r"|storn(o|iert)|rembours(ement|ée?)|annul(ation|ée?)|reembolso|cancelad[oa])\??",
+    re.IGNORECASE,
 )
+_TICKED = re.compile(r"true|yes|y|1|" + _UNDONE.pattern, re.IGNORECASE)
 _AMOUNT = re.compile(r"(?!.*(discount|fee)).*(qty|quantit|menge|total|sales|amount|price)")
 _MINUS = re.compile(r"([^\w(-]?[(-]\D?)(?=[\d.,]*[1-9])")
 _RECEIPT = re.compile(r"order|receipt|transaction|ticket|invoice|check")
@@ -63,10 +65,9 @@ def reordered(slot: str, values: list[str]) -> Iterator[str]:
 def refunds(top: dict[str, Column], kept: Array) -> Iterator[str]:
     """Orders among the `top` rows that are marked as undone, or else have a negative amount."""
     left, conditions = kept.copy(), []
-    for sign in (_word, _minus):
+    for signs in (_words, _minuses):
         for name, column in top.items():
-            heading = folded(name)
-            marks = np.array([sign(heading, tidy(text)) for text in column.texts], object)
+            marks = np.array(signs(folded(name), [*map(str.strip, column.texts)]), object)
             marks = marks[column.codes]
             conditions += [f"{name}={mark}" for mark in sorted(set(marks[left]) - {""})]
             left &= marks == ""
@@ -77,14 +78,14 @@ def refunds(top: dict[str, Column], kept: Array) -> Iterator[str]:
         )
 
 
-def _word(heading: str, text: str) -> str:
-    ticked = text.casefold() in ("true", "yes", "y", "1") and _UNDONE.fullmatch(heading)
-    return text if ticked or _UNDONE.fullmatch(text.casefold()) else ""
+def _words(heading: str, texts: list[str]) -> list[str]:
+    undone = _TICKED if _UNDONE.fullmatch(heading) else _UNDONE
+    return [text if undone.fullmatch(text) else "" for text in texts]
 
 
-def _minus(heading: str, text: str) -> str:
-    start = _MINUS.match(text)
-    return f"{start[1]}*" if start and _AMOUNT.match(heading) else ""
+def _minuses(heading: str, texts: list[str]) -> list[str]:
+    amount = _AMOUNT.match(heading)
+    return [f"{start[1]}*" if amount and (start := _MINUS.match(text)) else "" for text in texts]
 
 
 def baskets(top: dict[str, Column], visits: pd.DataFrame, time: str) -> Iterator[str]:
@@ -92,7 +93,7 @@ def baskets(top: dict[str, Column], visits: pd.DataFrame, time: str) -> Iterator
     seen = visits[visits.index < max((len(column.codes) for column in top.values()), default=0)]
     who_when = pd.DataFrame({"customer": seen["customer"], "day": seen["clock"].dt.floor("D")})
     for name in sorted(top, key=lambda name: not _RECEIPT.search(folded(name))):
-        numbers = top[name].numbered(tidy)[seen.index]
+        numbers = top[name].numbered(str.strip)[seen.index]
         groups = who_when.groupby(numbers)
         # Unlike an email address, a receipt's number is new at each visit.
         if groups.ngroups <= seen["customer"].nunique() and not _RECEIPT.search(folded(name)):

@@ -22,6 +22,7 @@ from dialogym.benchmarks.shop.table import TOP_ROWS, Export, Progress, read_tabl
 from dialogym.benchmarks.shop.times import find_zone, read_times
 from dialogym.benchmarks.tracks import make_track
 from dialogym.envs.coffee.menu import MAX_VALUES
+from dialogym.envs.coffee.rules import Rewards
 from dialogym.errors import InputError
 
 # A column of more than a few values, with a new one in this share of its rows, is no choice.
@@ -129,6 +130,7 @@ def import_orders(
     roles = assign_roles(customer, time, slots, order, optional, lists, keep, drop)
     zone = None if timezone is None else find_zone(timezone)
     split = None if split_date is None else _split_moment(split_date, sources)
+    Rewards.of(rewards)  # Checked now, since reading can take a minute.
     id_key = tidy if exact_ids else folded
     nobody = {"", *map(id_key, texts(anonymous))}
     try:

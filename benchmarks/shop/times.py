@@ -19,7 +19,7 @@ import pandas as pd
 
 from dialogym import checks
 from dialogym.arrays import Array
-from dialogym.benchmarks.shop.spellings import Column, Stamp, folded, tidy
+from dialogym.benchmarks.shop.spellings import Column, Stamp, folded
 from dialogym.errors import InputError
 
 DAY = 86_400
@@ -102,7 +102,7 @@ def written_days(column: Column, time_format: str | None) -> Array:
 
     def day(text: str) -> str:
         with suppress(InputError):
-            return tidy(split(text)[0]) or text
+            return split(text)[0].strip() or text
         return text
 
     return column.numbered(day)

@@ -68,3 +68,11 @@ def test_an_import_that_loses_much_warns_and_does_not_advise_a_run(run):
 def test_rewards_are_names_and_numbers(run, rewards):
     status, _, err = run("--slot", "Drink", "--day-first", "--rewards", rewards)
     assert (status, "--rewards must be NAME=NUMBER" in err) == (2, True)
+
+
+def test_rewards_become_a_rule_of_the_track(run):
+    slots = "--slot", "Drink", "--day-first"
+    status, _, err = run(*slots, "--rewards", "tip=1")
+    assert (status, "stated" in err) == (2, True)
+    assert run(*slots, "--rewards", "stated=-0.1, right=0").status == 0
+    assert Shop.load("shop.json").track.rules == {"rewards": {"stated": -0.1, "right": 0}}
