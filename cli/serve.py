@@ -21,7 +21,8 @@ def command(
     from dialogym.benchmarks.serving.barista import TrainedBarista
     from dialogym.benchmarks.serving.requests import answer
 
-    barista = TrainedBarista.load(file, menu and files.parse_json(files.read_text(menu), menu))
+    today = None if menu is None else files.parse_json(files.read_text(menu), menu)
+    barista = TrainedBarista.load(file, today)
     if sys.stdin.isatty():
         console.err.print('Type a request on one line, such as {"orders": []}. Ctrl-D ends.')
     for number, line in enumerate(sys.stdin.buffer, 1):

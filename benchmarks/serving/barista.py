@@ -71,6 +71,9 @@ class TrainedBarista:
         if others:
             raise checks.validation_error("method", "only one", method)
         track = track_of(COFFEE.name, track)
+        for rule in ("tips", "remarks"):
+            if track.rules.get(rule):
+                raise InputError(f"{track.name} has {rule}, which only simulated customers give")
         spec = spec.with_defaults(track.methods.get(spec.base_name, {}))
         split = track.split(checks.integer("seed", seed, 0))
         if track.population.replayed:  # Nothing is scored here, so nobody need be held back.
@@ -82,7 +85,7 @@ class TrainedBarista:
             )
         evaluator = Evaluator(split, spec.load(), spec.settings)
         evaluator.pretrain()
-        trained, task = evaluator.method, evaluator.task
+        trained, task = evaluator.method, split.task("factored")
         arrays, learned = trained.learned() if hasattr(trained, "pretrain") else ({}, {})
         header = {
             "method": spec.base_name,
