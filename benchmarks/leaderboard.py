@@ -1,39 +1,46 @@
 """Running the leaderboard: plan the runs, reuse those that are stored, and run the rest."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, chdir, closing
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 from dialogym import checks, files
 from dialogym.benchmarks import scoring
-from dialogym.benchmarks.methods import DEFAULT_METHODS, DEFAULT_TRACKS, METHODS, roles
-from dialogym.benchmarks.run.engines import run_all
+from dialogym.benchmarks.published import beside, runs_for
+from dialogym.benchmarks.run.bundle import set_aside
+from dialogym.benchmarks.run.engines import Running, in_this_process, run_all
+from dialogym.benchmarks.run.pairs import inspected, pairs
 from dialogym.benchmarks.run.plan import Job, Plan, make_plan
 from dialogym.benchmarks.run.results import Run, RunConfig
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
 from dialogym.benchmarks.run.store import Store
-from dialogym.benchmarks.suites import expand
-from dialogym.benchmarks.tracks import Track, load_track
-from dialogym.errors import DialogymError, InputError
+from dialogym.benchmarks.run.workers import Worker, checked_timeout
+from dialogym.benchmarks.tracks import Track
+from dialogym.errors import InputError
 from dialogym.transfer.failures import MethodFailed
-from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.task_split import TaskSplit
 
 log = logging.getLogger("dialogym")
 SPLITS_KEPT = 16
+MAX_SEEDS = 1000
 
 
 @dataclass(frozen=True)
 class Leaderboard:
+    """The runs that were asked for. `stored` has the folder's others, if `against` is set."""
+
     runs: list[Run]
     against: str | None = None
+    stored: list[Run] = field(default_factory=list, repr=False)
 
-    def rows(self, against: str | None = None) -> list[scoring.Row]:
+    def rows(self, against: str | None = None, published: bool = False) -> list[scoring.Row]:
         """What `dialogym bench --json` prints."""
-        return scoring.rows(self.runs, against or self.against)
+        shown = beside(self.runs) if published else self.runs
+        return scoring.rows(shown, against or self.against, beside([*self.runs, *self.stored]))
 
 
 def bench(
@@ -48,8 +55,12 @@ def bench(
     forget: bool = False,
     against: str | None = None,
     scheduler: str | None = None,
+    timeout: float | None = None,
+    record: bool = False,
+    pdb: bool = False,
     command: str = "",
     progress: Callable[[int, int], None] | None = None,
+    running: Running = lambda names: None,
 ) -> Leaderboard:
     """Run methods on tracks, beside each track's generic and informed references.
 
@@ -57,118 +68,124 @@ def bench(
         tracks: Names, files or `Track`s. By default, a selection.
         methods: Names, "file.py:Class" or classes. By default, a selection.
         seeds: How many replicates. By default, each track's own number.
-        jobs: Processes; None for all cores.
+        jobs: Worker processes; None for all cores. With 1 and no `timeout`, this process.
         out: A folder that keeps each finished run, so that only what is missing is run.
         targets: Keep only the first so many targets of each track.
         forget: Give every dialogue a fresh agent. References run as ever.
-        against: A method of this run, from which the rows give paired differences.
+        against: A method that is run, stored or published. Rows give paired differences from it.
         scheduler: The address of a Dask scheduler to run on.
+        timeout: A run that takes longer than so many seconds fails.
+        record: Keep every dialogue in `out`, for `load_dialogues`.
+        pdb: Open the debugger at each method's first failure.
         command: Stored with the results, to say what made them.
         progress: Called with the number of runs done, and their total.
+        running: Called with the names of what is under way.
     """
     checks.integer("seed", seed, 0)
     for name, count in {"seeds": seeds, "jobs": jobs, "targets": targets}.items():
         if count is not None:
-            checks.integer(name, count, 1)
-    pairs = _pairs(
-        [tracks] if isinstance(tracks, str | Path | Track) else tracks,
-        [methods] if isinstance(methods, str | type | MethodSpec) else methods,
-    )
-    plans = [make_plan(one, method, seeds, seed, targets, forget) for one, method in pairs]
-    against = scoring.method_label(against, [plan.config for plan in plans])
+            checks.integer(name, count, 1, MAX_SEEDS if name == "seeds" else None)
+    here = in_this_process(jobs, scheduler, checked_timeout(timeout))
+    if pdb and not here:
+        raise InputError("pdb needs this process: leave out jobs, timeout and scheduler")
+    if record and out is None:
+        raise InputError("record needs a folder, out, in which to keep the dialogues")
+    tracks = [tracks] if isinstance(tracks, str | Path | Track) else tracks
+    methods = [methods] if isinstance(methods, str | type | MethodSpec) else methods
     store = None if out is None else Store(out)
-    wanted = [(plan, replicate) for plan in plans for replicate in range(plan.replicates)]
-    done = {_key(plan.config, number): _stored(store, plan, number) for plan, number in wanted}
-    missing = [(plan, number) for plan, number in wanted if not done[_key(plan.config, number)]]
-    if store:
-        store.announce([run.config for run in done.values() if run])
     report = progress or (lambda done, total: None)
-    report(len(wanted) - len(missing), len(wanted))
-    with closing(run_all(_groups(missing, command), jobs, scheduler)) as finished:
+    with ExitStack() as stack:
+        stack.callback(set_aside)
+        with Worker(timeout) as worker, chdir(Path.cwd()):
+            specs = list(inspected(parse_methods(methods), None if here else worker, running))
+            plans = [
+                make_plan(*pair, seeds, seed, targets, forget) for pair in pairs(tracks, specs)
+            ]
+        configs = [plan.config for plan in plans]
+        wanted = [(plan, replicate) for plan in plans for replicate in range(plan.replicates)]
+        done = {_key(plan.config, n): _stored(store, plan, n, record) for plan, n in wanted}
+        stored = store.others(configs) if store and against else []
+        known = [run.config for run in [*runs_for(configs), *stored]] if against else []
+        against = scoring.method_label(against, [*known, *configs])
+        if store:
+            store.announce(run.config for run in done.values() if run)
+        missing = [(plan, n) for plan, n in wanted if not done[_key(plan.config, n)]]
+        groups = _groups(missing, command, partial(_options, store, record, set() if pdb else None))
+        report(len(wanted) - len(missing), len(wanted))
+        finished = stack.enter_context(closing(run_all(groups, jobs, scheduler, timeout, running)))
         for count, run in enumerate(finished, len(wanted) - len(missing) + 1):
             if store:
                 store.save(run)
                 store.announce([run.config])
-            done[_key(run.config, run.replicate)] = run
+            done[_key(run.config, run.replicate)] = replace(run, record="")
             report(count, len(wanted))
-    if store:  # Again, in case another run has shared the folder meanwhile.
-        store.announce([run.config for run in done.values() if run])
-    return Leaderboard([run for run in done.values() if run], against)
+    runs = [run for run in done.values() if run]
+    if store:  # Again, in case another command has shared the folder meanwhile.
+        store.announce(run.config for run in runs)
+    return Leaderboard(runs, against, stored)
 
 
-def _pairs(
-    tracks: Sequence[Track | files.PathLike], methods: Sequence[str | Factory | MethodSpec]
-) -> Iterator[tuple[Track, MethodSpec]]:
-    """Each track with its references and with those of the methods that play its game."""
-    specs = parse_methods(methods)
-    loaded: dict[str, Track] = {}
-    for one in map(load_track, expand(tracks) or DEFAULT_TRACKS):
-        if loaded.setdefault(one.name, one).settings != one.settings:
-            raise InputError(f"two different tracks are both named {one.name}: rename one")
-    for spec in specs:
-        if not any(spec.plays(one.game) for one in loaded.values()):
-            raise InputError(
-                f"{spec.name} plays only {checks.listed(spec.games)}, and no track here does"
-            )
-    for one in loaded.values():
-        playing = [spec for spec in specs or _defaults(one) if spec.plays(one.game)]
-        if playing or tracks:
-            playing += parse_methods(roles(one.game, one.references))
-        for spec in parse_methods(playing):
-            spec = spec.with_defaults(one.methods.get(spec.base_name, {}))
-            if _can_play(one, spec):
-                yield one, spec
-
-
-def _defaults(one: Track) -> list[MethodSpec]:
-    """A selection; but a shop's owner wants to know which of all methods suits the shop."""
-    without_extras = [
-        name for name, entry in METHODS.items() if entry.by_default and not entry.extra
-    ]
-    return parse_methods(without_extras if one.population.replayed else DEFAULT_METHODS)
-
-
-def _can_play(one: Track, method: MethodSpec) -> bool:
-    """Find the user's mistakes now. What an outside method raises is left for its own row."""
+def run_one(
+    track: Track | files.PathLike,
+    method: str | Factory | MethodSpec,
+    replicate: int = 0,
+    *,
+    seed: int = 0,
+    targets: int | None = None,
+    forget: bool = False,
+) -> Run:
+    """One replicate of one method in this process, with no references and no store."""
+    checks.integer("replicate", replicate, 0, MAX_SEEDS - 1)
     try:
-        factory = method.load()
-    except DialogymError:
-        raise
-    except (Exception, SystemExit):
-        return True
-    if getattr(factory, "action_mode", None) == "flat" and "flat" not in one.action_modes:
-        log.warning("%s is left out of %s, which has factored actions only", method.name, one.name)
-        return False
-    if method.base_name in METHODS.built_in:
-        try:
-            Evaluator(
-                one.split(targets=1), factory, method.settings, method.entry.role == "informed"
-            )
-        except MethodFailed as error:
-            raise InputError(f"{method.base_name} on {one.name}: {error.__cause__}") from error
-    return True
+        specs = parse_methods([method])[:1]
+        one, spec = next(pairs([track], specs))
+        if spec.name != specs[0].name:
+            raise InputError(f"{specs[0].base_name} cannot play {one.name}")
+        plan = make_plan(one, spec, None, seed, targets, forget)
+        return Job(plan, replicate, "", one.split).task()()
+    finally:
+        set_aside()
 
 
 def _key(config: RunConfig, replicate: int) -> tuple[str, str, int]:
     return config.track_label, config.method_label, replicate
 
 
-def _stored(store: Store | None, plan: Plan, replicate: int) -> Run | None:
+def _stored(store: Store | None, plan: Plan, replicate: int, record: bool) -> Run | None:
     """A failure is tried again, since its cause may have been mended."""
+    if not store or (record and not store.record_path(plan.config, replicate).is_file()):
+        return None
     try:
-        run = store.load(plan.config, replicate) if store else None
+        run = store.load(plan.config, replicate)
     except InputError as error:
         log.warning("%s; running it again", error)
         return None
     return None if run is None or run.error else run
 
 
-def _groups(missing: Iterable[tuple[Plan, int]], command: str) -> list[list[Job]]:
+def _options(
+    store: Store | None, record: bool, debugged: set[str] | None, config: RunConfig, replicate: int
+) -> dict[str, Any]:
+    def debug(error: MethodFailed) -> None:
+        if debugged is not None and config.method not in debugged:
+            debugged.add(config.method)
+            error.debug()
+
+    folder = store and store.own_folder(config, replicate)
+    return {"folder": folder, "record": record, "on_failure": None if debugged is None else debug}
+
+
+def _groups(
+    missing: Iterable[tuple[Plan, int]],
+    command: str,
+    options: Callable[[RunConfig, int], dict[str, Any]],
+) -> list[list[Job]]:
     """By track and replicate, so that users are drawn once and methods' shared work is reused."""
     groups: dict[tuple[str, int], list[Job]] = {}
     draws: dict[str, Callable[..., TaskSplit]] = {}
     for plan, replicate in missing:
         name = plan.track.name
         draw = draws.setdefault(name, lru_cache(SPLITS_KEPT)(plan.track.split))
-        groups.setdefault((name, replicate), []).append(Job(plan, replicate, command, draw))
+        job = Job(plan, replicate, command, draw, options(plan.config, replicate))
+        groups.setdefault((name, replicate), []).append(job)
     return list(groups.values())

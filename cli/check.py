@@ -1,14 +1,12 @@
 """`dialogym check`."""
 
-import sys
-from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from dialogym.cli import console
-from dialogym.cli.console import Json, Seed
+from dialogym.cli.console import Json, Pdb, Seed, Timeout
 
 
 def command(
@@ -30,17 +28,33 @@ def command(
         int, typer.Option(min=2, help="With each target. Fewer suit a slow agent, and show less.")
     ] = 30,
     seed: Seed = 0,
+    timeout: Timeout = None,
+    pdb: Pdb = False,
     json: Json = False,
 ) -> None:
     """Test whether a method keeps the protocol's rules."""
     from dialogym.benchmarks.check.checking import check
 
-    with console.progress("check") as progress, redirect_stdout(sys.stderr):
-        findings = check(method, track or (), seed=seed, dialogues=dialogues, progress=progress)
-    if json:
-        console.print_json(map(asdict, findings))
-    else:
+    with console.stdout_diverted():
+        with console.progress("check", live=not pdb) as progress:
+            findings = check(
+                method,
+                track or (),
+                seed=seed,
+                dialogues=dialogues,
+                timeout=timeout,
+                pdb=pdb,
+                progress=progress,
+                running=progress.running,
+            )
         for finding in findings:
-            console.out.print(str(finding), soft_wrap=True)
+            if finding.verdict == "broken" and finding.traceback:
+                console.err.print(finding.traceback)
+                break
+        if json:
+            console.print_json(map(asdict, findings))
+        else:
+            for finding in findings:
+                console.out.print(str(finding), soft_wrap=True)
     if any(finding.verdict == "broken" for finding in findings):
         raise typer.Exit(1)

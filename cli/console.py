@@ -3,25 +3,45 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
-from typing import Annotated, Any
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
+from rich.text import Text
+
+from dialogym import checks
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 Json = Annotated[bool, typer.Option("--json", help="Write JSON Lines instead of tables.")]
 Seed = Annotated[int, typer.Option(min=0, help="The root of all randomness.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Processes to use.", show_default="all")]
+Timeout = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="Fail a run that takes longer.")
+]
+Pdb = Annotated[bool, typer.Option("--pdb", help="Open the debugger where a method fails.")]
+MAX_NAMED = 3
+QUIET_SECONDS = 5
+owns_process = False  # The process ends with its command.
 
-# No markup or emoji codes: names from users' files must stay text.
-out = Console(markup=False, emoji=False, highlight=False)
-err = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
+
+class _PlainConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(checks.printable(text, keep="\n\t"), **options)
+
+
+# No markup, emoji codes or control characters: names from users' files must stay text.
+out = _PlainConsole(markup=False, emoji=False, highlight=False)
+err = _PlainConsole(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
 
 
 def print_json(rows: Iterable[Mapping[str, Any]]) -> None:
     for row in rows:
-        print(json.dumps(row, allow_nan=False), flush=True)
+        print(json.dumps(row, allow_nan=False), file=out.file, flush=True)
 
 
 def print_table(
@@ -35,7 +55,7 @@ def print_table(
     for index, name in enumerate(header):
         table.add_column(name, justify="right" if index else "left", no_wrap=True)
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*(checks.printable(cell, keep="") for cell in row))
     table.width = out.measure(table, options=out.options.update_width(10_000)).maximum
     out.print(title, style="bold", soft_wrap=True)
     out.print(table, crop=False)
@@ -46,36 +66,75 @@ def print_table(
 
 @contextmanager
 def stdout_diverted() -> Iterator[None]:
-    """Send to standard error whatever others print: Python, compiled code or child processes."""
+    """Send to standard error whatever others print: Python, compiled code or child processes.
+
+    If the process ends with its command this is not undone, since a method's threads may go on.
+    """
     sys.stdout.flush()
+    undo = ExitStack()
     original = os.dup(1)
+    undo.callback(os.close, original)
+    undo.callback(setattr, out, "file", None)
+    out.file = sys.stdout
+    if sys.stdout is sys.__stdout__:
+        how: dict[str, Any] = {"encoding": sys.stdout.encoding, "errors": sys.stdout.errors}
+        out.file = open(original, "w", closefd=False, **how)  # noqa: SIM115
+    os.dup2(2, 1)
+    undo.callback(os.dup2, original, 1)
+    undo.callback(sys.stdout.flush)
+    undo.enter_context(redirect_stdout(sys.stderr))
     try:
-        os.dup2(2, 1)
-        with redirect_stdout(sys.stderr):
-            yield
+        yield
     finally:
-        sys.stdout.flush()
-        os.dup2(original, 1)
-        os.close(original)
+        if not owns_process:
+            undo.close()
+
+
+class ProgressLine:
+    """Moved by calling with (done, total). A log gets a line each tenth, and when all is quiet."""
+
+    def __init__(self, description: str, bar: "Progress", logged: bool) -> None:
+        self._description, self._bar, self._logged = description, bar, logged
+        self._task = bar.add_task(description, total=None, running="")
+        self._tenths, self._count, self._running = -1, "", ""
+        self._quiet = threading.Timer(0, print)
+
+    def __call__(self, done: int, total: int) -> None:
+        self._bar.update(self._task, completed=done, total=total)
+        self._count = f" {done}/{total}"
+        if self._logged and total and 10 * done // total > self._tenths:
+            self._tenths = 10 * done // total
+            err.print(f"{self._description}:{self._count}")
+
+    def running(self, names: Sequence[str]) -> None:
+        """Name what is under way, the oldest first."""
+        more = f" and {len(names) - MAX_NAMED} more" * (len(names) > MAX_NAMED)
+        self._running = checks.printable(", ".join(names[:MAX_NAMED]) + more, keep="")
+        self._bar.update(self._task, running=self._running)
+        self._quiet.cancel()
+        if self._logged and names:
+            line = f"{self._description}:{self._count} running {self._running}"
+            self._quiet = threading.Timer(QUIET_SECONDS, err.print, [line])
+            self._quiet.daemon = True
+            self._quiet.start()
 
 
 @contextmanager
-def progress(description: str, logged: bool = True) -> Iterator[Callable[[int, int], None]]:
-    """A progress bar, moved by calling with (done, total). A log file gets a line each tenth."""
-    from rich.progress import MofNCompleteColumn, Progress
+def progress(description: str, logged: bool = True, live: bool = True) -> Iterator[ProgressLine]:
+    """A progress bar if standard error is a terminal, and `live`. Else lines, if `logged`."""
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+    from rich.progress import TimeRemainingColumn as Remaining
+    from rich.table import Column
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    tenths = -1
+    live = live and err.is_terminal
+    rest = Column(ratio=1, no_wrap=True, overflow="ellipsis")
+    columns = [TextColumn(description, markup=False), BarColumn(15), MofNCompleteColumn()]
+    columns += [Remaining(), TextColumn("{task.fields[running]}", markup=False, table_column=rest)]
     with Progress(
-        *columns, console=err, transient=True, redirect_stdout=False, disable=not err.is_terminal
+        *columns, console=err, transient=True, redirect_stdout=False, disable=not live, expand=True
     ) as bar:
-        task = bar.add_task(description, total=None)
-
-        def update(done: int, total: int) -> None:
-            nonlocal tenths
-            bar.update(task, completed=done, total=total)
-            if logged and not err.is_terminal and total and 10 * done // total > tenths:
-                tenths = 10 * done // total
-                err.print(f"{description}: {done}/{total}")
-
-        yield update
+        line = ProgressLine(description, bar, logged and not err.is_terminal)
+        try:
+            yield line
+        finally:
+            line.running([])

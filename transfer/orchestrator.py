@@ -141,7 +141,7 @@ class Evaluator:
             followed = transcriber.followed(targets)
             for number in range(own.max()):
                 active = number < own
-                with catch_failure(f"in dialogue {number}", targets):
+                with catch_failure(f"in dialogue {number + 1}", targets):
                     if number == 0 or forget:
                         agent = self._new_agent(lanes, targets, *[number] * (number > 0))
                     watch = transcriber.watch(lanes, followed, number)
@@ -163,7 +163,7 @@ class Evaluator:
             lanes.seed(0, streams[place])
             records, scores, learning = [], [], int(split.learning[target])
             followed, number, last = transcriber.followed([target]), 0, int(counts[target]) - 1
-            with catch_failure(lambda: f"in dialogue {number}", [target]):  # noqa: B023
+            with catch_failure(lambda: f"in dialogue {number + 1}", [target]):  # noqa: B023
                 for number in range(counts[target]):
                     if number == 0 or forget:
                         agent = self._new_agent(lanes, [target], *[number] * (number > 0))
@@ -176,6 +176,13 @@ class Evaluator:
                         self._retire(agent, _ONE_LANE)
             ended = np.frombuffer(b"".join(records), lanes.state.lanes.dtype)
             yield _table(lanes, ended, target, np.arange(len(scores)), scores)
+
+
+def samples(transcripts: list[dict[str, Any]], split: TaskSplit) -> list[dict[str, Any]]:
+    """Of the transcripts of all dialogues, those that are kept anyway."""
+    last = split.learning + split.test - 1
+    first_users = (one for one in transcripts if one["target"] < TRANSCRIBED_TARGETS)
+    return [one for one in first_users if one["number"] in (0, last[one["target"]])]
 
 
 class _Transcriber:

@@ -1,8 +1,12 @@
 """Whether a method keeps the protocol's rules. This guards against mistakes; it is no sandbox."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import chdir, redirect_stdout
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import zip_longest
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -11,8 +15,11 @@ from threadpoolctl import threadpool_limits
 from dialogym import checks, files
 from dialogym.agents.generators import global_generators_kept
 from dialogym.benchmarks.check.replays import Record, Replay, Twin, generators, scattered
-from dialogym.benchmarks.methods import METHODS
+from dialogym.benchmarks.run.bundle import set_aside
+from dialogym.benchmarks.run.engines import Running
+from dialogym.benchmarks.run.pairs import inspected
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
+from dialogym.benchmarks.run.workers import Worker, WorkerFailed, checked_timeout
 from dialogym.benchmarks.tracks import Track, load_track, loading
 from dialogym.envs.games import GAMES
 from dialogym.errors import DialogymError, InputError
@@ -30,6 +37,7 @@ RULES = {
     "seeded": "draws its randomness from each agent's seed",
 }
 _TWINS, _COPIES = 7, 32
+_UNFINISHED = "It did not finish: "
 
 Verdict = Literal["kept", "broken", "unsure", "warning", "skipped"]
 _Judgement = tuple[Verdict, str]
@@ -44,6 +52,7 @@ class Finding:
     rule: str
     verdict: Verdict
     detail: str = ""
+    traceback: str = field(default="", repr=False)
 
     def __str__(self) -> str:
         line = f"{self.verdict:8}{self.track}: {RULES[self.rule]}"
@@ -56,7 +65,10 @@ def check(
     *,
     seed: int = 0,
     dialogues: int = DIALOGUES,
+    timeout: float | None = None,
+    pdb: bool = False,
     progress: Callable[[int, int], None] | None = None,
+    running: Running = lambda names: None,
 ) -> list[Finding]:
     """Try a method on small copies of tracks.
 
@@ -64,7 +76,10 @@ def check(
         method: A name, "file.py:Class" or a class, as `bench` takes them.
         tracks: By default one of each game, of which an outside method need play only one.
         dialogues: How many learning dialogues each target gives, and how many test dialogues.
+        timeout: A track on which it takes longer than so many seconds gets the verdict "broken".
+        pdb: Stay in this process, and open the debugger where it fails.
         progress: Called with the number of findings so far, and their total.
+        running: Called with the name of what is under way.
     """
     checks.integer("seed", seed, 0)
     checks.integer("dialogues", dialogues, 2, 10_000)
@@ -73,22 +88,33 @@ def check(
         raise checks.validation_error(
             "method", "one method, with any settings as name=value", method
         )
-    chosen = [load_track(one) for one in tracks or _default_tracks(spec)]
-    for track in chosen:
-        if not spec.plays(track.game):
-            raise InputError(
-                f"{spec.name} plays only {checks.listed(spec.games)}, unlike {track.name}"
-            )
-    findings: list[Finding] = []
+    if pdb and checked_timeout(timeout):
+        raise InputError("pdb needs this process: leave out timeout")
+    # A class in hand is checked here, where its author can watch it.
+    apart = not pdb and (timeout or (isinstance(spec.target, str) and not spec.built_in))
     report = progress or (lambda done, total: None)
-    report(0, len(chosen) * len(RULES))
-    with global_generators_kept():
-        for place, track in enumerate(chosen):
+    findings: list[Finding] = []
+    with Worker(checked_timeout(timeout)) as worker:
+        (spec,) = inspected([spec], worker if apart else None, running)
+        chosen = [load_track(one) for one in tracks or _default_tracks(spec)]
+        for track in chosen:
+            if not spec.plays(track.game):
+                raise InputError(
+                    f"{spec.base_name} plays only {checks.listed(spec.games)}, unlike {track.name}"
+                )
+        report(0, len(chosen) * len(RULES))
+        for place, track in enumerate(chosen, 1):
+            running([f"{spec.base_name} on {track.name}"])
             own = spec.with_defaults(track.methods.get(spec.base_name, {}))
-            judged = _judge(own, _small_split(track, seed, dialogues))
-            for done, (rule, judgement) in enumerate(judged, place * len(RULES) + 1):
-                findings.append(Finding(spec.name, track.name, rule, *judgement))
-                report(done, len(chosen) * len(RULES))
+            judge = partial(_findings, own, _small_split(track, seed, dialogues), pdb)
+            try:
+                findings += worker.call(judge) if apart else judge()
+            except WorkerFailed as error:
+                detail = f"{_UNFINISHED}{error}"
+                findings += [
+                    Finding(spec.name, track.name, "runs", "broken", detail, error.traceback)
+                ]
+            report(place * len(RULES), len(chosen) * len(RULES))
     return findings if tracks or spec.games else _one_game_is_enough(findings)
 
 
@@ -119,6 +145,7 @@ def _one_game_is_enough(findings: list[Finding]) -> list[Finding]:
     failed = [one for one in findings if (one.rule, one.verdict) == ("runs", "broken")]
     if len(failed) == sum(one.rule == "runs" for one in findings):
         return findings
+    failed = [one for one in failed if not one.detail.startswith(_UNFINISHED)]
     detail = "It seems made for another game; --track insists on this one. "
     return [
         replace(one, verdict="skipped", detail=detail + one.detail) if one in failed else one
@@ -126,21 +153,30 @@ def _one_game_is_enough(findings: list[Finding]) -> list[Finding]:
     ]
 
 
-def _judge(spec: MethodSpec, split: TaskSplit) -> Iterator[tuple[str, _Judgement]]:
-    try:
-        evaluator = _enter(spec, split)
-        with threadpool_limits(1):
-            evaluator.pretrain()
-            trial = _Trial(evaluator)
-            apart = trial.targets_apart()
-            yield "targets", apart
-            yield "tests", trial.tests_forgotten()
-            if apart[0] == "kept":  # Else replays differ whatever the seeds do.
-                yield "seeded", trial.seeded()
-    except MethodFailed as error:
-        yield "runs", ("broken", f"It failed {error}")
-    else:
-        yield "runs", ("kept", "")
+def _findings(spec: MethodSpec, split: TaskSplit, pdb: bool) -> list[Finding]:
+    finding, found = partial(Finding, spec.name, split.track), []
+    with global_generators_kept(), chdir(Path.cwd()), redirect_stdout(sys.stderr):
+        try:
+            for rule, judgement in _judge(_enter(spec, split)):
+                found.append(finding(rule, *judgement))
+        except MethodFailed as error:
+            if pdb:
+                error.debug()
+            return [*found, finding("runs", "broken", f"It failed {error}", error.traceback)]
+        finally:
+            set_aside()
+    return [*found, finding("runs", "kept")]
+
+
+def _judge(evaluator: Evaluator) -> Iterator[tuple[str, _Judgement]]:
+    with threadpool_limits(1):
+        evaluator.pretrain()
+        trial = _Trial(evaluator)
+        apart = trial.targets_apart()
+        yield "targets", apart
+        yield "tests", trial.tests_forgotten()
+        if apart[0] == "kept":  # Else replays differ whatever the seeds do.
+            yield "seeded", trial.seeded()
 
 
 def _enter(spec: MethodSpec, split: TaskSplit) -> Evaluator:
@@ -148,13 +184,13 @@ def _enter(spec: MethodSpec, split: TaskSplit) -> Evaluator:
     factory = None
     try:
         with catch_failure("when it was imported"):
-            factory = spec.load()
-        return Evaluator(split, factory, spec.settings, spec.entry.role == "informed")
+            factory, settings = spec.load(), spec.arguments()
+        return Evaluator(split, factory, settings, spec.informed)
     except MethodFailed as error:
         if factory is None and isinstance(error.__cause__, DialogymError):
             raise error.__cause__ from None
-        if spec.base_name in METHODS.built_in:
-            raise InputError(f"{spec.name}: {error.__cause__}") from error
+        if spec.built_in:
+            raise InputError(f"{spec.base_name}: {error.__cause__}") from error
         raise
 
 
@@ -275,5 +311,7 @@ def _difference(before: dict[int, Record], after: dict[int, Record]) -> str:
         for number, lines in record.items():
             for old, new in zip_longest(lines, after[target][number]):
                 if old != new:
-                    return f"target {target}'s dialogue {number} has {new!r} in place of {old!r}."
+                    return (
+                        f"target {target}'s dialogue {number + 1} has {new!r} in place of {old!r}."
+                    )
     return ""

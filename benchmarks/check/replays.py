@@ -83,7 +83,7 @@ class Replay:
             self._moment = number * _MAX_MOVES
             self._transcripts = [Transcript(self._lanes, lane) for lane in range(len(records))]
             everyone = np.ones(len(records), bool)
-            with catch_failure(f"in dialogue {number}", self._targets):
+            with catch_failure(f"in dialogue {number + 1}", self._targets):
                 rollout(self._lanes, self, everyone, number < learning, self._follow)
             for record, transcript in zip(records, self._transcripts, strict=True):
                 record[number] = transcript.lines

@@ -1,10 +1,9 @@
 """The methods of reply ranking. Each learns from a `Training` and gives a judge for each target."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,6 +15,7 @@ from dialogym.agents.petal.qfunction import Script
 from dialogym.arrays import Array
 from dialogym.benchmarks.ranking.learner import NEGATIVES, Judge, Learner, RankingSettings
 from dialogym.benchmarks.ranking.split import Training
+from dialogym.benchmarks.run.naming import named_methods
 
 MAX_ARMS = 500
 MAX_POSITIONS = 12  # Later turns count as the same.
@@ -135,23 +135,9 @@ CONTROLS = ("turn-position", "shuffled-users")
 
 def parse_methods(texts: Iterable[str]) -> dict[str, Ranker]:
     """By label, the methods of texts such as "petal", "petal,rate=0.01" or "petal,all"."""
-    methods: list[tuple[str, Ranker]] = []
-    for text in texts:
-        for place, part in enumerate(part.strip() for part in text.split(",")):
-            if place and "=" in part:
-                label, method = methods.pop()
-                settings = replace(method.settings, **_setting(part))
-                methods.append((f"{label},{part}", method._replace(settings=settings)))
-            else:
-                methods.append((part, METHODS[checks.choice("method", part, METHODS)]))
-    return dict(methods)
-
-
-def _setting(assignment: str) -> dict[str, Any]:
-    key, _, text = assignment.partition("=")
-    key = key.strip().replace("-", "_")
-    checks.known_keys("a ranking method", [key], list(vars(RankingSettings())))
-    try:
-        return {key: json.loads(text)}
-    except ValueError:
-        raise checks.validation_error(key, "a number", text) from None
+    methods = {}
+    for one in (one for text in texts for one in named_methods(text)):
+        method = METHODS[checks.choice("method", one.name, METHODS)]
+        checks.known_keys("a ranking method", one.settings, list(vars(method.settings)))
+        methods[one.label()] = method._replace(settings=replace(method.settings, **one.settings))
+    return methods

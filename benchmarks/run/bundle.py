@@ -1,101 +1,151 @@
 """A method's file with the modules beside it that it imports, carried as text to any worker.
 
 So a worker needs no shared disk, never runs an older copy, and can hold two methods that each have
-their own `utils.py`.
+their own `utils.py`. Pickling by value would lose the imports inside functions, the files of
+packages, and any module that holds a lock or a connection.
 """
 
-import ast
 import hashlib
+import re
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
-from importlib.machinery import ModuleSpec, PathFinder
-from itertools import accumulate
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from dialogym import files
-from dialogym.fingerprint import digest, module_file
+from dialogym.fingerprint import (
+    digest,
+    holds_libraries,
+    installed_root,
+    module_file,
+    module_files,
+    package_root,
+    reachable,
+)
 
-_imported: dict[str, dict[str, ModuleType]] = {}  # By the bundle's `main`, while it is set aside.
+_KNOWS_ITS_PACKAGE = re.compile(rb"^\s*from\s+\.|\b__package__\b", re.MULTILINE)
+_imported: dict[str, dict[str, ModuleType]] = {}  # By a bundle's key, while it is set aside.
+_in_place = ExitStack()
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """An importer for `modules`: by name, the path and the text of each."""
+    """An importer for `modules`: by name, the path and the text of each.
+
+    Attributes:
+        reached: Every source file that its code imports, those that it does not carry too.
+    """
 
     main: str
     modules: dict[str, tuple[str, bytes]] = field(repr=False)
+    reached: frozenset[Path] = field(default=frozenset(), repr=False)
 
     def load(self) -> ModuleType:
         """Put this bundle's modules in the place of any other's, and import its file."""
         if self not in sys.meta_path:
-            for other in [finder for finder in sys.meta_path if isinstance(finder, Bundle)]:
-                sys.meta_path.remove(other)
-                _imported[other.main] = other._take_modules()
-            self._take_modules()
-            sys.modules.update(_imported.pop(self.main, {}))
-            sys.meta_path.insert(0, self)
-        if (folder := str(Path(self.modules[self.main][0]).parent)) not in sys.path:
-            sys.path.append(folder)  # For modules that are imported by a computed name.
+            set_aside()
+            _in_place.enter_context(self._installed())
         return import_module(self.main)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name not in self.modules:
             return None
-        file = Path(self.modules[name][0])
-        spec = ModuleSpec(name, self, origin=str(file))  # type: ignore[arg-type]
-        spec.has_location = True
-        if file.name == "__init__.py":
-            spec.submodule_search_locations = [str(file.parent)]
-        return spec
+        file, source = self.modules[name]
+        return spec_from_file_location(name, file, loader=_TextLoader(name, file, source))
 
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+    @cached_property
+    def _key(self) -> str:
+        texts = [hashlib.sha256(source).hexdigest() for _, source in self.modules.values()]
+        return digest([self.modules[self.main][0], texts])
 
-    def exec_module(self, module: ModuleType) -> None:
-        path, source = self.modules[module.__name__]
-        exec(compile(source, path, "exec"), vars(module))
+    @contextmanager
+    def _installed(self) -> Iterator[None]:
+        # The path serves modules that are imported by a computed name, and child processes.
+        roots = map(str, _roots(Path(self.modules[self.main][0])))
+        added = [root for root in roots if root not in sys.path]
+        displaced = self._take_modules()
+        sys.modules.update(_imported.pop(self._key, {}))
+        sys.meta_path.insert(0, self)
+        sys.path += added
+        _end_joblibs_workers()
+        try:
+            yield
+        finally:
+            _end_joblibs_workers()
+            sys.path[:] = [entry for entry in sys.path if entry not in added]
+            sys.meta_path.remove(self)
+            _imported[self._key] = self._take_modules()
+            sys.modules.update(displaced)
 
     def _take_modules(self) -> dict[str, ModuleType]:
         return {name: sys.modules.pop(name) for name in self.modules if name in sys.modules}
 
 
+class _TextLoader(SourceFileLoader):
+    """As the usual loader, with its resources and sources, but for the text that it runs."""
+
+    def __init__(self, name: str, path: str, source: bytes) -> None:
+        super().__init__(name, path)
+        self._source = source
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self._source, self.path, "exec", dont_inherit=True)
+
+
+def set_aside() -> None:
+    """Take away the bundle that is loaded, and bring back any modules that it displaced."""
+    _in_place.close()
+
+
 def bundle(file: Path) -> Bundle:
-    own = str(file), files.read_bytes(file)
-    modules: dict[str, tuple[str, bytes]] = {}
-    pending = list(_imports(own[1], ""))
-    while pending:
-        name = pending.pop()
-        if name in modules or not _is_beside(name.partition(".")[0], file.parent):
-            continue
-        if found := module_file(name, file.parent):
-            modules[name] = str(found), files.read_bytes(found)
-            package = name if found.name == "__init__.py" else name.rpartition(".")[0]
-            pending += _imports(modules[name][1], package)
-        elif (folder := file.parent.joinpath(*name.split("."))).is_dir():
-            modules[name] = str(folder / "__init__.py"), b""
-    texts = [hashlib.sha256(source).hexdigest() for _, source in [own, *modules.values()]]
-    main = f"dialogym_method_{digest([str(file), texts])}"
-    return Bundle(main, {main: own, **modules})
+    set_aside()
+    source, roots = files.read_bytes(file), _roots(file)
+    carried: dict[str, Path] = {}
+
+    def root_of(name: str) -> Path | None:
+        """A module that Python finds anyway wins over a file of its name."""
+        if name == "dialogym" or name in sys.stdlib_module_names:
+            return None
+        beside = (root for root in roots if module_file(name, root) or (root / name).is_dir())
+        found = installed_root(name) or next(beside, None)
+        if found and found.resolve() in roots and not holds_libraries(found):
+            return carried.setdefault(name, found.resolve())
+        return None if found is None or holds_libraries(found) else found
+
+    root = roots[-1] if _KNOWS_ITS_PACKAGE.search(source) else file.parent
+    main = _module_name(file, root)
+    # Its plain name lets child processes and later programs unpickle what it defines.
+    plain = file.stem.isidentifier() and root_of(main.partition(".")[0]) == root
+    reached = reachable([file, *module_files(main, root)] if plain else [file], root_of)
+    modules = {}
+    for top, root in carried.items():
+        for path in sorted(
+            p for p in reached if p == root / f"{top}.py" or root / top in p.parents
+        ):
+            for folder in path.relative_to(root).parents[:-1]:  # It may have no `__init__.py`.
+                empty = str(root / folder / "__init__.py"), b""
+                modules.setdefault(".".join(folder.parts), empty)
+            modules[_module_name(path, root)] = str(path), files.read_bytes(path)
+    main = main if plain else f"dialogym_method_{digest(str(file))}"
+    return Bundle(main, {**modules, main: (str(file), source)}, frozenset(reached))
 
 
-def _imports(source: bytes, package: str) -> Iterator[str]:
-    """Every module that this source may import, and the packages above each."""
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            above: list[str] = []
-            if isinstance(node, ast.ImportFrom):
-                parts = package.split(".")
-                above = parts[: len(parts) + 1 - node.level] if node.level else []
-                above += node.module.split(".") if node.module else []
-            for alias in node.names:
-                yield from accumulate([*above, *alias.name.split(".")], "{}.{}".format)
+def _roots(file: Path) -> list[Path]:
+    return [*dict.fromkeys([file.parent, package_root(file)])]
 
 
-def _is_beside(name: str, folder: Path) -> bool:
-    """An installed module wins over a file of its name."""
-    if not name.isidentifier() or name == "dialogym" or name in sys.stdlib_module_names:
-        return False
-    return PathFinder.find_spec(name, [e for e in sys.path if Path(e).resolve() != folder]) is None
+def _module_name(file: Path, root: Path) -> str:
+    return ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+
+
+def _end_joblibs_workers() -> None:
+    """joblib keeps them for its next call, with the modules that they have imported."""
+    module = sys.modules.get("joblib.externals.loky.reusable_executor")
+    if executor := getattr(module, "_executor", None):
+        executor.shutdown()

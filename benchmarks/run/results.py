@@ -1,46 +1,47 @@
 """A run: one method on one replicate of one track."""
 
+import json
 import os
 import platform
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stdout
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack, chdir, contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import version
-from traceback import format_exception
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from dialogym import __version__
+from dialogym import __version__, files
 from dialogym.arrays import Array
 from dialogym.benchmarks.metrics import Metric, metrics_of
+from dialogym.benchmarks.run.workers import ONE_THREAD
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest
 from dialogym.transfer.failures import MethodFailed, catch_failure
-from dialogym.transfer.orchestrator import Evaluator
+from dialogym.transfer.orchestrator import Evaluator, samples
 from dialogym.transfer.task_split import TaskSplit
 
 _LIBRARIES = {
     "": ("numpy", "numba", "scipy", "scikit-learn", "kmedoids", "gensim", "gymnasium"),
     "sb3": ("stable-baselines3", "sb3-contrib", "torch"),
 }
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")}
+DIALOGUES = ("dialogues", 1)
 
 
 class Loadable(Protocol):
     """A `MethodSpec`. Importing that here would make every result depend on the list of methods."""
 
     @property
-    def settings(self) -> Mapping[str, Any]: ...
-
-    @property
     def informed(self) -> bool: ...
 
     def load(self) -> Callable[..., Any]: ...
+
+    def arguments(self) -> Mapping[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,12 @@ class RunConfig:
         track: `Track.settings`.
         targets: How many targets a shrunk track kept; None for the full track.
         code: A digest of the method's code and of the games'.
-        role: "generic" or "informed" for a reference.
+        role: "generic", "informed" or "comparison" for a method that the track always runs.
         description: The track's, on which nothing depends.
         method_code: A digest of the method's code alone, which is the same on every track.
         pretraining: What the method says that it learned from, beyond the track's sources.
         game_version: The N of the game's `-vN`.
+        summary: A line about the method, on which nothing depends.
     """
 
     track: dict[str, Any]
@@ -73,6 +75,7 @@ class RunConfig:
     method_code: str = ""
     pretraining: str = ""
     game_version: int = 0
+    summary: str = field(default="", compare=False)
 
     @cached_property
     def track_key(self) -> str:
@@ -103,6 +106,7 @@ class Run:
         totals: Which of `reported` are the method's.
         machine: The `system`, `processor` and `blas` kernel on which it ran.
         traceback: All of it, where `error` is one line.
+        record: If it was asked for, every dialogue as JSON Lines, until the store has it.
     """
 
     config: RunConfig
@@ -117,6 +121,7 @@ class Run:
     totals: list[str] = field(default_factory=list)
     machine: dict[str, str] = field(default_factory=dict, compare=False)
     traceback: str = field(default="", repr=False)
+    record: str = field(default="", repr=False, compare=False)
 
     @property
     def metrics(self) -> list[str]:
@@ -159,40 +164,90 @@ def execute(
     scored: str,
     command: str,
     metrics: Sequence[Metric] = (),
+    *,
+    folder: Path | None = None,
+    record: bool = False,
+    on_failure: Callable[[MethodFailed], None] | None = None,
 ) -> Run:
-    """Play one replicate. A method that fails gives a run with an error, and no figures."""
+    """Play one replicate. A method that fails gives a run with an error, and no figures.
+
+    Args:
+        folder: For the method's own files.
+        record: Keep every dialogue, in `Run.record`.
+        on_failure: Called while the failure's frames are alive.
+    """
     start, replicate = time.perf_counter(), split.seeds.replicate
-    try:
-        # A method's prints must stay out of --json, and its sums must not depend on --jobs.
-        with redirect_stdout(sys.stderr):
+    # A method's prints must stay out of --json, and its sums must not depend on --jobs.
+    with redirect_stdout(sys.stderr), chdir(Path.cwd()):
+        try:
             with catch_failure("when it was imported"):
-                factory = method.load()
-            with _one_thread():
-                evaluator = Evaluator(split, factory, method.settings, method.informed)
+                factory, settings = method.load(), method.arguments()
+            with _one_thread(), _kept_if_used(folder) as own:
+                evaluator = Evaluator(split, factory, settings, method.informed, own)
                 evaluator.pretrain()
-                episodes = evaluator.meet(forget=config.forget)
+                episodes = evaluator.meet(forget=config.forget, record=record)
                 totals = evaluator.report()
-    except MethodFailed as error:
-        if _interrupted(error):
-            raise KeyboardInterrupt from None
-        return failure(
-            config, replicate, command, str(error), "".join(format_exception(error.__cause__))
-        )
+        except MethodFailed as error:
+            if on_failure:
+                on_failure(error)
+            return failure(config, replicate, command, str(error), error.traceback)
     played = episodes.dialogues
     in_test = played["number"] >= split.learning[played["target"]]
     values = {one.name: _values(one, played) for one in metrics or metrics_of(split.definition)}
     counts = in_test == (scored == "test")
     users = _means(played["target"][counts], "dialogues", {n: v[counts] for n, v in values.items()})
     users["kind"] = [target.label for target in split.targets]
-    curves = _means(played["number"], "users", values)
-    seconds = round(time.perf_counter() - start, 2)
-    run = Run(config, replicate, command, seconds, users, curves, episodes.transcripts)
-    return replace(run, reported=episodes.reported | totals, totals=[*totals], machine=machine())
+    columns = {"learning": ~in_test, "scored": counts, **values}
+    return Run(
+        config,
+        replicate,
+        command,
+        round(time.perf_counter() - start, 2),
+        users,
+        _means(played["number"], "users", values),
+        samples(episodes.transcripts, split),
+        reported=episodes.reported | totals,
+        totals=list(totals),
+        machine=machine(),
+        record="".join(_lines(config, split, episodes.transcripts, columns)) if record else "",
+    )
 
 
 def failure(config: RunConfig, replicate: int, command: str, cause: str, trace: str = "") -> Run:
     cause, trace = (text.encode(errors="replace").decode() for text in (cause, trace))
-    return Run(config, replicate, command, error=f"seed {replicate}, {cause}", traceback=trace)
+    error = f"replicate {replicate} of --seed {config.seed}, {cause}"
+    return Run(config, replicate, command, error=error, traceback=trace, machine=machine())
+
+
+def _lines(
+    config: RunConfig,
+    split: TaskSplit,
+    transcripts: list[dict[str, Any]],
+    columns: dict[str, Array],
+) -> Iterator[str]:
+    """A line of JSON for each dialogue. The transcripts and the columns are in the same order."""
+    run = {**files.stamp(*DIALOGUES), "track": config.track_label, "method": config.method_label}
+    run |= {"seed": config.seed, "replicate": split.seeds.replicate, "synthetic": config.synthetic}
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    for one, row in zip(transcripts, rows, strict=True):
+        user = {"user": one["target"], "kind": split.targets[one["target"]].label}
+        own = {"dialogue": one["number"] + 1, **dict(zip(columns, row, strict=True))}
+        yield json.dumps({**run, **user, **own, "transcript": one["lines"]}) + "\n"
+
+
+@contextmanager
+def _kept_if_used(folder: Path | None) -> Iterator[Path | None]:
+    try:
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+    except OSError:  # A worker on another machine may not have the place.
+        folder = None
+    try:
+        yield folder
+    finally:
+        if folder:
+            with suppress(OSError):  # It holds something.
+                folder.rmdir()
 
 
 @contextmanager
@@ -210,13 +265,6 @@ def _one_thread() -> Iterator[None]:
             torch.set_num_threads(1)
         undo.enter_context(threadpool_limits(1))
         yield
-
-
-def _interrupted(error: BaseException | None) -> bool:
-    """Compiled code turns Ctrl-C into a SystemError, which is no fault of the method."""
-    while error is not None and not isinstance(error, KeyboardInterrupt):
-        error = error.__cause__ or error.__context__
-    return error is not None
 
 
 def _values(metric: Metric, played: Array) -> Array:

@@ -7,16 +7,21 @@ mixed nor overwrite each other.
 import copy
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, fields
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dialogym import files
-from dialogym.benchmarks.run.results import Run, RunConfig
+from dialogym import checks, files
+from dialogym.benchmarks.run.naming import named_methods
+from dialogym.benchmarks.run.results import DIALOGUES, Run, RunConfig
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 RESULT, INDEX = ("result", 4), ("result-index", 4)
 _RELEASED = 3  # An older version of both formats, which still opens.
@@ -31,11 +36,29 @@ class Store:
     def path(self, config: RunConfig, replicate: int) -> Path:
         return self.folder / _place(config) / f"{replicate}.json"
 
+    def record_path(self, config: RunConfig, replicate: int) -> Path:
+        return self.path(config, replicate).with_suffix(".jsonl")
+
+    def traceback_path(self, config: RunConfig, replicate: int) -> Path:
+        return self.path(config, replicate).with_suffix(".traceback.txt")
+
+    def own_folder(self, config: RunConfig, replicate: int) -> Path:
+        """For a method's logs and checkpoints. It stays the same when the code is edited."""
+        key = digest([config.track_key, config.method_label, config.settings])
+        name = f"{_named(f'{config.track_label} {config.method_label}', key)}-{replicate}"
+        return (self.folder / "logs" / name).absolute()
+
     def save(self, run: Run) -> None:
         """Failures are kept too, lest a report average only the seeds that went well."""
         content = {field.name: getattr(run, field.name) for field in fields(run)}
         content["config"] = asdict(run.config)
+        if record := content.pop("record"):
+            files.write_whole(self.record_path(run.config, run.replicate), record)
         _save(self.path(run.config, run.replicate), RESULT, content)
+        if run.traceback:
+            files.write_whole(self.traceback_path(run.config, run.replicate), run.traceback)
+        else:
+            self.traceback_path(run.config, run.replicate).unlink(missing_ok=True)
 
     def load(self, config: RunConfig, replicate: int) -> Run | None:
         """The stored run, or None. One that is damaged raises an error that names its file."""
@@ -70,6 +93,56 @@ class Store:
                     raise InputError(f"{error}; `dialogym bench` runs it again") from error
                 on_damage(error)
         return runs
+
+    def others(self, configs: Collection[RunConfig]) -> list[Run]:
+        """The latest runs of other methods that can be compared with these."""
+        index, own = self._read_index(), {(one.track_key, one.method_label) for one in configs}
+        runs: list[Run] = []
+        for key in dict.fromkeys(config.track_key for config in configs):
+            for label, place in index.get(key, {}).items():
+                with suppress(InputError):
+                    paths = [] if (key, label) in own else _run_files(self.folder / place)
+                    runs += [self._read_run(path) for path in paths]
+        return runs
+
+    def remove(
+        self, methods: Collection[str] = (), tracks: Collection[str] = (), seed: int | None = None
+    ) -> list[RunConfig]:
+        """Take the rows that match all that is given out of the index. Their files stay."""
+        if not (methods or tracks or seed is not None):
+            raise InputError("say which rows to remove: by method, by track or by seed")
+        configs = {
+            (run.config.track_key, run.config.method_label): run.config
+            for run in self.latest(lambda _: None)
+        }
+        labels = {*methods, *(one.label() for text in methods for one in named_methods(text))}
+        removed = [
+            config
+            for config in configs.values()
+            if (not methods or config.method_label in labels)
+            and (not tracks or {config.track_label, config.track["name"]} & {*tracks})
+            and seed in (None, config.seed)
+        ]
+        if not removed:
+            known = [
+                f"the {what} {checks.listed(dict.fromkeys(map(attrgetter(key), configs.values())))}"
+                for what, key in [
+                    ("methods", "method_label"),
+                    ("tracks", "track_label"),
+                    ("seeds", "seed"),
+                ]
+            ]
+            raise InputError(f"no row in {self.folder} matches; it has {'; '.join(known)}")
+        index = self._read_index()
+        for config in removed:
+            del index[config.track_key][config.method_label]
+        _save(self._index, INDEX, {"latest": {key: own for key, own in index.items() if own}})
+        return removed
+
+    def records(self) -> list[Path]:
+        """The files of dialogues that the latest runs have."""
+        places = (place for methods in self._read_index().values() for place in methods.values())
+        return [path for place in places for path in sorted((self.folder / place).glob("*.jsonl"))]
 
     def _read_index(self) -> _Index:
         """One that is missing is made again from the runs. One that is unreadable is left alone."""
@@ -111,6 +184,20 @@ class Store:
         if not (path.parent.name.endswith(key[:10]) and path.stem == str(run.replicate)):
             raise InputError(f"{path}: holds another result than its name says")
         return run
+
+
+def load_dialogues(folder: files.PathLike) -> "pd.DataFrame":
+    """Every dialogue that `bench --record` kept of the folder's latest results, one to a row."""
+    import pandas as pd
+
+    rows = []
+    for path in Store(folder).records():
+        for number, line in enumerate(files.read_text(path).splitlines(), 1):
+            rows.append(files.parse_json(line, path, number))
+            files.check_stamp(rows[-1], *DIALOGUES, f"{path}, line {number}")
+    if not rows:
+        raise InputError(f"{folder} holds no dialogues; `dialogym bench --record` keeps them")
+    return pd.DataFrame(rows).drop(columns=["format", "version"])
 
 
 def _exists(path: Path) -> bool:

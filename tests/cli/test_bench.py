@@ -65,9 +65,7 @@ def test_a_line_for_each_method_and_reference(bench):
     assert (run.status, set(rows)) == (0, {"last-order", "ask-all", "popular", "oracle"})
     expected = {"track": "tiny", "method": "ask-all", "seeds": 2, "synthetic": True}
     expected |= {"score": 1.15, "low": 1.15, "high": 1.15, "success": 1, "length": 5, "effort": 4}
-    assert rows["ask-all"] == pytest.approx(
-        expected | {"normalized": rows["ask-all"]["normalized"]}
-    )
+    assert {key: rows["ask-all"][key] for key in expected} == pytest.approx(expected)
     assert rows["oracle"]["normalized"] == 1
     assert run.rows == bench_from_python("tiny.toml", "last-order").rows()
 
@@ -172,7 +170,9 @@ def test_a_failure_names_the_user_and_the_dialogue_and_spares_the_others(bench, 
     rows = by_method(run)
     assert run.status == 1
     assert "score" not in rows[method]
-    assert rows[method]["error"].startswith("seed 0, with target user 2, in dialogue 1: ")
+    assert rows[method]["error"].startswith(
+        "replicate 0 of --seed 0, with target user 2, in dialogue 2: "
+    )
     assert cause in rows[method]["error"]
     assert rows["last-order"]["seeds"] == 2
     assert "Traceback" not in run.err

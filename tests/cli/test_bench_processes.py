@@ -179,7 +179,7 @@ def test_a_stopped_run_leaves_no_worker_and_is_finished_later(dialogym, cli, exp
 
 def test_a_dead_worker_is_replaced_and_a_method_that_kills_two_fails_alone(expected):
     rows = bench("coffee.toml", ["gated.py:Crashing", "gated.py:Unlucky"], jobs=2).rows()
-    assert "seed 2, the process that ran it died" in rows.pop()["error"]
+    assert "replicate 2 of --seed 0, the process that ran it died" in rows.pop()["error"]
     assert Path("struck").exists()
     assert rows.pop() | {"method": "gated.py:Gated"} in expected
     assert [row in expected for row in rows] == [True] * 3
@@ -239,7 +239,7 @@ def test_a_worker_with_other_code_or_versions_gives_no_figures(cluster, monkeypa
     row = bench("coffee.toml", [edited], seeds=1, scheduler=cluster[0]).rows()[-1]
     assert "its code of dialogym or of random is not the client's" in row["error"]
     newer = {**results.versions(""), "numpy": "99"}
-    monkeypatch.setattr(results, "versions", lambda extra: newer)
+    monkeypatch.setattr(results, "versions", lambda extra="": newer)
     rows = bench("coffee.toml", "random", seeds=1, scheduler=cluster[0]).rows()
     assert all("and the client 99" in row["error"] for row in rows)
 
@@ -247,7 +247,7 @@ def test_a_worker_with_other_code_or_versions_gives_no_figures(cluster, monkeypa
 def test_a_class_that_the_cluster_cannot_import_is_a_clear_error(cluster):
     sys.path.append(str(Path.cwd()))
     Path("only_here.py").write_text("class Mine: pass")
-    with pytest.raises(DialogymError, match=r"cannot load a unit.*only_here"):
+    with pytest.raises(DialogymError, match=r"cannot load a run.*only_here"):
         bench("coffee.toml", import_module("only_here").Mine, seeds=1, scheduler=cluster[0])
 
 

@@ -37,7 +37,7 @@ def test_an_action_outside_the_space_breaks_both_games(cli):
     run = cli("check", "mine.py:Mine,action=999", "--json")
     assert run.status == 1
     assert [(row["rule"], row["verdict"]) for row in run.rows] == [("runs", "broken")] * 2
-    assert "with target user 0, in dialogue 0" in run.rows[0]["detail"]
+    assert "with target user 0, in dialogue 1" in run.rows[0]["detail"]
 
 
 def test_an_unknown_method_is_the_users_mistake(cli):

@@ -167,5 +167,5 @@ def test_a_failure_names_the_user_and_the_dialogue():
             self.dialogues += 1
             return [2, 2, 5 if self.dialogues == 4 else 2]
 
-    with pytest.raises(MethodFailed, match=r"with target user 2, in dialogue 3: .* got 5"):
+    with pytest.raises(MethodFailed, match=r"with target user 2, in dialogue 4: .* got 5"):
         meet(Faulty, split())
