@@ -23,6 +23,7 @@ COMMANDS = {
     "report": "report",
     "remove": "remove",
     "check": "check",
+    "verify": "verify",
     "cross": "cross",
     "rank": "rank",
     "import-orders": "import_orders",
