@@ -33,6 +33,7 @@ class Opponent:
         spec, *others = parse_methods([method])
         if others:
             raise InputError(f"only one method can play; got {spec.name} and {others[0].name}")
+        spec = spec.inspected()
         if not spec.plays(track.game):
             raise InputError(
                 f"{spec.name} plays only {checks.listed(spec.games)}, not {track.game}"
@@ -45,7 +46,7 @@ class Opponent:
         split = track.split(seed, targets=1)
         with catch_failure(f"when {spec.name} was imported"):
             factory = spec.load()
-        self._evaluator = Evaluator(split, factory, spec.settings)
+        self._evaluator = Evaluator(split, factory, spec.arguments())
         self._evaluator.pretrain()
         self.name, self.rules = spec.name, dict(split.rules)
         if track.action_modes != split.definition.action_modes:

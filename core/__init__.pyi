@@ -12,6 +12,8 @@ from .benchmarks.metrics import register_metric as register_metric
 from .benchmarks.opponents import Opponent as Opponent
 from .benchmarks.report import load_results as load_results
 from .benchmarks.report import write_report as write_report
+from .benchmarks.run.store import load_dialogues as load_dialogues
+from .benchmarks.serving.barista import TrainedBarista as TrainedBarista
 from .benchmarks.shop import import_orders as import_orders
 from .benchmarks.suites import register_suite as register_suite
 from .benchmarks.tracks.loading import load_track as load_track
@@ -20,6 +22,7 @@ from .benchmarks.tracks.loading import register_track as register_track
 from .benchmarks.tracks.populations import Population as Population
 from .benchmarks.tracks.track import Track as Track
 from .benchmarks.tracks.track import register_population as register_population
+from .benchmarks.verifying import verify as verify
 from .envs.game import Game as Game
 from .envs.games import register_game as register_game
 from .envs.meta import MetaEpisode as MetaEpisode

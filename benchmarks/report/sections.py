@@ -54,9 +54,7 @@ def _methods(tracks: list[Standings]) -> ReportTable:
             config = track.results[name][0].config
             entry = METHODS.get(config.method.partition(",")[0].partition(" ")[0])
             role = f"{config.role.capitalize()} reference: " * (config.role in SCALE)
-            summary = role + (
-                getattr(config, "summary", "") or (entry.summary if entry else "")
-            ).rstrip(".")
+            summary = role + (config.summary or (entry.summary if entry else "")).rstrip(".")
             rows[name] = [track.named(name), Cell(summary, "prose")]
     return ReportTable("", ["method", "is"], [rows[name] for name in sorted(rows)])
 
