@@ -1,14 +1,13 @@
 """PETAL as a batched agent."""
 
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 
-from dialogym.agents.petal.live import Counter, LiveTurn, take_turns
+from dialogym.agents.petal.live import Backup, Counter, LiveTurn, Seating, take_turns
 from dialogym.agents.petal.model import Model
 from dialogym.agents.petal.phrasebook import Phrasebook
-from dialogym.agents.petal.qfunction import LINE, Diverged, new_activations
+from dialogym.agents.petal.qfunction import LINE, Diverged, Rates, new_activations
 from dialogym.agents.protocol import Step, Turn
 from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
@@ -17,7 +16,7 @@ from dialogym.envs.coffee.rules import MAX_TURNS, NONE
 from dialogym.streams import Dice
 
 EXPLORATION_SPAN = 1000  # dialogues
-DOUBT = 1.0  # Counted as a dialogue without a choice, so that one order is not taken for a habit.
+DOUBT = 1.0  # So many orders are added to those counted, so that one is not taken for a habit.
 
 
 def random_actions(menu: Menu, draws: Array) -> Array:
@@ -33,54 +32,55 @@ def random_actions(menu: Menu, draws: Array) -> Array:
 class Baristas:
     """Learns by SARSA in each lane. Of an observation it reads only which values are settled.
 
-    By default each lane has its own customer, and its own copy of the model.
+    Each lane has its own customer, and by default its own copy of the model.
 
     Attributes:
         weights: A stack of the models.
+        model_of: The model of each lane.
         seen: For each model, the dialogues that it has learned from.
-        choices: For each customer, how often it chose each value.
+        choices: For each lane, how often its customer chose each value.
     """
 
     def __init__(
-        self,
-        model: Model,
-        seeds: Sequence[int] | Array,
-        model_of: Array | None = None,
-        user_of: Array | None = None,
+        self, model: Model, seeds: Sequence[int] | Array, model_of: Array | None = None
     ) -> None:
-        menu, lanes = model.menu, np.arange(len(seeds))
-        model_of, user_of = (lanes if of is None else of for of in (model_of, user_of))
+        menu, lanes = model.menu, len(seeds)
         self.menu, self.learning = menu, model.learning
+        self.backup = Backup(float(self.learning.discount))
+        model_of = np.arange(lanes) if model_of is None else model_of
         self.weights = model.weights.stacked(model_of.max() + 1)
         self.seen = np.full(model_of.max() + 1, model.seen)
-        self.choices = np.zeros((user_of.max() + 1, sum(menu.sizes)), np.float32)
-        self.preferences = np.zeros_like(self.choices)
+        shares = np.full(len(menu), self.learning.smoothed) / menu.sizes
+        self._prior = shares.repeat(menu.sizes).astype(np.float32)
+        self.welcome(model_of)
         if model.choices is not None and model.preferences is not None:
             self.choices[:], self.preferences[:] = model.choices, model.preferences
 
-        self._layout, self._dice, self._activations = (
-            CoffeeLayout(menu),
-            Dice(seeds),
-            new_activations(),
-        )
-        self._book = book = Phrasebook(menu, model.vocabulary, len(lanes))
+        self._layout, self._dice = CoffeeLayout(menu), Dice(seeds)
+        self._activations = new_activations()
+        self._book = book = Phrasebook(menu, model.vocabulary, lanes)
         replies = np.concatenate(
             [book.candidates.plain, book.candidates.frame, book.candidates.pieces]
         )
         spoken = [book.script.tokens[line["start"] : line["split"]] for line in replies]
         self._counter = Counter(
             self.weights,
-            model_of,
-            self.preferences,
-            user_of,
-            talk=np.zeros((len(lanes), 2 * MAX_TURNS), LINE),
-            open=np.ones((len(lanes), MAX_TURNS, len(menu)), bool),
+            talk=np.zeros((lanes, 2 * MAX_TURNS), LINE),
+            open=np.ones((lanes, MAX_TURNS, len(menu)), bool),
             room=book.room,
             spoken=np.unique(np.concatenate(spoken)),
             word_values=np.zeros(len(model.vocabulary), np.float32),
+            best=np.zeros(1 + len(menu), np.int64),
+            error=np.zeros(1),
         )
         self.turn = 0  # Lanes begin their dialogues together.
-        self._reward = np.zeros(len(lanes))
+        self._reward = np.zeros(lanes)
+
+    def welcome(self, model_of: Array) -> None:
+        """From now on there are so many lanes, in which these models serve strangers."""
+        self.model_of = model_of
+        self.preferences = np.tile(self._prior, (len(model_of), 1))
+        self.choices = np.zeros_like(self.preferences)
 
     def act(self, turn: Turn) -> Array:
         if turn.first.any():
@@ -90,51 +90,65 @@ class Baristas:
 
     def observe(self, step: Step) -> None:
         ended = step.terminated | step.truncated
-        orders = self._layout.settled(step.next_observation[ended])
+        orders = self._layout.settled(step.next_observation[ended]) if ended.any() else ended[:0]
         self.learn(step.reward, ended, orders)
 
     def reply(self, texts: Sequence[str], settled: Array, active: Array, learning: bool) -> Array:
         """Each active lane's action. `settled` has the place of each slot's value, or −1."""
-        heard = np.zeros(len(active), np.int64)
-        heard[active] = list(map(self._book.__getitem__, compress(texts, active.tolist())))
-        actions = np.zeros((len(active), 1 + len(self.menu)), np.int64)
-        actions[active, 0] = NONE
+        lanes = np.flatnonzero(active)
+        heard = np.array([self._book[texts[lane]] for lane in lanes.tolist()], np.int64)
+        move = self._move(lanes, heard, settled[lanes])
         if learning:
-            self._explore(actions, np.flatnonzero(active))
-        self._counter.open[:, self.turn] = settled == NONE
-        reward = self._reward if learning else np.zeros(len(active))
-        self.play(LiveTurn(self.turn, active.copy(), reward, heard, actions), learning)
+            self._explore(move)
+        self.play(move, learning)
         self.turn += 1
+        actions = np.zeros((len(active), 1 + len(self.menu)), np.int64)
+        actions[lanes] = move.actions
         return actions
 
     def learn(self, reward: Array, ended: Array, orders: Array) -> None:
         """Take the last replies' rewards. `orders` has a row of `settled` for each ended lane."""
-        self._reward = np.array(reward, float)
+        self._reward[: len(reward)] = reward / self.learning.reward_unit
         if len(orders):
-            over, no_actions = np.full(len(ended), NONE), np.zeros((0, 0), np.int64)
-            self.play(LiveTurn(self.turn, ended, self._reward, over, no_actions))
-            np.add.at(self.seen, self._counter.model_of[ended], 1)
-            self._count(self._counter.user_of[ended], orders)
+            lanes = np.flatnonzero(ended)
+            self.play(self._move(lanes, np.full(len(lanes), NONE), orders))
+            np.add.at(self.seen, self.model_of[lanes], 1)
+            self._count(lanes, orders)
 
     def play(self, move: LiveTurn, learning: bool = True) -> None:
+        seating = Seating(self.model_of, self.preferences)
+        self._take(seating, move, self.backup, self.rates(), learning)
+
+    def rates(self) -> Rates:
+        return self.learning.rates(self.seen[0])
+
+    def _take(
+        self, seating: Seating, move: LiveTurn, backup: Backup, rates: Rates, learning: bool
+    ) -> None:
         book, how = self._book, self.learning
-        state = self._activations, self._counter, book.script, book.candidates
-        if not take_turns(*state, move, float(how.discount), how.rates(self.seen[0]), learning):
+        state = self._activations, self._counter, book.script, book.candidates, seating
+        if not take_turns(*state, move, backup, rates, learning):
             raise Diverged(how.rate, how.preference_rate)
 
-    def _explore(self, actions: Array, lanes: Array) -> None:
-        how, seen = self.learning, self.seen[self._counter.model_of[lanes]]
+    def _move(self, lanes: Array, heard: Array, settled: Array) -> LiveTurn:
+        undecided = np.full((len(lanes), 1 + len(self.menu)), NONE)
+        turn, is_open = np.full(len(lanes), self.turn), np.ascontiguousarray(settled == NONE)
+        return LiveTurn(lanes, turn, self._reward[lanes], heard, is_open, undecided)
+
+    def _explore(self, move: LiveTurn) -> None:
+        how, seen = self.learning, self.seen[self.model_of[move.lane]]
         least = how.curiosity * how.left(self.seen[0]) / (1 + self.turn)
         chance = np.maximum(how.exploration * np.exp(-seen / EXPLORATION_SPAN), least)
-        lanes = lanes[self._dice.roll(lanes)[:, 0] < chance]
-        if len(lanes):
-            actions[lanes] = random_actions(self.menu, self._dice.roll(lanes, actions.shape[1]))
+        rows = np.flatnonzero(self._dice.roll(move.lane)[:, 0] < chance)
+        if len(rows):
+            draws = self._dice.roll(move.lane[rows], 1 + len(self.menu))
+            move.actions[rows] = random_actions(self.menu, draws)
 
-    def _count(self, users: Array, orders: Array) -> None:
+    def _count(self, lanes: Array, orders: Array) -> None:
         rows, slots = np.nonzero(orders != NONE)
-        values = np.take(self.menu.offsets, slots) + orders[rows, slots]
-        np.add.at(self.choices, (users[rows], values), np.float32(1))
+        self.choices[lanes[rows], np.take(self.menu.offsets, slots) + orders[rows, slots]] += 1
         if not self.learning.preference_rate:
-            choices = self.choices[users]
-            totals = np.add.reduceat(choices, self.menu.offsets, axis=1)
-            self.preferences[users] = choices / np.repeat(totals + DOUBT, self.menu.sizes, axis=1)
+            choices = self.choices[lanes]
+            totals = np.add.reduceat(choices, self.menu.offsets, axis=1) + DOUBT
+            shares = (choices + DOUBT * self._prior) / np.repeat(totals, self.menu.sizes, axis=1)
+            self.preferences[lanes] = shares

@@ -20,7 +20,7 @@ from dialogym.agents.petal.qfunction import (
     value,
 )
 from dialogym.arrays import Array, Record
-from dialogym.jit import numeric, rule
+from dialogym.jit import kernel, rule
 
 # The share of its error that a step of W, w_p or p_u may remove. The gradient grows with the
 # length of a dialogue and of the menu's values, so no plain rate is safe on every menu.
@@ -28,27 +28,46 @@ MAX_CORRECTED = 0.3
 
 
 class Counter(NamedTuple):
-    """Dialogues side by side, a lane each. Lanes may share a model or a user."""
+    """Dialogues side by side, a lane each, and room to work in."""
 
     models: Weights  # a stack
-    model_of: Array
-    preferences: Array  # by user
-    user_of: Array
     talk: Array  # LINE, by lane; the customer's lines stand at even places
     open: Array  # by lane, turn and slot
     room: Array  # `Phrasebook.room`
     spoken: Array  # the words that occur in a candidate
-    word_values: Array  # room for each word's part in a general value
+    word_values: Array  # each word's part in a general value
+    best: Array  # the action of the highest Q
+    error: Array  # one number
 
 
 class LiveTurn(NamedTuple):
-    """What happens next in the `active` lanes. All but `turn` have an entry for each lane."""
+    """What happens next, in rows that are carried out in their order."""
 
-    turn: int  # how many replies have been given
-    active: Array
+    lane: Array
+    turn: Array  # how many replies have been given
     reward: Array  # of the latest reply
     heard: Array  # the line of the customer's answer; −1 if that ended the dialogue
+    open: Array  # by slot, after that answer
     actions: Array  # factored; filled in where the first entry is −1
+
+
+class Seating(NamedTuple):
+    """For each lane, the model that serves it and its customer's p_u."""
+
+    model_of: Array
+    preferences: Array
+
+
+class Backup(NamedTuple):
+    """How the next turn counts towards a reply's value.
+
+    SARSA takes Q of the next reply. An old dialogue's replies are no longer the policy's, so
+    `off_policy` takes the highest Q. Its overestimates would feed on each other without a ceiling.
+    """
+
+    discount: float
+    off_policy: bool = False
+    ceiling: float = np.inf
 
 
 @rule
@@ -122,15 +141,16 @@ def _choose(
     draft: Record,
     room: int,
     action: Array,
-) -> None:
-    """The reply of the highest Q. That is a sum, so the best whole order is found slot by slot."""
+) -> float:
+    """The highest Q, and its `action`. Q is a sum, so the best order is found slot by slot."""
     slots, edges = len(action) - 1, candidates.edges
     for slot in range(slots):
         pieces = candidates.pieces[edges[slot] : edges[slot + 1]]
         action[1 + slot] = _best(word_values, weights, person, script, pieces)[0]
     _put_order(draft, room, script.tokens, candidates, action[1:])
     flat, highest = _best(word_values, weights, person, script, candidates.plain)
-    if _quick_value(word_values, weights, person, script, draft) > highest:
+    whole = _quick_value(word_values, weights, person, script, draft)
+    if whole > highest:
         action[0] = 2 * slots + 1
     elif flat <= slots:
         action[0] = flat
@@ -138,6 +158,7 @@ def _choose(
         choice = flat - slots - 1
         slot = script.set_of[choice]
         action[0], action[1 + slot] = slots + 1 + slot, choice - edges[slot]
+    return max(whole, highest)
 
 
 @rule
@@ -158,45 +179,50 @@ def _shortened(
     )
 
 
-@numeric
+@kernel
 def take_turns(
     activations: Activations,
     counter: Counter,
     script: Script,
     candidates: Candidates,
+    seating: Seating,
     move: LiveTurn,
-    discount: float,
+    backup: Backup,
     rates: Rates,
     learning: bool,
 ) -> bool:
     """Carry out a move. False if the values have run away."""
-    models, at, error = counter.models, 2 * move.turn, np.zeros(1)
-    for lane in range(len(move.active)):
-        if not move.active[lane]:
-            continue
-        model, talk, target = counter.model_of[lane], counter.talk[lane], move.reward[lane]
+    models, word_values, error = counter.models, counter.word_values, counter.error
+    for row, lane in enumerate(move.lane):
+        model, talk, turn = seating.model_of[lane], counter.talk[lane], move.turn[row]
         weights = Weights(models.projection[model], models.general[model], models.personal[model])
-        preferences = counter.preferences[counter.user_of[lane]]
+        preferences, at, target = seating.preferences[lane], 2 * turn, move.reward[row]
 
-        if move.heard[lane] >= 0:
-            person = Person(preferences, counter.open[lane, move.turn])
-            action, room = move.actions[lane], counter.room[lane, move.turn]
-            talk[at] = script.lines[move.heard[lane]]
-            attend(activations, weights, script, talk[: at + 1])
-            if action[0] < 0:
-                word_values = counter.word_values
+        if move.heard[row] >= 0:
+            for slot, is_open in enumerate(move.open[row]):
+                counter.open[lane, turn, slot] = is_open
+            person = Person(preferences, counter.open[lane, turn])
+            action, room = move.actions[row], counter.room[lane, turn]
+            talk[at] = script.lines[move.heard[row]]
+            highest = 0.0
+            if action[0] < 0 or turn > 0:
+                attend(activations, weights, script, talk[: at + 1])
+            if action[0] < 0 or (backup.off_policy and turn > 0):
                 for word in counter.spoken:
                     word_values[word] = dot(weights.projection[word], activations.query)
-                _choose(
-                    word_values, weights, person, script, candidates, talk[at + 1], room, action
+                chosen = action if action[0] < 0 else counter.best
+                highest = _choose(
+                    word_values, weights, person, script, candidates, talk[at + 1], room, chosen
                 )
             _say(talk, at + 1, room, script.tokens, candidates, action)
-            target += discount * value(activations, weights, person, script, talk[at + 1])
+            if not backup.off_policy and turn > 0:
+                highest = value(activations, weights, person, script, talk[at + 1])
+            target += backup.discount * min(highest, backup.ceiling)
             if not abs(target) < RUNAWAY:
                 return False
 
-        if learning and move.turn > 0:
-            person = Person(preferences, counter.open[lane, move.turn - 1])
+        if learning and turn > 0:
+            person = Person(preferences, counter.open[lane, turn - 1])
             history, reply = talk[: at - 1], talk[at - 1]
             attend(activations, weights, script, history)
             error[0] = target - value(activations, weights, person, script, reply)

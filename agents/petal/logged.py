@@ -20,7 +20,7 @@ from dialogym.agents.petal.qfunction import (
     value,
 )
 from dialogym.arrays import Array, Record
-from dialogym.jit import numeric
+from dialogym.jit import kernel
 
 USUAL_BELIEF = 4  # The squared length of four projections of unit length.
 
@@ -85,7 +85,7 @@ def _desk(script: Script, negatives: Array) -> _Desk:
     )
 
 
-@numeric
+@kernel
 def _weigh(
     desk: _Desk,
     weights: Weights,
@@ -110,7 +110,7 @@ def _weigh(
         desk.values[index] = value(desk.activations, weights, person, script, desk.replies[index])
 
 
-@numeric
+@kernel
 def _study(
     desk: _Desk,
     weights: Weights,
@@ -153,7 +153,7 @@ def _study(
     return True
 
 
-@numeric
+@kernel
 def _judge(
     desk: _Desk,
     weights: Weights,

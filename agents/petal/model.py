@@ -1,6 +1,8 @@
 """A trained PETAL, and its file."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from dialogym.errors import InputError
 from dialogym.files import PathLike, load_arrays, save_arrays
 
 KIND, VERSION = "petal", 1
+MIN_REWARD_UNIT = 1e-9
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Learning:
             At 0, SARSA keeps the first way of taking an order that it finds.
         horizon: Unless 0, the rate of M, W and w_p and `curiosity` fall evenly to 0 over so
             many dialogues.
+        smoothed: Whether a stranger's p_u is even, and so always a distribution. Else it is 0.
+        reward_unit: Rewards are divided by it, so that the rates suit a game of any stakes.
     """
 
     rate: float = 1e-4
@@ -37,6 +42,8 @@ class Learning:
     personal: bool = True
     curiosity: float = 0.0
     horizon: int = 0
+    smoothed: bool = False
+    reward_unit: float = 1.0
 
     def __post_init__(self) -> None:
         checks.number("rate", self.rate, 0)
@@ -46,6 +53,8 @@ class Learning:
         checks.flag("personal", self.personal)
         checks.probability("curiosity", self.curiosity)
         checks.integer("horizon", self.horizon, 0)
+        checks.flag("smoothed", self.smoothed)
+        checks.number("reward_unit", self.reward_unit, MIN_REWARD_UNIT)
 
     def left(self, seen: int) -> float:
         return max(1 - seen / self.horizon, 0) if self.horizon else 1
@@ -76,41 +85,45 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write a `.npz` without pickle."""
-        known = {"choices": self.choices, "preferences": self.preferences}
-        arrays = {name: array for name, array in known.items() if array is not None}
-        save_arrays(
-            path,
-            KIND,
-            VERSION,
-            self.weights._asdict() | arrays,
-            menu=dict(self.menu),
-            words=self.vocabulary.words,
-            learning=asdict(self.learning),
-            seen=self.seen,
-        )
+        arrays, header = self.pack()
+        save_arrays(path, KIND, VERSION, arrays, **header)
 
     @classmethod
     def load(cls, path: PathLike) -> "Model":
         arrays, header = load_arrays(path, KIND, VERSION, *Weights._fields)
         try:
-            menu, vocabulary = Menu(header["menu"]), Vocabulary(header["words"])
-            learning, seen = (
-                Learning(**header["learning"]),
-                checks.integer("seen", header["seen"], 0),
-            )
-            shapes = {
-                "projection": (len(vocabulary), SIZE),
-                "general": (SIZE, 4 * SIZE),
-                "personal": (1,),
-                "choices": (sum(menu.sizes),),
-                "preferences": (sum(menu.sizes),),
-            }
-            # Compiled code trusts these shapes.
-            for name, array in arrays.items():
-                if array.shape != shapes[name] or not np.isfinite(array).all():
-                    raise ValueError(f"{name} must be finite numbers of shape {shapes[name]}")
+            return cls.unpack(arrays, header)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: a damaged dialogym-{KIND} file ({error})") from error
+
+    def pack(self) -> tuple[dict[str, Array], dict[str, Any]]:
+        """Its arrays, and all else as plain JSON."""
+        known = {"choices": self.choices, "preferences": self.preferences}
+        arrays = {name: array for name, array in known.items() if array is not None}
+        header = {
+            "menu": dict(self.menu),
+            "words": self.vocabulary.words,
+            "learning": asdict(self.learning),
+            "seen": self.seen,
+        }
+        return self.weights._asdict() | arrays, header
+
+    @classmethod
+    def unpack(cls, arrays: Mapping[str, Array], header: Mapping[str, Any]) -> "Model":
+        """Raises KeyError, TypeError or ValueError for what `pack` cannot have given."""
+        menu, vocabulary = Menu(header["menu"]), Vocabulary(header["words"])
+        learning, seen = Learning(**header["learning"]), checks.integer("seen", header["seen"], 0)
+        shapes = {
+            "projection": (len(vocabulary), SIZE),
+            "general": (SIZE, 4 * SIZE),
+            "personal": (1,),
+            "choices": (sum(menu.sizes),),
+            "preferences": (sum(menu.sizes),),
+        }
+        # Compiled code trusts these shapes.
+        for name, array in arrays.items():
+            if array.shape != shapes[name] or not np.isfinite(array).all():
+                raise ValueError(f"{name} must be finite numbers of shape {shapes[name]}")
         weights = Weights(*(np.ascontiguousarray(arrays[name], "f4") for name in Weights._fields))
         known = arrays.get("choices"), arrays.get("preferences")
         return cls(menu, vocabulary, weights, learning, seen, *known)

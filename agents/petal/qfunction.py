@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dialogym.agents.petal.vectors import add_of, dot_of
 from dialogym.arrays import Array, Record
 from dialogym.errors import DialogymError
-from dialogym.jit import numeric, rule
+from dialogym.jit import kernel, rule
 
 SIZE = 50  # d
 MEMORY = 0.8  # ξ
@@ -29,6 +30,9 @@ LINE = np.dtype([("start", "i4"), ("split", "i4"), ("stop", "i4"), ("weight", "f
 _AGES = np.arange(REMEMBERED)
 _QUARTER = 2 * (_AGES % 2) + (_AGES < 2)
 _FADE = MEMORY ** np.maximum(_AGES // 2 - 1, 0)
+
+dot, add = dot_of(SIZE), add_of(SIZE)
+_dot_beliefs, _add_belief = dot_of(4 * SIZE), add_of(4 * SIZE)
 
 
 class Diverged(DialogymError):
@@ -93,7 +97,7 @@ class Activations(NamedTuple):
     """What `attend` makes of a history, and room to work in."""
 
     belief: Array  # b
-    query: Array  # W bᵀ, so that a reply's general value is a · wish
+    query: Array  # W bᵀ, so that a reply's general value is a · query
     reply: Array
     gradient: Array  # the gradient at b
 
@@ -109,24 +113,8 @@ def new_activations() -> Activations:
     return Activations(*(np.zeros(size * SIZE, np.float32) for size in (4, 1, 1, 4)))
 
 
-# Sizes are constants, so that the compiler can unroll these loops.
 @rule
-def dot(left: Array, right: Array, size: int = SIZE) -> float:
-    total = np.float32(0)
-    for index in range(size):
-        total += left[index] * right[index]
-    return total  # type: ignore[return-value]
-
-
-@rule
-def _add(total: Array, scale: float, vector: Array, size: int = SIZE) -> None:
-    factor = np.float32(scale)
-    for index in range(size):
-        total[index] += factor * vector[index]
-
-
-@rule
-def _clear(vector: Array) -> None:
+def clear(vector: Array) -> None:
     for index in range(len(vector)):
         vector[index] = 0
 
@@ -139,23 +127,23 @@ def _quarter(age: int) -> slice:
 @rule
 def _project(total: Array, scale: float, projection: Array, tokens: Array, line: Record) -> None:
     for word in tokens[line.start : line.split]:
-        _add(total, scale * line.weight, projection[word])
+        add(total, scale * line.weight, projection[word])
 
 
 @rule
 def _spread(change: Array, scale: float, projection: Array, tokens: Array, line: Record) -> None:
     for word in tokens[line.start : line.split]:
-        _add(projection[word], scale * line.weight, change)
+        add(projection[word], scale * line.weight, change)
 
 
-@numeric
+@kernel
 def attend(activations: Activations, weights: Weights, script: Script, history: Array) -> None:
-    _clear(activations.belief)
+    clear(activations.belief)
     for age in range(min(len(history), REMEMBERED)):
         quarter, line = activations.belief[_quarter(age)], history[-1 - age]
         _project(quarter, _FADE[age], weights.projection, script.tokens, line)
     for row in range(SIZE):
-        activations.query[row] = dot(weights.general[row], activations.belief, 4 * SIZE)
+        activations.query[row] = _dot_beliefs(weights.general[row], activations.belief)
 
 
 @rule
@@ -181,14 +169,14 @@ def value(
 @rule
 def steepness(activations: Activations, weights: Weights, script: Script, reply: Record) -> float:
     """The squared length of Q's gradient at W."""
-    _clear(activations.reply)
+    clear(activations.reply)
     _project(activations.reply, 1.0, weights.projection, script.tokens, reply)
-    return dot(activations.reply, activations.reply) * dot(
-        activations.belief, activations.belief, 4 * SIZE
+    return dot(activations.reply, activations.reply) * _dot_beliefs(
+        activations.belief, activations.belief
     )
 
 
-@numeric
+@kernel
 def ascend(
     activations: Activations,
     weights: Weights,
@@ -201,7 +189,7 @@ def ascend(
 ) -> None:
     """One step up the gradient of Σ push · Q(H, reply), for the history last attended to."""
     projection, general, personal = weights
-    _clear(activations.reply)
+    clear(activations.reply)
     liked = 0.0
     for index, reply in enumerate(replies):
         _project(activations.reply, pushes[index], projection, script.tokens, reply)
@@ -216,10 +204,10 @@ def ascend(
                 person.preferences[choice] += rates.preference * pushes[index] * personal[0]
     personal[0] += rates.personal * liked
 
-    _clear(activations.gradient)
+    clear(activations.gradient)
     for row in range(SIZE):
-        _add(activations.gradient, activations.reply[row], general[row], 4 * SIZE)
-        _add(general[row], rates.general * activations.reply[row], activations.belief, 4 * SIZE)
+        _add_belief(activations.gradient, activations.reply[row], general[row])
+        _add_belief(general[row], rates.general * activations.reply[row], activations.belief)
     for age in range(min(len(history), REMEMBERED)):
         quarter, line = activations.gradient[_quarter(age)], history[-1 - age]
         _spread(quarter, rates.projection * _FADE[age], projection, script.tokens, line)

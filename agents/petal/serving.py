@@ -19,7 +19,7 @@ from dialogym.errors import DialogueOver, InputError
 _THE_LANE = np.ones(1, bool)
 
 
-class Answer(NamedTuple):
+class ServedReply(NamedTuple):
     text: str
     action: Array  # factored
 
@@ -48,12 +48,12 @@ class Barista:
             preferences=agent.preferences[0].copy(),
         )
 
-    def begin(self, text: str, learning: bool = True) -> Answer:
+    def begin(self, text: str, learning: bool = True) -> ServedReply:
         """Answer the customer's opening words. Without `learning`, the dialogue leaves no trace."""
         self._agent.turn, self._under_way, self._learning = 0, True, learning
         return self._say(text, self._places({}))
 
-    def reply(self, text: str, settled: Mapping[str, str], reward: float) -> Answer:
+    def reply(self, text: str, settled: Mapping[str, str], reward: float) -> ServedReply:
         if self._under_way and self._agent.turn == MAX_TURNS:
             raise DialogueOver(f"a dialogue has at most {MAX_TURNS} replies: call end()")
         places = self._places(settled)
@@ -90,6 +90,6 @@ class Barista:
         if self._learning:
             self._agent.learn(rewards, np.array([len(orders) > 0]), orders)
 
-    def _say(self, text: str, places: Array) -> Answer:
+    def _say(self, text: str, places: Array) -> ServedReply:
         action = self._agent.reply([text], places, _THE_LANE, self._learning)[0]
-        return Answer(barista_words(self._menu, action), action)
+        return ServedReply(barista_words(self._menu, action), action)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from dialogym.agents.petal.qfunction import SIZE
+from dialogym.agents.petal.word2vec import skip_gram
 from dialogym.arrays import Array
 
 # Every bag holds this word, so that an empty or wholly unknown utterance still counts as a turn.
@@ -42,9 +42,13 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
+    def sequence(self, words: Iterable[str]) -> list[int]:
+        """The number of each known word."""
+        return [self._numbers[word] for word in words if word in self._numbers]
+
     def numbers(self, words: Iterable[str]) -> list[int]:
         """The number of each known word, once."""
-        return sorted({self._numbers[word] for word in words if word in self._numbers})
+        return sorted(set(self.sequence(words)))
 
     def bag(self, words: Iterable[str]) -> list[int]:
         return self.numbers([TURN, *words])
@@ -53,23 +57,20 @@ class Vocabulary:
 def word_vectors(
     vocabulary: Vocabulary, texts: Sequence[Sequence[str]], seed: int, passes: int = 5
 ) -> Array:
-    """A word2vec vector for each word, centred, whitened and of unit length."""
-    from gensim.models import Word2Vec
+    """A word2vec vector for each word, centred, whitened and of unit length.
 
-    known = set(vocabulary.words)
-    sentences = [[TURN, *(word for word in text if word in known)] for text in texts]
-    sentences.append(vocabulary.words)
-    # More than one worker would make the result depend on timing.
-    model = Word2Vec(
-        sentences, vector_size=SIZE, sg=1, min_count=1, epochs=passes, workers=1, seed=seed % 2**32
-    )
-    vectors = model.wv[vocabulary.words]
+    What BLAS computes here is in float64, so the processor's share is lost in rounding to float32.
+    """
+    sentences = [vocabulary.sequence([TURN, *text]) for text in (*texts, vocabulary.words[1:])]
+    vectors = skip_gram(sentences, len(vocabulary), seed, passes).astype(float)
     # On a small corpus the vectors lie close to a few directions, and SGD would be slow to tell
     # "size" from "drink".
-    left, _, right = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
-    white: Array = left @ right
-    white /= np.linalg.norm(white, axis=1, keepdims=True)
-    return white
+    left, spread, right = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
+    # Under 51 words do not span all directions, and LAPACK fills the rest with rounding errors.
+    white = left * (spread > 1e-9 * spread[0]) @ right
+    lengths = np.linalg.norm(white, axis=1, keepdims=True)
+    unit: Array = (white / np.maximum(lengths, 1e-9)).astype(np.float32)
+    return unit
 
 
 def evened(vectors: Array, bags: Sequence[Sequence[int]]) -> Array:

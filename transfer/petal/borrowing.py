@@ -6,11 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from dialogym.agents.petal.baristas import Baristas
-from dialogym.agents.petal.live import LiveTurn
 from dialogym.agents.petal.model import Learning
-from dialogym.agents.protocol import Step
+from dialogym.agents.petal.replay import Recording, RecordingBaristas
 from dialogym.arrays import Array
+from dialogym.jit import kernel
 from dialogym.transfer.clustered.selection import UCB1
 from dialogym.transfer.petal.training import SourceModels
 
@@ -79,7 +78,7 @@ class Ucb1:
         self.chosen[lanes] = self._arms[lanes, self._pulled[lanes]]
 
 
-class Borrowers(Baristas):
+class Borrowers(RecordingBaristas):
     """Each lane has its lender's model, trained further on all of the target's dialogues.
 
     After each dialogue the model goes `pull` of the way back to the lender's.
@@ -95,50 +94,46 @@ class Borrowers(Baristas):
     ) -> None:
         super().__init__(replace(source_models.model, learning=learning), seeds)
         self._source_models, self._chooser, self._pull = source_models, chooser, pull
-        self._kept: list[list[LiveTurn]] = []
-        self._moves: list[LiveTurn] = []
-        self._returns, self._dialogues = np.zeros(len(seeds)), 0
+        self._kept: list[Recording] = []
+        self._dialogues = 0
         self._borrow(np.ones(len(seeds), bool))
 
-    def play(self, move: LiveTurn, learning: bool = True) -> None:
-        super().play(move, learning)
-        if learning:
-            self._moves.append(move._replace(actions=move.actions.copy()))
-
-    def observe(self, step: Step) -> None:
-        super().observe(step)
-        self._returns += step.reward * step.active
-        if not (step.active & ~step.terminated & ~step.truncated).any():
-            self._end_dialogues()
-
-    def _end_dialogues(self) -> None:
-        chooser, served = self._chooser, self._moves[0].active
-        self._pull_back(served)
+    def review(self, latest: Recording) -> None:
+        chooser = self._chooser
+        self._pull_back(latest.lanes, self._pull)
         self._dialogues += 1
         if self._dialogues <= chooser.dialogues:
-            self._kept.append(self._moves)
+            self._kept.append(latest)
             before, tried = chooser.chosen.copy(), chooser.trying
-            chooser.update(np.flatnonzero(served), self.choices, self._returns)
-            changed = served & ((chooser.chosen != before) | tried)
+            chooser.update(latest.lanes, self.choices, latest.totals())
+            changed = np.zeros(len(before), bool)
+            changed[latest.lanes] = ((chooser.chosen != before) | tried)[latest.lanes]
             self._borrow(changed)
             if changed.any() and not chooser.trying:
                 self._learn_again(changed)
-        self._moves, self._returns[:] = [], 0
 
     def _borrow(self, lanes: Array) -> None:
-        chosen = self._chooser.chosen
-        for lane in np.flatnonzero(lanes):
-            for own, theirs in zip(self.weights, self._source_models.weights, strict=True):
-                own[lane] = theirs[chosen[lane]]
-        self.seen[lanes] = self._source_models.seen[chosen[lanes]] + self._dialogues
+        self._pull_back(np.flatnonzero(lanes), 1)
+        self.seen[lanes] = self._source_models.seen[self._chooser.chosen[lanes]] + self._dialogues
 
     def _learn_again(self, lanes: Array) -> None:
-        for moves in self._kept:
-            for move in moves:
-                super().play(move._replace(active=move.active & lanes))
-            self._pull_back(moves[0].active & lanes)
+        for recording in self._kept:
+            theirs = recording.of(lanes)
+            self.replay(theirs, self.backup)
+            self._pull_back(theirs.lanes, self._pull)
 
-    def _pull_back(self, lanes: Array) -> None:
-        for lane in np.flatnonzero(lanes).tolist() if self._pull else ():
-            prior = self._source_models.weights.at(self._chooser.chosen[lane])
-            self.weights.at(lane).pull(prior, self._pull)
+    def _pull_back(self, lanes: Array, share: float) -> None:
+        if share:
+            for stacks in zip(self.weights, self._source_models.weights, strict=True):
+                own, priors = (stack.reshape(len(stack), -1) for stack in stacks)
+                _pull(own, priors, lanes, self._chooser.chosen, np.float32(share))
+
+
+@kernel
+def _pull(own: Array, priors: Array, lanes: Array, chosen: Array, share: np.float32) -> None:
+    """`Weights.pull` for one part of these lanes' models."""
+    kept = np.float32(1) - share
+    for lane in lanes:
+        numbers, goals = own[lane], priors[chosen[lane]]
+        for index in range(len(numbers)):
+            numbers[index] = kept * numbers[index] + share * goals[index]

@@ -1,14 +1,15 @@
 """PETAL (Mo et al., AAAI 2018), and the paper's six baselines on its general Q-function."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 from dialogym import checks
 from dialogym.agents.petal.baristas import Baristas
-from dialogym.agents.petal.model import Learning, Model
+from dialogym.agents.petal.model import MIN_REWARD_UNIT, Learning, Model
 from dialogym.agents.protocol import Task
+from dialogym.arrays import Array
 from dialogym.errors import InputError
 from dialogym.transfer.petal import training
 from dialogym.transfer.petal.borrowing import Borrowers, Chooser, MostSimilar, OnlyOne, Ucb1
@@ -76,6 +77,8 @@ class _Method:
             own.discount,
             self.personal,
             own.curiosity,
+            smoothed=True,
+            reward_unit=max(*map(abs, task.layout.rewards), MIN_REWARD_UNIT),
         )
         self._lesson = tuple(self.menu.items()), self._learning
 
@@ -121,6 +124,14 @@ class All(_Method):
     def pretrain(self, sources: Sources) -> None:
         trained = sources.shared(training.train_on_all, *self._lesson, self.settings.rate)
         self.model = self._for_targets(trained)
+
+    def learned(self) -> tuple[dict[str, Array], dict[str, Any]]:
+        return self.model.pack()
+
+    def restore(self, arrays: Mapping[str, Array], header: Mapping[str, Any]) -> None:
+        """In place of `pretrain`. The menu may have other values than when it was trained."""
+        model = Model.unpack(arrays, header)
+        self.model = replace(model, menu=self.menu, choices=None, preferences=None)
 
 
 class Petal(All):

@@ -5,22 +5,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialogym.agents.petal.baristas import Baristas, random_actions
+from dialogym.agents.petal.baristas import random_actions
 from dialogym.agents.petal.model import Learning, Model
 from dialogym.agents.petal.phrasebook import offer_frame, plain_replies
-from dialogym.agents.petal.qfunction import Weights
+from dialogym.agents.petal.qfunction import Rates, Weights
+from dialogym.agents.petal.replay import Recording, RecordingBaristas
 from dialogym.agents.petal.words import Vocabulary, evened, split, word_vectors
 from dialogym.agents.protocol import Step, Turn
 from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.words import barista_words
-from dialogym.transfer.sources import Sources
+from dialogym.transfer.sources import Sources, share_out
 
 LISTENED = 200  # dialogues, and at most a tenth of the budget
 MAX_WORDS = 2000  # Each target has its own copy of M.
 # More lanes spare Python's time. But lanes move in step, so a model that many of them share learns
 # one turn of the dialogue after another, and forgets the others meanwhile.
-LANES_OF_A_MODEL = 64
+LANES_OF_A_MODEL = 256
+LEAST_ROUNDS, LEAST_LANES = 300, 8  # A small budget gets fewer lanes, and so a longer run in each.
+# A source is met as a stranger again after so many dialogues. Every target is one at first, so
+# training must often meet that state.
+ACQUAINTANCE = 50
+# One step for each dialogue is too little for a small budget, so about this many are learned again.
+REPLAYED, MAX_REPLAYS = 40_000, 4
+PERSONAL_PACE = 10  # w_p's rate over W's. Else W has explained the rewards before w_p has grown.
+# Whitening gives rare words long vectors. Where p_u says what a value is worth, the general part's
+# noisy view of each of many values would drown it, so their words start at this share of that.
+VALUE_WORDS = 0.3
 MAX_SOURCE_MODELS = 500
 FEW, MANY = 1000, 100_000  # dialogues
 
@@ -70,6 +81,9 @@ def untrained(menu: Menu, heard: list[str], seed: int, learning: Learning) -> Mo
     texts = [*map(split, heard), *replies]
     vocabulary = Vocabulary([*needed, *Vocabulary.of(texts, MAX_WORDS).words])
     vectors = evened(word_vectors(vocabulary, texts, seed), [*map(vocabulary.bag, texts)])
+    if learning.personal:
+        named = {word for values in menu.values() for value in values for word in split(value)}
+        vectors[vocabulary.numbers(named - set(needed))] *= VALUE_WORDS
     return Model(menu, vocabulary, Weights.untrained(vectors, learning.personal), learning)
 
 
@@ -86,15 +100,15 @@ def listen(sources: Sources, seed: int, slots: Slots, learning: Learning) -> Mod
 def train_on_all(
     sources: Sources, seed: int, slots: Slots, learning: Learning, rate: float | None
 ) -> Model:
-    """One model for all sources, with a p_u for each."""
+    """One model for all sources."""
     model = listen(sources, seed, slots, learning)
-    total = int(sources.remaining.sum())
+    total, users = int(sources.remaining.sum()), np.arange(len(sources))
     rate = rate_for(total) if rate is None else rate
     model = replace(model, learning=replace(learning, rate=rate, horizon=total))
-    for users in np.array_split(np.arange(len(sources)), -(-len(sources) // LANES_OF_A_MODEL)):
-        trained = _train(sources, seed, model, users, together=True)
-        model = replace(model, weights=trained.weights.at(0), seen=int(trained.seen[0]))
-    return model
+    lanes = int(np.clip(total // LEAST_ROUNDS, LEAST_LANES, LANES_OF_A_MODEL))
+    trainees = _Trainees(model, seed, lanes, 1, min(REPLAYED // (total + 1), MAX_REPLAYS))
+    trainees.serve(sources, users, 0 * users)
+    return replace(model, weights=trainees.weights.at(0), seen=int(trainees.seen[0]))
 
 
 def train_on_each(
@@ -103,20 +117,48 @@ def train_on_each(
     """A model for each source; of very many, for those with the most dialogues."""
     model = listen(sources, seed, slots, learning)
     users = np.argsort(-sources.remaining, kind="stable")[:MAX_SOURCE_MODELS]
-    most = int(sources.remaining.max())
+    most, total = int(sources.remaining.max()), int(sources.remaining[users].sum())
     rate, horizon = rate_for(most) if rate is None else rate, most if most >= FEW else 0
     model = replace(model, learning=replace(learning, rate=rate, horizon=horizon))
-    trained = _train(sources, seed, model, users, together=False)
-    return SourceModels(model, trained.weights, trained.seen, trained.choices)
+    trainees = _Trainees(model, seed, MAX_SOURCE_MODELS, len(users), int(total < REPLAYED))
+    choices = trainees.serve(sources, users, np.arange(len(users)))
+    return SourceModels(model, trainees.weights, trainees.seen, choices)
 
 
-def _train(sources: Sources, seed: int, model: Model, users: Array, together: bool) -> Baristas:
-    remaining = sources.remaining[users]
-    # Each lane has a long run of dialogues, or few would be played with what earlier ones taught.
-    lanes = LANES_OF_A_MODEL if together else MAX_SOURCE_MODELS
-    copies = int(np.clip(remaining.max() // 500, 1, max(lanes // len(users), 1)))
-    copy, user_of = np.divmod(np.arange(copies * len(users)), len(users))
-    seeds = np.random.default_rng([seed, users[0]]).integers(1 << 63, size=len(user_of))
-    baristas = Baristas(model, seeds, user_of * (not together), user_of)
-    sources.play(baristas, (remaining[user_of] + copy) // copies, users[user_of])
-    return baristas
+class _Trainees(RecordingBaristas):
+    """After each dialogue, the models learn again from so many earlier ones."""
+
+    def __init__(self, model: Model, seed: int, lanes: int, models: int, replays: int) -> None:
+        self._rng, self._lanes, self._replays = np.random.default_rng(seed), lanes, replays
+        super().__init__(model, self._rng.integers(1 << 63, size=lanes), np.arange(lanes) % models)
+        self.learning = replace(self.learning, horizon=self.learning.horizon * (1 + replays))
+        self._memory: list[Recording] = []
+        self._highest = 0.0
+
+    def serve(self, sources: Sources, users: Array, model_of: Array) -> Array:
+        """Use up these sources, each with its model. Returns what each model's customers chose."""
+        left, models = sources.remaining[users], np.zeros(len(sources), np.int64)
+        models[users] = model_of
+        served, counts = share_out(users, left, -(-left // ACQUAINTANCE))
+        order = self._rng.permutation(len(served))
+        choices = np.zeros((len(self.seen), sum(self.menu.sizes)), np.float32)
+        for start in range(0, len(order), self._lanes):
+            batch = order[start : start + self._lanes]
+            self.welcome(models[served[batch]])
+            sources.play(self, counts[batch], served[batch])
+            np.add.at(choices, self.model_of, self.choices)
+        return choices
+
+    def rates(self) -> Rates:
+        rates = super().rates()
+        return rates._replace(personal=PERSONAL_PACE * rates.personal)
+
+    def review(self, latest: Recording) -> None:
+        if self._replays:
+            self._memory.append(latest)
+            self._highest = max(self._highest, float(latest.totals(least=0).max()))
+            self.backup = self.backup._replace(ceiling=self._highest)
+            for drawn in self._rng.integers(len(self._memory), size=self._replays):
+                recording = self._memory[drawn]
+                self.replay(recording, self.backup._replace(off_policy=True))
+                np.add.at(self.seen, recording.seating.model_of[recording.lanes], 1)

@@ -89,6 +89,13 @@ def test_preferences_are_counted_from_what_was_settled():
     assert barista.model.preferences.tolist() == [0.25, 0, 0, 0.5] + [0] * 15
 
 
+def test_smoothed_preferences_are_a_distribution_from_the_start():
+    barista = Barista(replace(made_up(smoothed=True), choices=None, preferences=None))
+    barista.begin(GREETING)
+    barista.end({"temperature": "iced"}, 0)
+    assert barista.model.preferences[:8] == pytest.approx([1 / 6] * 6 + [0.25, 0.75])
+
+
 def test_a_dialogue_without_learning_leaves_no_trace():
     model = made_up(rate=0.01)
     barista = Barista(model)

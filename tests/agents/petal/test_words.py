@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from dialogym.agents.petal.word2vec import skip_gram
 from dialogym.agents.petal.words import TURN, Vocabulary, evened, split, word_vectors
 
 
@@ -30,6 +31,21 @@ def test_word_vectors_depend_on_the_seed_alone():
     assert np.array_equal(first, again)
     assert not np.allclose(first, other)
     assert np.linalg.norm(first, axis=1) == pytest.approx(1, abs=1e-5)
+
+
+def test_words_of_one_topic_get_like_vectors():
+    rng = np.random.default_rng(0)
+    sentences = [50 * (n % 4) + rng.integers(50, size=8) for n in range(2000)]
+    vectors = skip_gram(sentences, 200, seed=0, passes=10)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    nearest = (vectors @ vectors.T - 2 * np.eye(200)).argmax(axis=1)
+    assert np.array_equal(nearest // 50, np.arange(200) // 50)
+
+
+def test_few_words_get_no_direction_from_rounding_errors():
+    texts = [split("tall or grande or venti")]
+    vectors = word_vectors(Vocabulary.of(texts, most=10), texts, seed=0)
+    assert np.linalg.matrix_rank(vectors, tol=1e-4) == len(vectors) - 1
 
 
 def test_evening_sets_apart_bags_that_differ_in_one_word():

@@ -1,4 +1,8 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -7,6 +11,7 @@ import pytest
 from dialogym.agents.petal.serving import Barista
 from dialogym.benchmarks.tracks.loading import load_track
 from dialogym.envs.coffee.menu import DEFAULT_MENU
+from dialogym.envs.coffee.rules import Rewards
 from dialogym.transfer.orchestrator import Evaluator, MethodFailed
 from dialogym.transfer.petal import methods
 from dialogym.transfer.petal.borrowing import MostSimilar, Ucb1
@@ -70,7 +75,13 @@ def test_an_undecided_customer_is_asked(petal):
     barista, env = acquainted(petal, "undecided")
     assert barista.begin("I'm here for a coffee.", learning=False).text.startswith("What ")
     # Offering a whole order returns 0.66, and asking for everything 1.15.
-    assert np.mean([barista.serve(env, learning=False) for _ in range(200)]) > 0.9
+    assert np.mean([barista.serve(env, learning=False) for _ in range(200)]) > 1.05
+
+
+def test_a_stranger_is_served_without_a_loop(petal):
+    barista, env = Barista(petal), gym.make("CoffeeOrder-v0", customer="undecided")
+    env.reset(seed=0)
+    assert np.mean([barista.serve(env, learning=False) for _ in range(100)]) > 1.05
 
 
 def test_every_shared_parameter_goes_on_learning_with_a_target(petal):
@@ -104,6 +115,47 @@ def test_the_sources_whole_budget_is_used():
     sources = shop.open_sources("factored")
     methods.Petal(shop.task("factored"), 0).pretrain(sources)
     assert not sources.remaining.any()
+
+
+def test_the_size_of_the_stakes_changes_no_reply():
+    stakes = {name: 64 * reward for name, reward in Rewards()._asdict().items()}
+    usual, high = (
+        trained("Petal", tiny_shop(rewards=own)).meet().dialogues for own in ({}, stakes)
+    )
+    assert high["score"] == pytest.approx(64 * usual["score"])
+
+
+@pytest.mark.parametrize("track", ["coffee-discovery", "coffee-remarks"])
+def test_tips_and_unknown_words_do_not_stop_an_order(track):
+    whole = load_track(track).split(1000, targets=10)
+    small = replace(whole, source_dialogues=whole.source_dialogues // 10, identity=None)
+    assert trained("Petal", small).meet().dialogues["success"].mean() > 0.95
+
+
+def test_a_restored_model_offers_a_value_that_is_new_on_the_menu(petal):
+    menu = {**DEFAULT_MENU, "drink": ["yuzu", *DEFAULT_MENU["drink"][1:], "tea"]}
+    fans = [(usuals(1, menu)[0] | {"drink": "yuzu"}, 1.0)]
+    evaluator = Evaluator(split(fans, fans, 10_000, 10, 1, menu), methods.Petal)
+    evaluator.method.restore(*petal.pack())
+    assert evaluator.meet().dialogues["first_guess"][-1]
+
+
+@pytest.mark.slow
+def test_another_processor_learns_the_very_same_weights():
+    script = (
+        "import sys; from test_petal_methods import *; "
+        "sys.stdout.buffer.writelines(trained('Petal', tiny_shop()).method.model.weights)"
+    )
+    oldest = {"NUMBA_CPU_NAME": "generic", "OPENBLAS_CORETYPE": "Nehalem"}
+    run = subprocess.run(
+        [sys.executable, "-c", script],
+        env=os.environ | oldest,
+        cwd=Path(__file__).parent,
+        capture_output=True,
+        check=True,
+    )
+    weights = trained("Petal", tiny_shop()).method.model.weights
+    assert run.stdout == b"".join(part.tobytes() for part in weights)
 
 
 def test_sim_takes_over_the_habits_of_the_source_that_orders_alike():
