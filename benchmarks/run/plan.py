@@ -33,8 +33,16 @@ from dialogym.fingerprint import (
 )
 from dialogym.transfer.task_split import TaskSplit
 
-# dialogym's own plumbing, which nearly every method reaches, and on which no figure depends.
-_PLUMBING = {"cloudpickle", "lazy_loader", "pettingzoo", "platformdirs", "psutil", "threadpoolctl"}
+# Methods reach these through dialogym, and no figure depends on their versions.
+_PLUMBING = {
+    "cloudpickle",
+    "lazy_loader",
+    "openai",
+    "pettingzoo",
+    "platformdirs",
+    "psutil",
+    "threadpoolctl",
+}
 
 
 @dataclass(frozen=True)

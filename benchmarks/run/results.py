@@ -139,7 +139,7 @@ class Run:
 
 @cache
 def versions(extra: str = "") -> dict[str, str]:
-    libraries = {name: version(name) for name in (*_LIBRARIES[""], *_LIBRARIES[extra])}
+    libraries = {name: version(name) for name in (*_LIBRARIES[""], *_LIBRARIES.get(extra, ()))}
     return {"dialogym": __version__, "python": platform.python_version(), **libraries}
 
 
