@@ -90,6 +90,7 @@ def game_names(games: str | Iterable[str]) -> tuple[str, ...]:
 
 _COFFEE = "dialogym.transfer.references.coffee:"
 _NEGOTIATION = "dialogym.transfer.references.negotiation:"
+_BESTSELLER = "dialogym.transfer.references.bestseller:"
 _CALENDAR = "dialogym.transfer.references.calendar:"
 _CLUSTERED = "dialogym.transfer.clustered.methods:"
 _PETAL = "dialogym.transfer.petal.methods:"
@@ -107,7 +108,8 @@ register_method("specialist", _NEGOTIATION + "Specialist", NEGOTIATION, "has pra
 register_method("ask-all", _COFFEE + "AskAll", COFFEE, "asks for every slot", role="generic")
 register_method("popular", _COFFEE + "Popular", COFFEE, "plans for the sources' pooled orders", role="generic")
 register_method("oracle", _COFFEE + "Oracle", COFFEE, "is told the customer's habits", role="informed")
-register_method("bestseller", "dialogym.transfer.references.bestseller:Bestseller", COFFEE, "always offers the bestselling value of each slot", role="comparison")
+register_method("bestseller", _BESTSELLER + "Bestseller", COFFEE, "always offers the bestselling value of each slot", role="comparison")
+register_method("top-order", _BESTSELLER + "TopOrder", COFFEE, "always offers the bestselling whole order", role="comparison")
 register_method("last-order", _COFFEE + "LastOrder", COFFEE, "offers the previous order")
 register_method("most-frequent", _COFFEE + "MostFrequent", COFFEE, "offers the commonest order")
 register_method("counts", "dialogym.transfer.references.counts:Counts", COFFEE, "plans on recency-weighted counts of a customer's orders")

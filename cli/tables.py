@@ -57,7 +57,8 @@ def print_track(
             return [*line, "failed"]
         line += [Estimate(row["score"], row["low"], row["high"]).text()]
         line += ["" if row.get(key) is None else f"{row[key]:z.2f}" for key in figures]
-        line += [amount(row.get(key)).text for key in own]
+        never = "never" * (row["normalized"] is not None)
+        line += [amount(row.get(key)).text or never * (key == "halfway") for key in own]
         if row.get("against", name) != name:
             gap = Estimate(row["difference"], row["difference_low"], row["difference_high"])
             line.append(gap.text("+"))

@@ -12,6 +12,7 @@ from .benchmarks.metrics import register_metric as register_metric
 from .benchmarks.opponents import Opponent as Opponent
 from .benchmarks.report import load_results as load_results
 from .benchmarks.report import write_report as write_report
+from .benchmarks.run.specs import from_class as from_class
 from .benchmarks.run.store import load_dialogues as load_dialogues
 from .benchmarks.serving.barista import TrainedBarista as TrainedBarista
 from .benchmarks.shop import import_orders as import_orders

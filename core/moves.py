@@ -86,7 +86,7 @@ NAMES = {
     "agents.coffee_search": {"Tree": "SearchTree"},
     "agents.petal.live": {"Move": "LiveTurn"},
     "agents.petal.qfunction": {"Mind": "Activations", "new_mind": "new_activations"},
-    "agents.petal.serving": {"Reply": "Answer"},
+    "agents.petal.serving": {"Reply": "ServedReply"},
     "agents.protocol": {"Scene": "LazyTurnData"},
     "benchmarks.cross": {"cast": "user_pool"},
     "benchmarks.engines": {"Job": "Runnable"},

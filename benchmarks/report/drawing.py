@@ -26,7 +26,7 @@ _GREYS = {"informed": "#222222", "generic": "#808080", "comparison": "#808080"}
 _DASHES: dict[str, list[tuple[float, ...]]] = {
     "informed": [(4, 2), (7, 2)],
     "generic": [(1, 1.3), (5, 1.5, 1, 1.5), (2, 3)],
-    "comparison": [(8, 1.5, 1, 1.5, 1, 1.5)],
+    "comparison": [(8, 1.5, 1, 1.5, 1, 1.5), (3, 1.5)],
 }
 _STYLE = {
     "text.parse_math": False,

@@ -10,7 +10,7 @@ from dialogym.benchmarks.report.document import Plot
 from dialogym.benchmarks.report.labels import labels
 
 WIDTH, TITLE, ROW = 10.0, 0.62, 2.75
-_WIDEST_PANEL = 4.5
+_WIDEST_PANEL = 3.8
 
 
 class Grid(NamedTuple):

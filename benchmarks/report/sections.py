@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from dialogym.benchmarks import scoring
-from dialogym.benchmarks.methods import METHODS, SCALE
+from dialogym.benchmarks.methods import SCALE
 from dialogym.benchmarks.report import charts, shop, tables
 from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Section
 from dialogym.benchmarks.report.ranking import rankings, suites_of
@@ -51,11 +51,8 @@ def _methods(tracks: list[Standings]) -> ReportTable:
     rows = {}
     for track in tracks:
         for name in [*track.ranked, *track.errors]:
-            config = track.results[name][0].config
-            entry = METHODS.get(config.method.partition(",")[0].partition(" ")[0])
-            role = f"{config.role.capitalize()} reference: " * (config.role in SCALE)
-            summary = role + (config.summary or (entry.summary if entry else "")).rstrip(".")
-            rows[name] = [track.named(name), Cell(summary, "prose")]
+            role = f"{track.role(name).capitalize()} reference: " * (track.role(name) in SCALE)
+            rows[name] = [track.named(name), Cell(role + track.summary(name), "prose")]
     return ReportTable("", ["method", "is"], [rows[name] for name in sorted(rows)])
 
 

@@ -58,6 +58,8 @@ def headline(track: Standings) -> Iterator[str]:
 
 def first_screen(track: Standings) -> Iterator[Block]:
     yield from headline(track)
+    if winner := _best(track, "effort", personal=True):
+        yield f"What {winner} does: {track.summary(winner) or 'see its own code'}."
     rows = []
     for measure, goal in _GOALS.items():
         name, generic = _best(track, measure, personal=True), _best(track, measure, personal=False)
@@ -77,10 +79,17 @@ def first_screen(track: Standings) -> Iterator[Block]:
                 ]
             )
     if rows:
-        header = ["goal", "best method", "it gets", "best alike for all", "it gets", "better?"]
+        header = [
+            "goal",
+            "best method",
+            "it gets",
+            "best that treats all alike",
+            "it gets",
+            "better?",
+        ]
         caption = (
-            "A value is one choice in an order, such as its size. Your later customers' real "
-            "orders were replayed; the conversation around them is simulated."
+            "A value is one choice in an order, such as its size. The later customers' "
+            "recorded orders were replayed; the conversation around them is simulated."
         )
         yield ReportTable("The best method for each goal", header, rows, caption)
     if rows and (oracle := track.informed):

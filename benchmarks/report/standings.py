@@ -10,7 +10,7 @@ import numpy as np
 from dialogym.arrays import Array
 from dialogym.benchmarks import scoring
 from dialogym.benchmarks.estimates import Estimate, Quotient
-from dialogym.benchmarks.methods import SCALE
+from dialogym.benchmarks.methods import METHODS, SCALE
 from dialogym.benchmarks.metrics import Metric, metrics_named
 from dialogym.benchmarks.report.document import Cell, Series
 from dialogym.benchmarks.run.results import Run
@@ -77,6 +77,12 @@ class Standings:
     def named(self, name: str) -> Cell:
         role = self.role(name)
         return Cell(name, "reference", hint=f"{role} reference") if role else Cell(name, "name")
+
+    def summary(self, name: str) -> str:
+        """What the method does, in a line. Results of the first release do not hold one."""
+        config = self.results[name][0].config
+        entry = METHODS.get(config.method.partition(",")[0])
+        return (config.summary or (entry.summary if entry else "")).rstrip(".")
 
     def keys(self, name: str) -> dict[str, Any]:
         """How a line of a CSV file says whose figures it holds."""

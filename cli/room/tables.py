@@ -207,7 +207,7 @@ class Room:
 
     def offer(self, opponent: Opponent | None) -> None:
         """Offer games against this method. A practice game spares players the wait for numba."""
-        self.opponent, self.program = opponent, opponent and public_name(opponent)
+        self.opponent, self.program = opponent, public_name(opponent) if opponent else None
         with TemporaryDirectory() as folder:
             _practise(RoomTable("practice", Path(folder, "games.jsonl"), self._slots, opponent))
 

@@ -1,10 +1,10 @@
-"""`bestseller`: how little customers say to a barista who treats them all alike."""
+"""How little customers say to a barista who treats them all alike, and always offers."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from dialogym.agents.coffee.baristas import AskingBarista
+from dialogym.agents.coffee.baristas import AskingBarista, frequencies
 from dialogym.agents.protocol import Task, Turn
 from dialogym.arrays import Array
 from dialogym.envs.coffee.habits import TIMES
@@ -27,12 +27,21 @@ class Bestseller:
         dialogues = np.ceil(share * sources.remaining).astype(np.int64)
         _, orders, times = take_orders(self.task, sources, dialogues)
         by_time = [orders[times == time] if time in times else orders for time in range(len(TIMES))]
-        self.offers = np.array(
-            [[np.bincount(slot, minlength=1).argmax() for slot in own.T] for own in by_time]
-        )
+        self.offers = np.array([self.offer(own) for own in by_time])
+
+    def offer(self, orders: Array) -> Array:
+        return np.array([np.bincount(slot, minlength=1).argmax() for slot in orders.T])
 
     def new_agents(self, seeds: Sequence[int]) -> AskingBarista:
         return _Offering(self.task, len(seeds), self.offers)
+
+
+class TopOrder(Bestseller):
+    """Opens with the commonest whole order, which most often leaves nothing to correct."""
+
+    def offer(self, orders: Array) -> Array:
+        beliefs = frequencies(self.task.menu, [orders], most=1)
+        return np.maximum(beliefs.patterns[0, 0], 0)
 
 
 class _Offering(AskingBarista):

@@ -197,6 +197,7 @@ def test_customers_are_compared_with_the_generic_policy_that_lets_them_say_least
     board = bench([shop], ["last-order"], seeds=1)
     efforts = {row["method"]: row["effort"] for row in board.rows()}
     assert (efforts["popular"], efforts["bestseller"]) == pytest.approx((1, 2 / 3))
+    assert efforts["top-order"] == efforts["bestseller"]
     assert "0.25 values an order, against 0.67 with bestseller" in report(board.runs)
 
 

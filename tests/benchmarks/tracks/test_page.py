@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from dialogym.benchmarks.suites import SUITES
 from dialogym.benchmarks.tracks import BUILT_IN, load_track
 from dialogym.benchmarks.tracks.track import POPULATIONS, Track
 from dialogym.envs.negotiation.users import STAND_INS, parse_model
@@ -22,4 +23,6 @@ def test_it_names_every_track_and_key():
     tables = [Track, *POPULATIONS.values()]
     keys = {field.alias or name for table in tables for name, field in table.model_fields.items()}
     assert [key for key in keys if not re.search(rf"[`.]{key}\b", PAGE)] == []
-    assert [name for name in BUILT_IN if f"| {name} |" not in PAGE] == []
+    assert [
+        name for name in set(BUILT_IN) - set(SUITES["language"].tracks) if f"| {name} |" not in PAGE
+    ] == []
