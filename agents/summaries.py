@@ -1,16 +1,55 @@
-"""Summaries of an agent's own past dialogues with a user, as memories for a feed-forward policy."""
+"""Summaries of an agent's own past dialogues with a user, as memories for a feed-forward policy.
+
+A summary that has `views` ends in so many rows of `values` numbers, which stand for the last
+`values` logits of a policy in its `action_mode`.
+"""
+
+from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from dialogym.arrays import Array
 from dialogym.envs.coffee import observation as coffee
 from dialogym.envs.coffee.habits import TIMES
-from dialogym.envs.memory import Transitions
+from dialogym.envs.memory import ActionCode, Transitions
 from dialogym.envs.negotiation.kernels import Action
-from dialogym.envs.negotiation.observation import Feature
-from dialogym.envs.negotiation.rules import NegotiationOutcome
+from dialogym.envs.negotiation.observation import Block, Feature, NegotiationLayout
+from dialogym.envs.negotiation.rules import Move, NegotiationOutcome
 
 FADING = 0.6  # what each order leaves of the weight of those before, among the recent ones
+
+
+class PastDialogues:
+    """For any game: how dialogues with the user have ended, in all and of late.
+
+    Each of the two holds how many there were, and their mean success, tanh(return / 2), last
+    action if it succeeded, and tanh of the final observation. Means are shrunk as if by one zero.
+    """
+
+    def __init__(self, observation_space: spaces.Box, action_space: Any, lanes: int) -> None:
+        self._code = ActionCode(action_space)
+        entries = 3 + self._code.width + spaces.flatdim(observation_space)
+        self.width = 2 * entries
+        self._sums = np.zeros((lanes, 2, entries), np.float32)
+        self._running = np.zeros(lanes)
+
+    def forget(self, lanes: Array) -> None:
+        self._sums[lanes] = self._running[lanes] = 0
+
+    def note(self, step: Transitions) -> None:
+        self._running += step.reward * step.active
+        ended = step.ended
+        success = step.info["is_success"] & ended
+        final = np.tanh(step.next_observation.reshape(len(ended), -1))
+        parts = ended, success, np.tanh(self._running / 2), self._code(step.action, success), final
+        self._sums[ended, 1] *= FADING
+        self._sums[ended] += np.column_stack(parts)[ended, None]
+        self._running[ended] = 0
+
+    def recall(self, observation: Array, first: Array, last_action: Array) -> Array:
+        means: Array = self._sums / (self._sums[..., :1] + 1)
+        return means.reshape(len(observation), -1)
 
 
 class PastOrders:
@@ -18,18 +57,24 @@ class PastOrders:
 
     A row holds how much history there is; the largest share in each view and slot; and last each
     value's share in each view. Shares are shrunk as if by one empty order, so they show doubt too.
+
+    With tips there are two more views: the drinks that the customer has had, and tanh of the
+    highest tip, in the place of its drink.
     """
+
+    action_mode = "factored"
 
     def __init__(self, layout: coffee.CoffeeLayout, lanes: int) -> None:
         self._layout = layout
-        self.views, self.values = 2 + layout.context, sum(layout.menu.sizes)
+        self.views, self.values = 2 + layout.context + 2 * layout.tips, sum(layout.menu.sizes)
         self.width = 1 + self.views * (len(layout.menu) + self.values)
         # The last column counts the orders themselves.
         self._by_time = np.zeros((lanes, len(TIMES), self.values + 1), np.float32)
         self._recent = np.zeros((lanes, self.values + 1), np.float32)
+        self._tips = np.zeros((lanes, self.values), np.float32)
 
     def forget(self, lanes: Array) -> None:
-        self._by_time[lanes] = self._recent[lanes] = 0
+        self._by_time[lanes] = self._recent[lanes] = self._tips[lanes] = 0
 
     def note(self, step: Transitions) -> None:
         lanes = np.flatnonzero(step.ended & step.info["is_success"])
@@ -37,6 +82,9 @@ class PastOrders:
         orders = np.column_stack([final[:, self._layout["settled"]], np.ones(len(lanes))])
         self._by_time[lanes, self._layout.time(final)] += orders
         self._recent[lanes] = FADING * self._recent[lanes] + orders
+        if self._layout.tips:
+            drinks = self._layout.settled(final)[:, 0]
+            self._tips[lanes, drinks] = np.tanh(final[:, self._layout["tip"]].ravel())
 
     def recall(self, observation: Array, first: Array, last_action: Array) -> Array:
         lanes = len(observation)
@@ -46,6 +94,9 @@ class PastOrders:
         counts = np.stack(views, axis=1)
         shares = counts / (counts[..., -1:] + 1)
         values = shares[..., :-1]
+        if self._layout.tips:
+            best = self._tips * (self._tips == self._tips.max(axis=1, keepdims=True))
+            values = np.hstack([values, values[:, :1] > 0, best[:, None]])
         largest = np.maximum.reduceat(values, self._layout.menu.offsets, axis=-1)
         return np.hstack([shares[:, 0, -1:], largest.reshape(lanes, -1), values.reshape(lanes, -1)])
 
@@ -73,7 +124,8 @@ class PastReplies:
     def note(self, step: Transitions) -> None:
         lanes = np.flatnonzero(step.active & (step.action != Action.END))
         results = self._RESULTS[step.info["outcome"][lanes].astype(np.int64)]
-        self._pending[lanes, self._KINDS[step.action[lanes]], results] += 1
+        kinds = self._KINDS.take(step.action[lanes], mode="clip")  # Later ones propose too.
+        self._pending[lanes, kinds, results] += 1
         scores = step.observation[:, Feature.SRS]
         heard = np.flatnonzero(step.active & (scores > 0))
         self._pending[heard, 3, np.searchsorted(self._BANDS, scores[heard])] += 1
@@ -84,3 +136,53 @@ class PastReplies:
         tries = self._counts.sum(axis=-1, keepdims=True)
         shares: Array = np.concatenate([tries, self._counts], axis=-1) / (tries + 1)
         return shares.reshape(len(observation), -1)
+
+
+class PastOffers:
+    """`PastReplies`; and for a system that can name any slot, what the user made of each.
+
+    The `views` are how often the user offered a slot, beside the one it offered most, and the
+    shares of the system's proposals of it that were taken and refused. They follow the
+    observation's order of slots, as the actions do.
+    """
+
+    action_mode = "free"
+
+    def __init__(self, layout: NegotiationLayout, lanes: int) -> None:
+        self._layout, self._replies = layout, PastReplies(lanes)
+        self.views, self.values = 3 * (layout.action_mode == self.action_mode), layout.slots
+        self.width = self._replies.width + self.views * self.values
+        self._counts = np.zeros((lanes, 3, layout.slots), np.float32)
+        self._pending = np.zeros_like(self._counts)
+
+    def forget(self, lanes: Array) -> None:
+        self._replies.forget(lanes)
+        self._counts[lanes] = self._pending[lanes] = 0
+
+    def note(self, step: Transitions) -> None:
+        self._replies.note(step)
+        if not self.views:
+            return
+        slots = self._slots(step.observation)
+        lanes, ranks = step.observation[:, self._layout.block(Block.HEARD)].nonzero()
+        self._pending[lanes, 0, slots[lanes, ranks]] = step.active[lanes]
+        lanes = np.flatnonzero(step.active & (step.action >= Move.PROPOSE))
+        proposed = slots[lanes, step.action[lanes] - Move.PROPOSE]
+        self._pending[lanes, 2 - step.info["is_success"][lanes], proposed] = 1
+        self._counts[step.ended] += self._pending[step.ended]
+        self._pending[step.ended] = 0
+
+    def recall(self, observation: Array, first: Array, last_action: Array) -> Array:
+        replies = self._replies.recall(observation, first, last_action)
+        if not self.views:
+            return replies
+        counts = np.take_along_axis(self._counts, self._slots(observation)[:, None], axis=2)
+        offered, answered = counts[:, :1], counts[:, 1:]
+        offered /= offered.max(axis=2, keepdims=True) + 1
+        answered /= answered.sum(axis=1, keepdims=True) + 1
+        return np.hstack([replies, counts.reshape(len(counts), -1)])
+
+    def _slots(self, observation: Array) -> Array:
+        """The slot of each rank."""
+        names = observation[:, self._layout.block(Block.NAMES)] * (self._layout.slots - 1)
+        return np.rint(names).astype(np.int64)

@@ -36,15 +36,39 @@ class Memory(Protocol):
 
 
 def widened(space: spaces.Box, memory: Memory | None) -> spaces.Box:
-    """The space of an observation with the memory's row after it."""
-    ones = np.ones(memory.width if memory else 0, np.float32)
-    return spaces.Box(np.append(space.low, -ones), np.append(space.high, ones))
+    """The space of an observation, flattened, with the memory's row after it."""
+    ones = np.ones(memory.width if memory else 0)
+    bounds = np.append(space.low, -ones), np.append(space.high, ones)
+    return spaces.Box(*np.array(bounds, np.float32))
 
 
 def with_memory(observation: Array, memory: Memory | None, first: Array, action: Array) -> Array:
+    flat = observation.reshape(len(observation), -1)
     if memory is None:
-        return observation
-    return np.hstack([observation, memory.recall(observation, first, action)], dtype=np.float32)
+        return flat.astype(np.float32, copy=False)
+    row = memory.recall(observation, first, action)
+    return np.concatenate((flat, row), axis=1, dtype=np.float32)
+
+
+class ActionCode:
+    """Actions as numbers from −1 to 1: discrete ones one-hot, and any others through tanh."""
+
+    def __init__(self, space: Any) -> None:
+        self.width = spaces.flatdim(space)
+        self._offsets = None
+        if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+            sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+            self._offsets = sizes.cumsum() - sizes - np.ravel(space.start)
+
+    def __call__(self, actions: Array, known: Array) -> Array:
+        """A row for each lane, of zeros where the action is not `known`."""
+        rows, lanes = np.zeros((len(known), self.width), np.float32), known.nonzero()[0]
+        parts = actions.reshape(len(known), -1)[lanes]
+        if self._offsets is None:
+            rows[lanes] = np.tanh(parts)
+        else:
+            rows[lanes[:, None], parts + self._offsets] = 1
+        return rows
 
 
 class LastStep:
@@ -55,9 +79,8 @@ class LastStep:
     """
 
     def __init__(self, action_space: spaces.Space[Any], lanes: int, dialogues: int) -> None:
-        sizes = np.ravel(getattr(action_space, "nvec" if action_space.shape else "n"))
-        self._offsets = sizes.cumsum() - sizes
-        self.width = int(sizes.sum()) + 4
+        self._code = ActionCode(action_space)
+        self.width = self._code.width + 4
         self._dialogues = dialogues
         self._over, self._running, self._score, self._success = np.zeros((4, lanes))
 
@@ -73,9 +96,6 @@ class LastStep:
         self._over += ended
 
     def recall(self, observation: Array, first: Array, last_action: Array) -> Array:
-        rows = np.zeros((len(first), self.width), np.float32)
-        later = np.flatnonzero(~first)
-        rows[later[:, None], last_action.reshape(len(first), -1)[later] + self._offsets] = 1
-        rows[:, -4], rows[:, -3], rows[:, -2] = first, self._score * first, self._success * first
-        rows[:, -1] = np.minimum(self._over / self._dialogues, 1)
-        return rows
+        over = np.minimum(self._over / self._dialogues, 1)
+        ending = np.array([first, self._score * first, self._success * first, over]).T
+        return np.concatenate((self._code(last_action, ~first), ending), axis=1, dtype=np.float32)

@@ -10,6 +10,8 @@ from gymnasium.vector.utils import batch_space
 
 from dialogym import checks
 from dialogym.arrays import Array
+from dialogym.envs.api.scalar import DialogueEnv
+from dialogym.envs.games import GAMES
 from dialogym.envs.memory import LastStep, Memory, Transitions, widened, with_memory
 from dialogym.errors import DialogueOver
 
@@ -50,16 +52,22 @@ class MetaEpisode(gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstruct
         self.observation_space = widened(env.observation_space, self._memory)
         self._rng = np.random.default_rng()
         self._number = dialogues
+        self._user_argument = _user_argument(env)
+        # A plain env is told its user at every reset. Ours keep theirs, and would meet it afresh.
+        self._reminder: Info | None = None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         if seed is not None:
             self._rng = np.random.default_rng([checks.integer("seed", seed, 0), 1])
         if not options and self._users is not None:
-            options = {"customer" if hasattr(self.unwrapped, "menu") else "user": self._draw()}
+            options = {self._user_argument: self._draw()}
+        if options and not isinstance(self.unwrapped, DialogueEnv):
+            self._reminder = options
+        options = options or self._reminder
         self._observation, info = self.env.reset(seed=seed, options=options)
         self._memory.forget(_THE_LANE)
         self._number = 0
-        unused = np.zeros(self.action_space.shape or (), np.int64)
+        unused = np.zeros(self.action_space.shape or (), self.action_space.dtype)
         return self._shown(True, unused), {**info, "dialogue": 0, "dialogue_ended": False}
 
     def step(self, action: Any) -> tuple[Array, SupportsFloat, bool, bool, Info]:
@@ -69,13 +77,13 @@ class MetaEpisode(gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstruct
         self._observation, reward, terminated, truncated, info = self.env.step(action)
         ended = terminated or truncated
         parts: Any = [np.array([part]) for part in (before, action, reward, self._observation)]
-        success = {"is_success": np.array([info["is_success"]])}
+        success = {"is_success": np.array([info.get("is_success", False)])}
         self._memory.note(Transitions._make([*parts, np.array([ended]), success, _THE_LANE]))
         info = {**info, "dialogue": self._number, "dialogue_ended": ended}
         self._number += ended
         over = self._number == self._dialogues
         if ended and not over:
-            self._observation, _ = self.env.reset()
+            self._observation, _ = self.env.reset(options=self._reminder)
         return self._shown(ended, action), reward, over, False, info
 
     def _draw(self) -> Any:
@@ -83,9 +91,16 @@ class MetaEpisode(gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstruct
         return users(self._rng) if callable(users) else users[self._rng.integers(len(users))]
 
     def _shown(self, first: bool, action: Any) -> Array:
-        lane = np.array([first]), np.array([action], np.int64)
+        lane = np.array([first]), np.array([action], self.action_space.dtype)
         shown: Array = with_memory(self._observation[None], self._memory, *lane)[0]
         return shown
+
+
+def _user_argument(env: gym.Env[Any, Any]) -> str:
+    if isinstance(env.unwrapped, DialogueEnv):
+        return env.unwrapped.user_argument
+    by_id = {game.env_id.rpartition(":")[2]: game.user_argument for game in GAMES.values()}
+    return by_id.get(env.spec.id if env.spec else "", "user")
 
 
 class Stretches(VectorWrapper):
@@ -107,7 +122,7 @@ class Stretches(VectorWrapper):
         self._meet, self._memory = meet, memory
         self._left = np.zeros(env.num_envs, np.int64)  # dialogues that have had no step yet
         self._first, self._everyone = np.ones((2, env.num_envs), bool)
-        self._actions = np.zeros(env.action_space.shape, np.int64)
+        self._actions = np.zeros(env.action_space.shape, env.action_space.dtype)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
         chosen = (options or {}).get("reset_mask", self._everyone)

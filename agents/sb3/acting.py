@@ -29,7 +29,7 @@ class PolicyAgent:
         self, policy: Any, lanes: int, memory: Memory | None = None, masked: bool = False
     ) -> None:
         self._policy, self._memory, self._masked = policy, memory, masked
-        self._actions = np.zeros((lanes, *policy.action_space.shape), np.int64)
+        self._actions = np.zeros((lanes, *policy.action_space.shape), policy.action_space.dtype)
         layers, _, size = getattr(policy, "lstm_hidden_state_shape", (0, 1, 0))
         self._state = np.zeros((2, layers, lanes, size), np.float32)
         self._learnt = self._state.copy()

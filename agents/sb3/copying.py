@@ -1,4 +1,4 @@
-"""A policy that can learn, once for all values, to suggest what a customer has ordered before."""
+"""A policy that can learn, once for all values, to suggest what a user has chosen before."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ GAIN = 50.0
 
 
 class CopyingPolicy(ActorCriticPolicy):
-    """For factored actions, and observations that end in `views` × `values` shares of orders.
+    """For observations that end in `views` × `values` shares, of the last `values` logits' choices.
 
     The shares go round the network: each is added to its own value's logit, times a weight for its
     view that starts at 0. A plain network would have to learn that link for each value apart.

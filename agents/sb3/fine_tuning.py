@@ -10,6 +10,7 @@ from dialogym.arrays import Array
 from dialogym.errors import InputError
 
 REPLAYED = 32
+_ONE = np.ones(1, np.float32)
 
 
 class QNetwork:
@@ -26,9 +27,10 @@ class QNetwork:
 
     def features(self, observation: Array) -> Array:
         """The last hidden layer and a 1, so that Q is `head @ features`."""
+        observation = observation.ravel().astype(np.float32, copy=False)
         for weights, biases in self._hidden:
             observation = np.maximum(weights @ observation + biases, 0)
-        return np.append(observation, np.float32(1))
+        return np.concatenate((observation, _ONE))
 
 
 class FineTuner:
@@ -46,29 +48,36 @@ class FineTuner:
         self._discount, self._rate, self._epsilon = discount, rate, epsilon
         self._rng = np.random.default_rng(seed)
         self._replay: list[tuple[Array, int, float, Array]] = []
+        self._seen: Array | None = None
 
     def act(self, turn: Turn) -> int:
-        self._features = self._network.features(turn.observation)
+        if turn.observation is not self._seen:
+            self._look(turn.observation)
         if turn.learning and self._rng.random() < self._epsilon:
             return int(self._rng.integers(len(self._head)))
         return int((self._head @ self._features).argmax())
 
     def observe(self, step: Step) -> None:
+        before = self._features
         # Nothing follows a terminal state, and zeros are worth 0 under any head.
-        following = self._network.features(step.next_observation) * (not step.terminated)
-        self._replay.append((self._features, step.action, step.reward, following))
+        following = np.zeros_like(before) if step.terminated else self._look(step.next_observation)
+        self._replay.append((before, step.action, step.reward, following))
         if step.terminated or step.truncated:
             self._learn()
 
+    def _look(self, observation: Array) -> Array:
+        self._seen, self._features = observation, self._network.features(observation)
+        return self._features
+
     def _learn(self) -> None:
-        count = len(self._replay)
-        chosen = self._rng.choice(count, min(count, REPLAYED), replace=False).tolist()
+        chosen = self._rng.permutation(len(self._replay))[:REPLAYED].tolist()
         batch = zip(*[self._replay[index] for index in chosen], strict=True)
         features, actions, rewards, following = map(np.array, batch)
-        targets = rewards + self._discount * (following @ self._head.T).max(axis=1)
-        errors = targets - (self._head[actions] * features).sum(axis=1)
+        rows = self._head[actions]
+        targets = rewards + self._discount * (self._head @ following.T).max(axis=0)
+        errors = targets - np.vecdot(rows, features)
         # Transitions with one action overlap, so their steps are shrunk if they could overshoot.
-        rates = np.minimum(self._rate, 1 / np.bincount(actions)[actions])
-        steps = rates * errors / (features * features).sum(axis=1)
-        taken, rows = np.unique(actions, return_inverse=True)
-        self._head[taken] += (np.eye(len(taken))[:, rows] * steps) @ features
+        alike = actions[:, None] == actions
+        rates = np.minimum(self._rate, 1 / alike.sum(axis=0))
+        steps = (rates * errors / np.vecdot(features, features)).astype(np.float32)
+        self._head[actions] = rows + (alike * steps) @ features

@@ -23,7 +23,7 @@ class DialogueEnv(gym.Env[Array, Any]):
         self._transcript = Transcript(lanes) if render_mode == "ansi" else None
         self.render_mode = render_mode if self._transcript else None
         self.observation_space, self.action_space = lanes.observation_space, lanes.action_space
-        self.layout = lanes.layout
+        self.layout, self.user_argument = lanes.layout, lanes.user_argument
         self._lanes = lanes
         self._seeded = self._under_way = False
         lanes.seat(user)

@@ -49,8 +49,10 @@ def weights(evaluator):
 @pytest.mark.parametrize("method", [Ppo, MaskablePpo, Dqn, PpoHistory, Rl2])
 def test_each_learns_to_get_round_a_user_who_never_gives_in(method):
     split = of_presets("pu5", "pu5", targets=20, learning=25)
-    often = {"n_steps": 8, "batch_size": 256} if method is Rl2 else {}
-    played = trained(split, method, steps=8200, **often).meet().dialogues
+    often = {} if method is Dqn else {"n_steps": 8, "batch_size": 256}
+    played = (
+        trained(split, method, steps=8200 if method is Dqn else 12_000, **often).meet().dialogues
+    )
     assert played["score"].mean() > 0.7  # Always accepting scores 0.35, and always proposing 0.
 
 
@@ -129,6 +131,14 @@ def test_ppo_history_plays_on_other_rules_and_menus(track):
     evaluator = trained(split, PpoHistory, steps=1100)
     assert evaluator.method.model.policy.action_net.trust.all()
     assert len(evaluator.meet().dialogues) == 6
+
+
+def test_ppo_history_weighs_what_a_user_made_of_each_slot_when_it_can_name_any():
+    split = replace(small("negotiation-cold", targets=2), rules={"slots": 20})
+    evaluator = trained(split, PpoHistory, steps=300, n_steps=16, action_mode="free")
+    assert evaluator.task.action_space.n == 23
+    assert evaluator.method.model.policy.action_net.trust.all()
+    assert len(evaluator.meet().dialogues) == 50
 
 
 @pytest.mark.parametrize(

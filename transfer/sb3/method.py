@@ -7,10 +7,13 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any, ClassVar
 
+import numpy as np
+from gymnasium import spaces
+
 from dialogym import checks
 from dialogym.agents.protocol import Task
-from dialogym.envs.coffee.menu import ACTION_MODES
 from dialogym.envs.engine.lanes import MAX_LANES
+from dialogym.envs.games import GAMES
 from dialogym.envs.memory import Memory
 from dialogym.envs.meta import Stretches
 from dialogym.errors import BudgetSpent, InputError, needs_extra
@@ -38,6 +41,15 @@ ALGORITHMS = {
 }
 
 
+def _check_spaces(task: Task) -> None:
+    if not isinstance(task.observation_space, spaces.Box):
+        raise InputError(
+            f"a neural method needs Box observations; {task.game} has {task.observation_space}"
+        )
+    if np.any(getattr(task.action_space, "start", 0)):
+        raise InputError(f"SB3 needs actions that start at 0; {task.game} has {task.action_space}")
+
+
 class _Annealing:
     """A learning rate that falls to 0 as the sampler's budgets are spent."""
 
@@ -60,7 +72,7 @@ class Sb3Method:
 
     Attributes:
         algorithm: The class, or as a setting its name.
-        action_mode: "flat" or "factored".
+        action_mode: "flat", "factored", or one of the game's own.
         n_envs: How many dialogues are played side by side.
         defaults: Arguments of the algorithm. Other settings are added to them.
         anneal: Lower the given `learning_rate` evenly to 0 over whichever budget ends first.
@@ -74,6 +86,7 @@ class Sb3Method:
     defaults: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, task: Task, seed: int, steps: int = STEPS, **settings: Any) -> None:
+        _check_spaces(task)
         self.task, self.seed = task, seed
         self.steps = checks.integer("steps", steps, 1)
         self.stretch = max(task.budgets.learning, 1)
@@ -82,7 +95,7 @@ class Sb3Method:
             algorithm = ALGORITHMS[checks.choice("algorithm", algorithm, ALGORITHMS)]
         self.algorithm = algorithm
         mode = settings.pop("action_mode", self.action_mode)
-        self.action_mode = checks.choice("action_mode", mode, ACTION_MODES)
+        self.action_mode = GAMES.find(task.game).action_mode(mode)
         self.n_envs = checks.integer("n_envs", settings.pop("n_envs", self.n_envs), 1, MAX_LANES)
         self.anneal = checks.flag("anneal", settings.pop("anneal", self.anneal))
         self.arguments = self._arguments(settings)

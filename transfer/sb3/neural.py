@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from gymnasium import spaces
 from gymnasium.vector import VectorWrapper
 
 from dialogym import checks
 from dialogym.agents.protocol import Task
-from dialogym.agents.summaries import PastOrders, PastReplies
+from dialogym.agents.summaries import PastDialogues
+from dialogym.envs.games import GAMES
 from dialogym.envs.memory import LastStep, Memory
 from dialogym.envs.meta import VectorMetaEpisode
 from dialogym.errors import needs_extra
@@ -17,8 +19,12 @@ from dialogym.transfer.sources import Sources
 
 with needs_extra("sb3", "a neural method"):
     from dialogym.agents.sb3.copying import CopyingPolicy
+    from dialogym.agents.sb3.distribution import PaddedCategorical
     from dialogym.agents.sb3.fine_tuning import FineTuner, QNetwork
     from dialogym.agents.sb3.recurrent import FusedLstmPolicy
+
+# SB3's own Adam for PPO, as one call for all weights.
+_FUSED_ADAM = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
 
 
 class Ppo(Sb3Method):
@@ -36,7 +42,15 @@ class Ppo(Sb3Method):
         "gamma": 1.0,
         "gae_lambda": 0.8,
         "ent_coef": 0.01,
+        "policy_kwargs": _FUSED_ADAM,
     }
+
+    def _untrained(self, sampler: TaskSampler) -> Any:
+        model, space = super()._untrained(sampler), self.task.action_space
+        discrete = isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
+        if discrete and self.algorithm.__name__.endswith("PPO"):  # TRPO looks inside SB3's own.
+            model.policy.action_dist = PaddedCategorical(space)
+        return model
 
 
 class MaskablePpo(Ppo):
@@ -50,16 +64,19 @@ class PpoHistory(Ppo):
 
     def __init__(self, task: Task, seed: int, steps: int = STEPS, **settings: Any) -> None:
         super().__init__(task, seed, steps, **settings)
-        orders = self.memory(1)
-        if isinstance(orders, PastOrders) and "policy" not in settings:
-            checks.choice("action_mode of ppo-history", self.action_mode, ["factored"])
-            shape = {"views": orders.views, "values": orders.values}
+        summary: Any = self.memory(1)
+        if getattr(summary, "views", 0) and "policy" not in settings:
+            checks.choice("action_mode of ppo-history", self.action_mode, [summary.action_mode])
+            shape = {"views": summary.views, "values": summary.values}
             self.arguments["policy"] = CopyingPolicy
             self.arguments["policy_kwargs"] = self.arguments.get("policy_kwargs", {}) | shape
 
     def memory(self, lanes: int) -> Memory:
-        coffee = self.task.game == "coffee"
-        return PastOrders(self.task.layout, lanes) if coffee else PastReplies(lanes)
+        task, game = self.task, GAMES.find(self.task.game)
+        if not game.summary:
+            return PastDialogues(task.observation_space, task.action_space, lanes)
+        summary: Memory = game.load("summary")(task.layout, lanes)
+        return summary
 
 
 class Rl2(Ppo):
@@ -74,6 +91,7 @@ class Rl2(Ppo):
         "learning_rate": 4e-3,
         "gamma": 0.9,
         "policy_kwargs": {
+            **_FUSED_ADAM,
             "lstm_hidden_size": 48,
             "net_arch": [48],
             "shared_lstm": True,
@@ -121,6 +139,7 @@ class _Dqn(Sb3Method):
         "target_update_interval": 2000,
         "exploration_fraction": 0.2,
         "exploration_final_eps": 0.05,
+        "policy_kwargs": {"optimizer_kwargs": {"fused": True}},
     }
 
 

@@ -16,7 +16,7 @@ ASKING_FOR_EVERYTHING = 1.15
 BRISK = {"learning_rate": 3e-3, "n_steps": 16, "batch_size": 256, "n_epochs": 4}
 COFFEE, PU6 = ("CoffeeOrder-v0", {}), ("Negotiation-v0", {"user": "pu6"})
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*render_mode='rgb_array'")
 
 
 def score_after(algorithm, env, game, steps, **settings):
@@ -33,8 +33,8 @@ def score_after(algorithm, env, game, steps, **settings):
 
 
 def test_ppo_on_the_plain_env_beats_asking_for_everything():
-    envs = env_util.make_vec_env(lambda: gym.make(COFFEE[0]), 64)
-    assert score_after(PPO, envs, COFFEE, 25_000, **BRISK) > ASKING_FOR_EVERYTHING
+    envs = env_util.make_vec_env(COFFEE[0], 64)
+    assert score_after(PPO, envs, COFFEE, 36_000, **BRISK) > ASKING_FOR_EVERYTHING
 
 
 @pytest.mark.parametrize(

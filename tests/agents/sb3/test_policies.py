@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
 import torch
+from gymnasium import spaces
 from sb3_contrib import RecurrentPPO
+from sb3_contrib.common.maskable.distributions import make_masked_proba_distribution
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3 import DQN
 
 from dialogym.agents.protocol import Turn
 from dialogym.agents.sb3 import make_vec_env
 from dialogym.agents.sb3.acting import PolicyAgent
+from dialogym.agents.sb3.distribution import PaddedCategorical
 from dialogym.agents.sb3.fine_tuning import QNetwork
 from dialogym.agents.sb3.recurrent import FusedLstmPolicy
 
@@ -26,6 +29,38 @@ def test_the_fused_lstm_equals_the_original(starts):
     )
     expected = RecurrentActorCriticPolicy._process_sequence(*given)
     torch.testing.assert_close(FusedLstmPolicy._process_sequence(*given), expected)
+
+
+@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize("space", [spaces.Discrete(5), spaces.MultiDiscrete([4, 1, 7])])
+def test_the_padded_distribution_equals_sb3s(space, masked):
+    torch.manual_seed(0)
+    logits = torch.randn(6, spaces.flatdim(space), requires_grad=True)
+    mask = (torch.rand(logits.shape) < 0.7).numpy().astype(np.int8) if masked else None
+    if masked:
+        mask[:, [0, 4, -1]] = 1
+    ours, theirs = PaddedCategorical(space), make_masked_proba_distribution(space)
+    for one in ours, theirs:
+        one.proba_distribution(logits).apply_masking(mask)
+    actions = ours.sample()
+    assert theirs.log_prob(actions).min() > -20
+
+    def results(one):
+        figures = torch.stack([one.log_prob(actions), one.entropy()])
+        return one.mode(), figures, torch.autograd.grad(figures.sum(), logits)
+
+    torch.testing.assert_close(results(ours), results(theirs))
+
+
+def test_the_padded_distribution_samples_each_part_with_its_chances():
+    torch.manual_seed(0)
+    chances = torch.tensor([0.2, 0.8, 0.1, 0.3, 0.6])
+    distribution = PaddedCategorical(spaces.MultiDiscrete([2, 3]))
+    first, second = distribution.proba_distribution(chances.log().expand(20_000, 5)).sample().T
+    together = torch.bincount(3 * first + second) / 20_000
+    torch.testing.assert_close(
+        together, torch.outer(*chances.split([2, 3])).ravel(), atol=0.02, rtol=0
+    )
 
 
 def test_the_numpy_network_equals_torchs():
