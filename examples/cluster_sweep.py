@@ -12,9 +12,9 @@ CLUSTERS = (1, 2, 5, 10, 25)
 BANDIT_PHASES = (25, 100, 300)
 
 
-def sweep(seeds=10, targets=500):
-    methods = ["all-sources", *(f"kmedoids,clusters={k}" for k in CLUSTERS)]
-    for bandit in BANDIT_PHASES:
+def sweep(seeds=10, targets=500, clusters=CLUSTERS, phases=BANDIT_PHASES):
+    methods = ["all-sources", *(f"kmedoids,clusters={k}" for k in clusters)]
+    for bandit in phases:
         # The users of negotiation-paper. The paper's six batches of 25 follow the bandit.
         track = {
             "name": f"bandit-{bandit}",

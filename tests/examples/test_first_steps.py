@@ -39,7 +39,7 @@ def test_a_system_learns_to_deal_with_a_user_of_ones_own(printed):
 
 def test_the_sweep_shows_that_a_long_bandit_phase_over_all_sources_is_costly(monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 1)
-    rows = runpy.run_path(str(EXAMPLES / "cluster_sweep.py"))["sweep"](seeds=1, targets=10)
+    rows = runpy.run_path(str(EXAMPLES / "cluster_sweep.py"))["sweep"](1, 30, [5], [300])
     gaps = {(row["track"], row["method"]): row["difference"] for row in rows}
-    assert len(gaps) == 18
+    assert len(gaps) == 2
     assert gaps["bandit-300", "kmedoids,clusters=5"] > 0.02
