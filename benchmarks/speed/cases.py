@@ -5,18 +5,38 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
 from dialogym.benchmarks.speed import runners
 from dialogym.envs.coffee.customers import Customer
+from dialogym.envs.coffee.game import COFFEE
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.games import IDS
+from dialogym.envs.engine.threads import thread_count
+from dialogym.envs.games import GAMES, IDS
+from dialogym.envs.negotiation.game import NEGOTIATION
 
 LANES = (1, 16, 256, 4096, 65_536)
 SB3_ENVS = 64
 ENVPOOL_LANES = 4096
 RECORDED_VISITS = 100
-TAXI, CARTPOLE, OPEN_SPIEL = "Taxi-v4", "CartPole-v1 vector", "OpenSpiel negotiation"
+LEADERBOARD_TARGETS = 50
+TAXI = "Taxi-v4" if "Taxi-v4" in gym.registry else "Taxi-v3"
+CARTPOLE, OPEN_SPIEL = "CartPole-v1 vector", "OpenSpiel negotiation"
+
+
+def _recorded_customer() -> Customer:
+    menu, rng = Menu(), np.random.default_rng(0)
+    orders = rng.integers(menu.sizes, size=(RECORDED_VISITS, len(menu)))
+    times = np.sort(rng.integers(365 * 24 * 60, size=RECORDED_VISITS)).astype("M8[m]")
+    return Customer.recorded(menu, orders, times, "knn")
+
+
+# Each env's argument for a synthetic human model.
+KNN_USERS: dict[str, dict[str, Any]] = {
+    COFFEE.env_id: {"customer": _recorded_customer()},
+    NEGOTIATION.env_id: {"user": "alex-like"},
+}
 
 
 class SpeedCase(NamedTuple):
@@ -41,9 +61,9 @@ def cases(lanes: Sequence[int] = LANES) -> Iterator[SpeedCase]:
     yield SpeedCase(TAXI, partial(runners.scalar, TAXI))
     for game, env_id in IDS.items():
         yield SpeedCase(f"{game} scalar", partial(runners.scalar, env_id), peer=TAXI)
-        yield SpeedCase(
-            f"{game} scalar kNN", partial(runners.scalar, env_id, **_knn(game)), peer=TAXI
-        )
+        knn = partial(runners.scalar, env_id, **KNN_USERS[env_id])
+        yield SpeedCase(f"{game} scalar kNN", knn, peer=TAXI)
+    yield from _leaderboard_cases()
     if has_open_spiel := find_spec("pyspiel"):
         yield SpeedCase(OPEN_SPIEL, runners.open_spiel_negotiation)
     for game, env_id in IDS.items():
@@ -57,28 +77,30 @@ def cases(lanes: Sequence[int] = LANES) -> Iterator[SpeedCase]:
         yield from _vector_cases(count)
 
 
+def _leaderboard_cases() -> Iterator[SpeedCase]:
+    for name, game in GAMES.built_in.items():
+        yield (bare := SpeedCase(f"{name} bare loop", partial(runners.bare_loop, game.env_id)))
+        build = partial(runners.on_the_leaderboard, game.track, LEADERBOARD_TARGETS)
+        yield SpeedCase(f"{name} per-user agent", build, peer=bare.name)
+
+
 def _sb3_cases() -> Iterator[SpeedCase]:
     for game, env_id in IDS.items():
         build = partial(runners.sb3, env_id, SB3_ENVS)
         yield (dummy := SpeedCase(f"{game} DummyVecEnv", partial(build, False), SB3_ENVS))
         yield (own := SpeedCase(f"{game} SB3", partial(build, True), SB3_ENVS, dummy.name))
-        yield SpeedCase(f"{game} SB3 kNN", partial(build, True, **_knn(game)), SB3_ENVS, own.name)
+        yield SpeedCase(
+            f"{game} SB3 kNN", partial(build, True, **KNN_USERS[env_id]), SB3_ENVS, own.name
+        )
 
 
 def _vector_cases(lanes: int) -> Iterator[SpeedCase]:
     yield (cartpole := SpeedCase(CARTPOLE, partial(runners.vector, "CartPole-v1", lanes), lanes))
     for game, env_id in IDS.items():
-        build = partial(runners.vector, env_id, lanes)
+        build = partial(runners.vector, env_id, lanes, threads=1)
         yield (own := SpeedCase(f"{game} vector", build, lanes, cartpole.name))
-        yield SpeedCase(f"{game} vector kNN", partial(build, **_knn(game)), lanes, own.name)
+        if thread_count(lanes, None) > 1:
+            threaded = partial(build, threads=None)
+            yield SpeedCase(f"{game} vector default threads", threaded, lanes, own.name)
+        yield SpeedCase(f"{game} vector kNN", partial(build, **KNN_USERS[env_id]), lanes, own.name)
         yield SpeedCase(f"{game} memory limit", partial(runners.memory_limit, env_id, lanes), lanes)
-
-
-def _knn(game: str) -> dict[str, Any]:
-    """The env's argument for a synthetic human model."""
-    if game == "negotiation":
-        return {"user": "alex-like"}
-    menu, rng = Menu(), np.random.default_rng(0)
-    orders = rng.integers(menu.sizes, size=(RECORDED_VISITS, len(menu)))
-    times = np.sort(rng.integers(365 * 24 * 60, size=RECORDED_VISITS)).astype("M8[m]")
-    return {"customer": Customer.recorded(menu, orders, times, "knn")}

@@ -17,8 +17,9 @@ def plot_speed(rows: Sequence[Row], path: files.PathLike) -> None:
     for game, panel in zip(IDS, figure.subplots(1, len(IDS), sharey=True), strict=True):
         for series, label, colour, style in [
             (f"{game} memory limit", "only writing the observations", "#999999", ":"),
-            (f"{game} vector", "handcrafted user", "#0072B2", "o-"),
-            (f"{game} vector kNN", "kNN user (synthetic)", "#56B4E9", "s-"),
+            (f"{game} vector", "one thread", "#0072B2", "o-"),
+            (f"{game} vector default threads", "default threads", "#009E73", "D-"),
+            (f"{game} vector kNN", "kNN user (synthetic), one thread", "#56B4E9", "s-"),
             (CARTPOLE, "Gymnasium's vector CartPole", "#D55E00", "^--"),
         ]:
             own = [row for row in rows if row.get("series") == series]
@@ -34,5 +35,5 @@ def plot_speed(rows: Sequence[Row], path: files.PathLike) -> None:
         panel.grid(alpha=0.3)
     figure.axes[0].set_ylabel("steps a second, resets aside")
     handles, _ = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False)
     save_figure(figure, path)

@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from dialogym.benchmarks import methods as known
 from dialogym.benchmarks.speed import timed
 from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.games import IDS
 from dialogym.errors import DialogymError
 
-METHODS = {"negotiation": ["kmedoids", "kmeans", "agglo", "scratch"], "coffee": ["petal", "bayes"]}
+METHODS = ("kmedoids", "kmeans", "agglo", "scratch", "petal")  # the papers' own
 GROWING_LANES = (10_000, 100_000, 1_000_000)
 _FIRST_STEP = "import gymnasium, sys; e = gymnasium.make(sys.argv[1]); e.reset(); e.step(1)"
 _SAMPLING_SECONDS = 0.1
@@ -48,7 +49,7 @@ def first_use() -> Iterator[TimedCommand]:
 
 
 def full_track(name: str) -> Iterator[TimedCommand]:
-    methods = METHODS[load_track(name).game]
+    methods = _methods_for(name)
     yield TimedCommand(
         f"{name}: {', '.join(methods)}", _call(timed.play_track, name, methods, None)
     )
@@ -60,12 +61,17 @@ def growth(name: str) -> Iterator[TimedCommand]:
             yield TimedCommand(
                 f"{game}, 20 steps of {lanes} lanes", _call(timed.step_lanes, env_id, lanes)
             )
-    methods = METHODS[load_track(name).game]
+    methods = _methods_for(name)
     for times in (1, 10):
         yield TimedCommand(
             f"{name}, one seed of {times} × its users",
             _call(timed.play_track, name, methods, times),
         )
+
+
+def _methods_for(track: str) -> list[str]:
+    game = load_track(track).game
+    return [name for name in METHODS if known.METHODS[name].plays(game)] or ["random"]
 
 
 def _call(function: Callable[..., float], *arguments: object) -> list[str]:

@@ -8,7 +8,10 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 
+from dialogym.agents.protocol import Step, Task, Turn
+from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.coffee.rules import MAX_TURNS
+from dialogym.transfer.orchestrator import Evaluator
 
 
 class Tally(NamedTuple):
@@ -45,6 +48,56 @@ def scalar(env_id: str, **arguments: Any) -> Runner:
         return Tally(500)
 
     return run
+
+
+class InOrder:
+    """A method and its per-user agent, which takes the actions in order and sums its rewards.
+
+    Its dialogues are as short as real ones: in the coffee game, it asks for all and then charges.
+    """
+
+    def __init__(self, choices: int) -> None:
+        self._choices, self._turns, self.total = choices, 0, 0.0
+
+    def new_agent(self, seed: int) -> "InOrder":
+        return InOrder(self._choices)
+
+    def act(self, turn: Turn) -> int:
+        self._turns = 0 if turn.first else self._turns + 1
+        return self._turns % self._choices
+
+    def observe(self, step: Step) -> None:
+        self.total += step.reward
+
+
+def bare_loop(env_id: str) -> Runner:
+    """What `InOrder` plays, with no agent and no leaderboard."""
+    env: Any = gym.make(env_id)
+    env.reset(seed=0)
+    choices = int(env.action_space.n)
+
+    def run() -> Tally:
+        steps = 0
+        for _ in range(200):
+            env.reset()
+            turns, terminated, truncated = 0, False, False
+            while not (terminated or truncated):
+                _, _, terminated, truncated, _ = env.step(turns % choices)
+                turns += 1
+            steps += turns
+        return Tally(steps)
+
+    return run
+
+
+def on_the_leaderboard(track: str, targets: int) -> Runner:
+    """`InOrder` with a track's targets, until every dialogue has its row of figures."""
+
+    def method(task: Task, seed: int) -> InOrder:
+        return InOrder(gym.spaces.flatdim(task.action_space))
+
+    evaluator = Evaluator(load_track(track).split(0, targets=targets), method)
+    return lambda: Tally(int(evaluator.meet().dialogues["length"].sum()))
 
 
 def vector(env_id: str, lanes: int, **arguments: Any) -> Runner:

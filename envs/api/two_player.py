@@ -70,8 +70,10 @@ class TwoPlayerEnv(AECEnv[str, Array, Any]):  # type: ignore[misc]
             self._was_dead_step(None)
             return
         self._play(action)
-        self._cumulative_rewards[agent] = 0.0
-        self._accumulate_rewards()
+        totals = self._cumulative_rewards
+        totals[agent] = 0.0
+        for player, reward in self.rewards.items():
+            totals[player] += reward
         if self._transcript:
             self._transcript.follow()
 
@@ -85,7 +87,8 @@ class TwoPlayerEnv(AECEnv[str, Array, Any]):  # type: ignore[misc]
     def _publish(self, next_agent: str, rewards: list[float], infos: list[dict[str, Any]]) -> None:
         _, terminated, truncated, info = self._lanes.result_one()
         self.agent_selection = next_agent
-        self.rewards = dict(zip(self.agents, rewards, strict=True))
-        self.terminations = dict.fromkeys(self.agents, terminated)
-        self.truncations = dict.fromkeys(self.agents, truncated)
-        self.infos = {agent: info | own for agent, own in zip(self.agents, infos, strict=True)}
+        first, second = self.agents  # Written out, the dicts are quicker to make.
+        self.rewards = {first: rewards[0], second: rewards[1]}
+        self.terminations = {first: terminated, second: terminated}
+        self.truncations = {first: truncated, second: truncated}
+        self.infos = {first: info | infos[0], second: info | infos[1]}

@@ -64,3 +64,12 @@ def read_out(lanes: Array, rewards: Array, outcomes: Array, turns: Array, effort
         lane = lanes[index]
         rewards[index], outcomes[index] = lane.reward, lane.outcome
         turns[index], efforts[index] = lane.turns, lane.effort
+
+
+@kernel
+def flag_outcomes(outcomes: Array, success: int, truncation: int, flags: Array) -> None:
+    """Rows of flags: terminated, truncated and successful."""
+    for index in range(len(outcomes)):
+        outcome = outcomes[index]
+        flags[0, index] = (outcome != 0) & (outcome != truncation)
+        flags[1, index], flags[2, index] = outcome == truncation, outcome == success

@@ -3,9 +3,11 @@
 import copy
 import math
 import operator
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -13,8 +15,14 @@ from gymnasium import spaces
 
 from dialogym import checks
 from dialogym.arrays import Array
-from dialogym.envs.engine.commands import Command, SearchBuffer, first_outside, read_out
-from dialogym.envs.engine.threads import in_parallel, spans, thread_count
+from dialogym.envs.engine.commands import (
+    Command,
+    SearchBuffer,
+    first_outside,
+    flag_outcomes,
+    read_out,
+)
+from dialogym.envs.engine.threads import ThreadChoice, in_parallel, spans, thread_count
 from dialogym.errors import InputError
 from dialogym.jit import direct
 
@@ -73,7 +81,10 @@ class Lanes(ABC):
         self._entry: Callable[..., None] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_entry": None}  # Machine code is looked up again, not copied.
+        """Machine code is looked up again, and a view of the records is made again."""
+        state = {**vars(self), "_entry": None}
+        state.pop("_front", None)
+        return state
 
     def kernel(self) -> Any:
         """The compiled function that carries out a command in each of a span of lanes."""
@@ -144,7 +155,9 @@ class Lanes(ABC):
         self.state.lanes["user"] = 0
         self._scripted = any(user.script is not None for user in pool)
         self.threads = thread_count(self.count, self._threads_asked, records)
-        self._spans = spans(self.count, self.threads, records)
+        self._records = records
+        measuring = self._threads_asked is None and self.threads > 1
+        self._choice = ThreadChoice(self.threads) if measuring else None
         self._scratch = [SearchBuffer.of(records) for _ in range(self.threads)]
 
     def assign(self, lanes: Which, members: Array | int) -> None:
@@ -215,18 +228,20 @@ class Lanes(ABC):
 
     def results(self) -> tuple[Array, Array, Array, dict[str, Array]]:
         """Rewards, terminations, truncations and info of all lanes, with outcomes as integers."""
-        reward, outcome = np.empty(self.count), np.empty(self.count, np.int8)
-        turns, effort = np.empty(self.count, np.int64), np.empty(self.count, np.int64)
+        count = self.count
+        reward, outcome = np.empty(count), np.empty(count, np.int8)
+        turns, effort = np.empty(count, np.int64), np.empty(count, np.int64)
         read_out(self.state.lanes, reward, outcome, turns, effort)
-        truncated = outcome == self.truncation
-        info = {"is_success": outcome == self.success, "outcome": outcome, "turns": turns}
+        flags = np.empty((3, count), bool)
+        flag_outcomes(outcome, self.success, self.truncation, flags)
+        info = {"is_success": flags[2], "outcome": outcome, "turns": turns}
         if self.has_effort:
             info["effort"] = effort
-        return reward, (outcome != 0) ^ truncated, truncated, info
+        return reward, flags[0], flags[1], info
 
     def result_one(self) -> tuple[float, bool, bool, dict[str, Any]]:
         """`results` for the only lane, as plain Python values."""
-        reward, outcome, turns, effort = self.state.lanes.item(0)[:4]
+        reward, outcome, turns, effort = self._front.item(0)
         info = {
             "is_success": outcome == self.success,
             "outcome": self.Outcome._value2member_map_[outcome],
@@ -236,6 +251,12 @@ class Lanes(ABC):
             info["effort"] = effort
         truncated = outcome == self.truncation
         return reward, outcome != 0 and not truncated, truncated, info
+
+    @cached_property
+    def _front(self) -> Array:
+        """A view of the fields that every step reports, which is quicker to read than them all."""
+        view: Array = self.state.lanes[["reward", "outcome", "turns", "effort"]]
+        return view
 
     def tally(self, records: Array) -> dict[str, Array]:
         """The success, the length and all that is `measured` of dialogues, from their records."""
@@ -258,12 +279,17 @@ class Lanes(ABC):
         if self.threads == 1:
             run(*arguments, self._scratch[0], 0, self.count)
         else:
-            in_parallel(
-                lambda part: run(*arguments, self._scratch[part], *self._spans[part]), self.threads
-            )
+            self._share_out(run, arguments)
         if self._scripted:
             self._let_scripts_reply(run, observations)
         return observations
+
+    def _share_out(self, run: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+        threads = self._choice.threads if self._choice else self.threads
+        parts, start = spans(self.count, threads, self._records), time.perf_counter()
+        in_parallel(lambda part: run(*arguments, self._scratch[part], *parts[part]), threads)
+        if self._choice:
+            self._choice.note(time.perf_counter() - start)
 
     def _let_scripts_reply(self, run: Callable[..., None], observations: Array) -> None:
         waiting = np.flatnonzero(self.state.lanes["waiting"]).tolist()

@@ -15,6 +15,11 @@ def test_steps_that_only_reset_a_lane_are_counted_apart():
     assert sum(tally) % 256 == 0
 
 
+def test_the_agent_on_the_leaderboard_plays_dialogues_as_long_as_the_bare_loop():
+    assert runners.bare_loop("CoffeeOrder-v0")().steps == 200 * 5
+    assert runners.on_the_leaderboard("coffee-mixed", 3)().steps == 3 * 40 * 5
+
+
 def test_each_of_our_rows_has_a_ratio_to_a_peer_of_the_same_run(cli):
     options = ["--lanes", 1, 8, "--repeats", 1, "--seconds", 0, "--plot", "speed.png", "--json"]
     rows = {row["name"]: row for row in cli("speed", "--only", "steps", *options).rows}
@@ -23,6 +28,7 @@ def test_each_of_our_rows_has_a_ratio_to_a_peer_of_the_same_run(cli):
             row = rows[f"{game} {face}"]
             peer = rows[row["peer"]]
             assert row["ratio"] == pytest.approx(row["steps_per_second"] / peer["steps_per_second"])
+        assert rows[f"{game} per-user agent"]["peer"] == f"{game} bare loop"
     assert rows["coffee vector 8"]["peer"] == "CartPole-v1 vector 8"
     assert matplotlib.image.imread("speed.png")[..., :3].std(axis=2).max() > 0.2
 
