@@ -130,17 +130,37 @@ def advance_usual_game(
         exchange(state, commands, actions, observations, scratch, start, stop)
 
 
+# All that Python needs after a move of two free players, since a second call would cost more than
+# the move: who is next, both rewards, both players' turns, and the slots that they last heard.
+Report = tuple[int, float, float, int, int, int, int]
+
+
+@rule
+def report(state: NegotiationState, observations: Array) -> Report:
+    lane, first, second = state.lanes[0], player(state, 0, SYSTEM), player(state, 0, USER)
+    observe(first, second, lane.opener != SYSTEM, observations[SYSTEM])
+    observe(second, first, lane.opener != USER, observations[USER])
+    one, other = first.seat, second.seat
+    return to_move(lane), one.reward, other.reward, one.turns, other.turns, one.heard, other.heard
+
+
 @kernel
-def deal_freely(state: NegotiationState) -> None:
+def deal_freely(state: NegotiationState, observations: Array) -> Report:
     deal(state.lanes[0], player(state, 0, SYSTEM), player(state, 0, USER), state.usual_costs)
+    return report(state, observations)
 
 
 @kernel
-def speak_freely(state: NegotiationState, move: int) -> None:
+def speak_freely(
+    state: NegotiationState, move: int, observations: Array
+) -> tuple[Report, tuple[int, int, float]]:
+    """Also returns the speaker's last proposal, the slot heard, and its score."""
     lane = state.lanes[0]
     side = to_move(lane)
-    speak(lane, player(state, 0, side), player(state, 0, 1 - side), move)
+    speaker, hearer = player(state, 0, side), player(state, 0, 1 - side)
+    speak(lane, speaker, hearer, move)
     lane.turns = lane.utterances
+    return report(state, observations), (speaker.seat.offered, hearer.seat.heard, hearer.seat.score)
 
 
 @kernel

@@ -86,13 +86,15 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
         actions: dict[str, Any] = {a: spaces.Discrete(Move.PROPOSE + slots) for a in AGENTS}
         super().__init__(lanes, observations, actions, render_mode)
         self._moves = Move.PROPOSE + slots
-        self._said: list[Said] = []
+        self._said: list[tuple[int, int, tuple[int, int, float]]] = []
+        self._observations = np.zeros((2, *lanes.observation_space.shape), np.float32)
         # Before a player has heard anything, and after.
-        self._masks = np.ones((2, self._moves), np.int8)
-        self._masks[0, Move.ACCEPT] = 0
+        self._masks = np.ones(self._moves, np.int8), np.ones(self._moves, np.int8)
+        self._masks[0][Move.ACCEPT] = 0
 
     def observe(self, agent: str) -> Array:
-        return self._lanes.observe_side(0, AGENTS.index(agent))
+        observation: Array = self._observations[AGENTS.index(agent)].copy()
+        return observation
 
     def text(self, agent: str) -> str:
         """What the other player has just said, as this one heard it."""
@@ -110,14 +112,13 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
         if (outcome := NegotiationOutcome(state.lanes[0]["outcome"])) == NegotiationOutcome.ONGOING:
             raise DialogueOver("only a finished game can be recorded")
         costs, returns = state.slots[0]["cost"].tolist(), state.seats[0]["reward"].tolist()
-        ending = outcome.name.lower()
-        return LoggedGame(list(names), list(synthetic), costs, list(self._said), ending, returns)
+        said, ending = [_logged(*one) for one in self._said], outcome.name.lower()
+        return LoggedGame(list(names), list(synthetic), costs, said, ending, returns)
 
     def _begin(self, options: dict[str, Any]) -> None:
-        state = self._lanes.state
-        direct(kernels.deal_freely, state)(state)
+        arguments = self._lanes.state, self._observations
         self._said = []
-        self._show()
+        self._show(*direct(kernels.deal_freely, *arguments)(*arguments))
 
     def _play(self, action: Any) -> None:
         try:
@@ -128,22 +129,29 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
             raise checks.validation_error(
                 "action", f"a whole number from 0 to {self._moves - 1}", action
             )
-        state, side = self._lanes.state, AGENTS.index(self.agent_selection)
-        direct(kernels.speak_freely, state, move)(state, move)
-        seats, offer = state.seats, []
-        if move >= Move.PROPOSE:
-            hearing = seats["heard"].item(1 - side), seats["score"].item(1 - side)
-            move, offer = Move.PROPOSE, [seats["offered"].item(side), *hearing]
-        self._said.append(Said(side, MOVES[move], *offer))
-        self._show()
+        arguments = self._lanes.state, move, self._observations
+        report, offer = direct(kernels.speak_freely, *arguments)(*arguments)
+        self._said.append((1 - report[0], move, offer))
+        self._show(*report)
 
-    def _show(self) -> None:
-        lanes, seats = self._lanes.state[:2]
-        [rewards], [turns], [heard] = (
-            seats[name].tolist() for name in ("reward", "turns", "heard")
-        )
+    def _show(
+        self,
+        side: int,
+        reward: float,
+        other_reward: float,
+        turns: int,
+        other_turns: int,
+        heard: int,
+        other_heard: int,
+    ) -> None:
         infos = [
-            {"turns": turns[side], "action_mask": self._masks[int(heard[side] != NONE)].copy()}
-            for side in (0, 1)
+            {"turns": turns, "action_mask": self._masks[heard != NONE].copy()},
+            {"turns": other_turns, "action_mask": self._masks[other_heard != NONE].copy()},
         ]
-        self._publish(AGENTS[(lanes["opener"].item() + len(self._said)) % 2], rewards, infos)
+        self._publish(AGENTS[side], [reward, other_reward], infos)
+
+
+def _logged(side: int, move: int, offer: tuple[int, int, float]) -> Said:
+    if move >= Move.PROPOSE:
+        return Said(side, MOVES[Move.PROPOSE], *offer)
+    return Said(side, MOVES[move])
