@@ -42,15 +42,13 @@ class Block(IntEnum):
     TIMES_OFFERED = 5
 
 
-_HEAD, _BLOCKS = len(Feature), len(Block)
+_HEAD = len(Feature)
 _SHARES = (np.arange(MAX_TURNS + 1) / MAX_TURNS).astype(np.float32)
 
 
 @rule
 def observe(player: Player, other: Player, other_opened: bool, observation: Array) -> None:
     seat, slots, count = player.seat, player.slots, len(player.slots)
-    for entry in range(_HEAD + Block.HEARD.value * count, _HEAD + _BLOCKS * count):
-        observation[entry] = 0
     observation[Feature.SRS.value] = seat.score
     observation[Feature.UP.value] = 1 - 1 / (seat.turns + 1)
     observation[Feature.OTHER_OPENED.value] = other_opened
@@ -60,6 +58,8 @@ def observe(player: Player, other: Player, other_opened: bool, observation: Arra
         this = slots[slot]
         put(observation, Block.COSTS, count, rank, this.cost)
         put(observation, Block.NAMES, count, rank, slot * (1 / (count - 1)))
+        put(observation, Block.HEARD, count, rank, 0)
+        put(observation, Block.OFFERED, count, rank, 0)
         put(observation, Block.TIMES_HEARD, count, rank, _SHARES[np.uint8(this.times_heard)])
         put(observation, Block.TIMES_OFFERED, count, rank, _SHARES[np.uint8(this.times_offered)])
     # Without branches, which random play would make the processor mispredict.

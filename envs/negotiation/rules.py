@@ -156,11 +156,16 @@ def sit_down(player: Player) -> None:
     seat.heard = seat.offered = seat.move = NONE
     seat.insisted = False
     seat.turns = 0
+    # Pair by pair, which the compiler does not turn into slow gathers. Ties go to the earlier slot.
     for slot in range(len(slots)):
-        rank, cost = 0, slots[slot].cost
-        for other in range(len(slots)):
-            rank += slots[other].cost <= cost if other < slot else slots[other].cost < cost
-        slots[slot].rank, slots[np.uint64(rank)].ranked = rank, slot
+        rank, cost = slot, slots[slot].cost
+        for earlier in range(slot):
+            dearer = slots[earlier].cost > cost
+            slots[earlier].rank += dearer
+            rank -= dearer
+        slots[slot].rank = rank
+    for slot in range(len(slots)):
+        slots[np.uint8(slots[slot].rank)].ranked = slot
         slots[slot].times_offered = slots[slot].times_heard = 0
 
 
@@ -177,7 +182,9 @@ def slot_ranked(player: Player, rank: int) -> int:
 @rule
 def offered_rank(player: Player) -> int:
     """The rank of the player's last proposal, or NONE."""
-    return NONE if player.seat.offered == NONE else int(player.slots[player.seat.offered].rank)
+    offered = player.seat.offered
+    rank = int(player.slots[np.uint8(max(offered, 0))].rank)  # Read either way, it needs no branch.
+    return NONE if offered == NONE else rank
 
 
 @rule
@@ -216,9 +223,12 @@ def propose(speaker: Player, slot: int) -> None:
 def transmit(lane: Record, speaker: Player, hearer: Player) -> None:
     """Pass a proposal through the speaker's noise. The score is the paper's equation 7."""
     said, traits = int(speaker.seat.offered), speaker.traits
-    misheard = uniform(lane.key, NegotiationDraw.MISHEARING, lane.utterances) < traits.error_rate
-    other = pick(lane.key, NegotiationDraw.WRONG_SLOT, lane.utterances, len(speaker.slots) - 1)
-    slot = said + misheard * (other + (other >= said) - said)
+    slot, misheard = said, False
+    if traits.error_rate > 0:
+        key, number = lane.key, lane.utterances
+        misheard = uniform(key, NegotiationDraw.MISHEARING, number) < traits.error_rate
+        other = pick(key, NegotiationDraw.WRONG_SLOT, number, len(speaker.slots) - 1)
+        slot += misheard * (other + (other >= said) - said)
     centre = (traits.score_right, traits.score_wrong)[int(misheard)]
     score = 0.0
     if not _IGNORES_SCORES[np.uint8(hearer.traits.kind)]:
