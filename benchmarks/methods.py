@@ -132,11 +132,11 @@ register_method("prior-sim", _PETAL + "PriorSim", COFFEE, "PETAL's general part,
 register_method("prior-all", _PETAL + "PriorAll", COFFEE, "PETAL's general part, held to all sources' model")
 register_method("all", _PETAL + "All", COFFEE, "PETAL's general part, after all sources")
 register_method("bayes", "dialogym.transfer.bayes.method:Bayes", BOTH, "plans on a posterior over the user")
-register_method("ppo", _SB3 + "Ppo", BOTH, "PPO on the sources, never adapted", **_NEURAL)
-register_method("maskable-ppo", _SB3 + "MaskablePpo", BOTH, "PPO with action masks, never adapted", **_NEURAL)
-register_method("dqn", _SB3 + "Dqn", BOTH, "DQN, which goes on learning with each target", **_NEURAL)
-register_method("ppo-history", _SB3 + "PpoHistory", BOTH, "PPO that sees a summary of past dialogues", **_NEURAL)
-register_method("rl2", _SB3 + "Rl2", BOTH, "recurrent PPO whose memory spans a user's dialogues", **_NEURAL)
+register_method("ppo", _SB3 + "Ppo", (), "PPO on the sources, never adapted", **_NEURAL)
+register_method("maskable-ppo", _SB3 + "MaskablePpo", (), "PPO with action masks, never adapted", **_NEURAL)
+register_method("dqn", _SB3 + "Dqn", (), "DQN, which goes on learning with each target", **_NEURAL)
+register_method("ppo-history", _SB3 + "PpoHistory", (), "PPO that sees a summary of past dialogues", **_NEURAL)
+register_method("rl2", _SB3 + "Rl2", (), "recurrent PPO whose memory spans a user's dialogues", **_NEURAL)
 # fmt: on
 METHODS.seal()
 
