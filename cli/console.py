@@ -76,8 +76,8 @@ def stdout_diverted() -> Iterator[None]:
     undo.callback(os.close, original)
     undo.callback(setattr, out, "file", None)
     out.file = sys.stdout
+    how: dict[str, Any] = {"encoding": sys.stdout.encoding, "errors": sys.stdout.errors}
     if sys.stdout is sys.__stdout__:
-        how: dict[str, Any] = {"encoding": sys.stdout.encoding, "errors": sys.stdout.errors}
         out.file = open(original, "w", closefd=False, **how)  # noqa: SIM115
     os.dup2(2, 1)
     undo.callback(os.dup2, original, 1)

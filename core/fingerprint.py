@@ -147,7 +147,7 @@ def installed_root(name: str) -> Path | None:
         spec = find_spec(name)
     except ValueError:  # It was made by hand, as `__main__` is.
         return None
-    places = [*(spec.submodule_search_locations or [spec.origin])] if spec else []
+    places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []
     return Path(places[0]).absolute().parent if places and places[0] else None
 
 

@@ -54,7 +54,7 @@ def catch_failure(when: str | Callable[[], str], targets: Sequence[int] = ()) ->
             cause = "".join(format_exception_only(error)).strip()
             place = _own_frame(frames) or frames[-1]
         if place:
-            cause += f" ({place[0].f_code.co_filename}, line {place[1]})"
+            cause += f" ({_file(place[0])}, line {place[1]})"
         raise MethodFailed(f"{when}: {cause}") from error
 
 
@@ -69,6 +69,12 @@ def _interrupted(error: BaseException | None) -> bool:
     return False
 
 
+def _file(frame: FrameType) -> str:
+    """Code that came to a worker by value, as a script's does, has lost the name of its file."""
+    name = frame.f_code.co_filename
+    return str(frame.f_globals.get("__file__", name)) if name == "<dynamic-code>" else name
+
+
 def _own_frame(frames: list[tuple[FrameType, int]]) -> tuple[FrameType, int] | None:
     """The innermost that is not in a library, or else in the library that dialogym called."""
 
@@ -76,7 +82,7 @@ def _own_frame(frames: list[tuple[FrameType, int]]) -> tuple[FrameType, int] | N
         return str(frame.f_globals.get("__name__")).partition(".")[0]
 
     def installed(frame: FrameType) -> bool:
-        return any(map(holds_libraries, Path(frame.f_code.co_filename).parents))
+        return any(map(holds_libraries, Path(_file(frame)).parents))
 
     ours = {"dialogym", *sys.stdlib_module_names}
     outside = [one for one in frames if package(one[0]) not in ours]

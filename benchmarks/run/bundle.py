@@ -123,7 +123,7 @@ def bundle(file: Path) -> Bundle:
     # Its plain name lets child processes and later programs unpickle what it defines.
     plain = file.stem.isidentifier() and root_of(main.partition(".")[0]) == root
     reached = reachable([file, *module_files(main, root)] if plain else [file], root_of)
-    modules = {}
+    modules: dict[str, tuple[str, bytes]] = {}
     for top, root in carried.items():
         for path in sorted(
             p for p in reached if p == root / f"{top}.py" or root / top in p.parents

@@ -211,6 +211,9 @@ def test_ctrl_c_inside_compiled_code_is_no_failure_of_the_method(bench):
         (["bad.py:Mine"], "not valid Python"),
         (["last-order,colour=3"], "colour"),
         (["random", "--against", "nobody"], "ask-all, oracle, popular, random"),
+        (["random", "--seeds", 10**9], "from 1 to 1000"),
+        (["random", "--timeout", "nan"], "timeout must be"),
+        (["random", "--timeout", 9, "--pdb"], "pdb needs this process"),
         (["random", "--out", "mine.py/results"], "cannot write mine.py/results"),
     ],
 )

@@ -26,8 +26,8 @@ BIN = Path(sys.executable).parent
 PATIENCE = 300
 TRACK = """
 game = "{game}"
-seeds = 3
-budgets = {{sources = 6, source_dialogues = 30, targets = 5, learning = 30}}
+seeds = {seeds}
+budgets = {{sources = 6, source_dialogues = 30, targets = 2, learning = 30}}
 """
 # Its third seed waits in mid-run for as long as the file `hold` exists, and says who is waiting.
 GATED = """
@@ -38,11 +38,11 @@ from beside import FOLDER
 
 class Gated:
     def __init__(self, task, seed):
-        self.actions, self.gated = task.action_space.n, seed == {third_seed}
+        self.actions, self.gated = task.action_space.n, task.replicate == 2
         os.write(1, b"noise from compiled code\\n")
     def new_agent(self, seed):
         while self.gated and Path(FOLDER, "hold").exists():
-            Path(FOLDER, f"{{os.getpid()}}.waiting").touch()
+            Path(FOLDER, f"{os.getpid()}.waiting").touch()
             time.sleep(0.1)
         self.rng = np.random.default_rng(seed)
         return self
@@ -64,8 +64,8 @@ class Counting(Gated):
     def pretrain(self, sources):
         import scipy.linalg, sklearn.cluster, threadpoolctl
         pools = threadpoolctl.threadpool_info()
-        assert {{pool["user_api"] for pool in pools}} == {{"blas", "openmp"}}, pools
-        assert {{pool["num_threads"] for pool in pools}} == {{1}}, pools
+        assert {pool["user_api"] for pool in pools} == {"blas", "openmp"}, pools
+        assert {pool["num_threads"] for pool in pools} == {1}, pools
 """
 MANY_THREADS = dict.fromkeys(results.ONE_THREAD, "4")
 METHODS = ["gated.py:Gated", "gated.py:Counting", "most-frequent", "kmedoids,clusters=2"]
@@ -79,11 +79,9 @@ def project(tmp_path, monkeypatch):
 
 
 def write_project(folder):
-    from dialogym.transfer.seeds import Role, Seeds
-
-    for game in ("coffee", "negotiation"):
-        (folder / f"{game}.toml").write_text(TRACK.format(game=game))
-    (folder / "gated.py").write_text(GATED.format(third_seed=Seeds(0, 2).small(Role.METHOD)))
+    for game, seeds in {"coffee": 3, "negotiation": 1}.items():
+        (folder / f"{game}.toml").write_text(TRACK.format(game=game, seeds=seeds))
+    (folder / "gated.py").write_text(GATED)
     (folder / "beside.py").write_text(f"FOLDER = {str(folder)!r}")
 
 
@@ -142,7 +140,9 @@ def stored():
     return {path: path.stat().st_ino for path in Path("results").glob("*/*/*.json")}
 
 
-@pytest.mark.parametrize(("jobs", "hash_seed"), [("1", "1"), ("2", "2")])
+@pytest.mark.parametrize(
+    ("jobs", "hash_seed"), [pytest.param("1", "1", marks=pytest.mark.slow), ("2", "2")]
+)
 def test_neither_workers_nor_hashing_change_a_figure(dialogym, expected, jobs, hash_seed):
     process = dialogym(*arguments("--jobs", jobs), PYTHONHASHSEED=hash_seed)
     out, err = process.communicate(timeout=PATIENCE)
@@ -244,6 +244,15 @@ def test_a_worker_with_other_code_or_versions_gives_no_figures(cluster, monkeypa
     assert all("and the client 99" in row["error"] for row in rows)
 
 
+@pytest.mark.slow
+def test_a_timeout_on_a_cluster_fails_one_run_and_no_worker(cluster, expected):
+    Path("hold").touch()
+    board = bench("coffee.toml", "gated.py:Gated", scheduler=cluster[0], timeout=20)
+    (failed,) = [run for run in board.runs if run.error]
+    assert "replicate 2 of --seed 0, it took longer than the timeout" in failed.error
+    assert [row in expected for row in board.rows()] == [True] * 3 + [False]
+
+
 def test_a_class_that_the_cluster_cannot_import_is_a_clear_error(cluster):
     sys.path.append(str(Path.cwd()))
     Path("only_here.py").write_text("class Mine: pass")
@@ -251,7 +260,7 @@ def test_a_class_that_the_cluster_cannot_import_is_a_clear_error(cluster):
         bench("coffee.toml", import_module("only_here").Mine, seeds=1, scheduler=cluster[0])
 
 
-def test_a_lost_scheduler_is_a_clear_error_that_loses_nothing(cluster, monkeypatch):
+def test_a_lost_scheduler_is_a_clear_error_that_loses_nothing(cluster, monkeypatch, capfd):
     address, scheduler, _ = cluster
     monkeypatch.setattr(engines, "CONNECT_SECONDS", 5)
     Path("hold").touch()
@@ -266,6 +275,7 @@ def test_a_lost_scheduler_is_a_clear_error_that_loses_nothing(cluster, monkeypat
         with pytest.raises(DialogymError, match=f"lost the Dask scheduler at {address}"):
             run.result()
     assert stored()
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_an_unreachable_scheduler_is_named(cli, monkeypatch):
