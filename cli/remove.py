@@ -21,9 +21,9 @@ def command(
     out: Annotated[Path, typer.Option(help="The folder that keeps results.")] = Path("results"),
 ) -> None:
     """Take mistaken rows out of a folder's leaderboard. Running them again brings them back."""
-    from dialogym.benchmarks.run.store import Store
+    from dialogym.benchmarks.run.store import remove_results
 
-    for config in Store(out).remove(methods or (), track or (), seed):
+    for config in remove_results(out, methods or (), track or (), seed):
         row = f"{config.method_label} on {config.track_label}, --seed {config.seed}"
         console.out.print(f"Removed {row}", soft_wrap=True)
     if (out / "report.html").exists():

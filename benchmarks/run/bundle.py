@@ -112,11 +112,15 @@ def bundle(file: Path) -> Bundle:
         """A module that Python finds anyway wins over a file of its name."""
         if name == "dialogym" or name in sys.stdlib_module_names:
             return None
-        beside = (root for root in roots if module_file(name, root) or (root / name).is_dir())
-        found = installed_root(name) or next(beside, None)
-        if found and found.resolve() in roots and not holds_libraries(found):
-            return carried.setdefault(name, found.resolve())
-        return None if found is None or holds_libraries(found) else found
+        places = [*filter(None, [installed_root(name)]), *roots]
+        if holds_libraries(places[0]):
+            return None
+        # As in Python, a folder without `__init__.py` comes after any module.
+        found = [place for place in places if module_file(name, place)]
+        found += [place for place in places if (place / name).is_dir()]
+        if found and found[0].resolve() in roots:
+            return carried.setdefault(name, found[0].resolve())
+        return found[0] if found else None
 
     root = roots[-1] if _KNOWS_ITS_PACKAGE.search(source) else file.parent
     main = _module_name(file, root)

@@ -27,7 +27,7 @@ from dialogym.transfer.orchestrator import Evaluator, samples
 from dialogym.transfer.task_split import TaskSplit
 
 _LIBRARIES = {
-    "": ("numpy", "numba", "scipy", "scikit-learn", "kmedoids", "gensim", "gymnasium"),
+    "": ("numpy", "numba", "scipy", "scikit-learn", "kmedoids", "gymnasium"),
     "sb3": ("stable-baselines3", "sb3-contrib", "torch"),
 }
 DIALOGUES = ("dialogues", 1)

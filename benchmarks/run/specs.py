@@ -18,7 +18,7 @@ from typing import Any
 import cloudpickle
 
 from dialogym import checks, files
-from dialogym.benchmarks.methods import METHODS, MethodEntry, game_names
+from dialogym.benchmarks.methods import METHODS, MethodEntry
 from dialogym.benchmarks.run.bundle import Bundle, bundle
 from dialogym.benchmarks.run.naming import named_methods
 from dialogym.errors import DialogymError, InputError, needs_extra
@@ -81,7 +81,7 @@ class MethodSpec:
         """Those that it plays, by its entry or else by its class. With none, it plays any."""
         if self.entry.games or self.built_in:
             return self.entry.games
-        return game_names(self.declared("games", ()))
+        return tuple(self.declared("games", ()))
 
     @property
     def origins(self) -> list[Code]:
@@ -95,7 +95,8 @@ class MethodSpec:
 
     def declared(self, attribute: str, default: Any) -> Any:
         """An attribute of its class, if that is text, a number or a list of texts."""
-        return (self.inspected().attributes or {}).get(attribute, default)
+        found = (self.inspected().attributes or {}).get(attribute, default)
+        return (found,) if isinstance(found, str) and isinstance(default, tuple) else found
 
     def inspected(self) -> "MethodSpec":
         """With its `attributes`. If it fails on import it has none, and its own row will say so."""

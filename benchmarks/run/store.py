@@ -186,6 +186,17 @@ class Store:
         return run
 
 
+def remove_results(
+    folder: files.PathLike,
+    methods: Collection[str] = (),
+    tracks: Collection[str] = (),
+    seed: int | None = None,
+) -> list[RunConfig]:
+    """Take the rows that match all that is given out of a folder's index, and return them."""
+    methods, tracks = ([one] if isinstance(one, str) else one for one in (methods, tracks))
+    return Store(folder).remove(methods, tracks, seed)
+
+
 def load_dialogues(folder: files.PathLike) -> "pd.DataFrame":
     """Every dialogue that `bench --record` kept of the folder's latest results, one to a row."""
     import pandas as pd

@@ -133,6 +133,14 @@ def test_a_file_reads_its_resources_and_its_package_as_after_a_plain_import(proj
     assert values("a/mine.py:Mine", "own/mine.py:Mine") == [3, 6]
 
 
+def test_a_folder_of_its_helpers_name_does_not_hide_an_edit(project):
+    sys.path.append("")
+    for value in (1, 2):
+        project({"model/mine.py": method("model.VALUE", "import model")})
+        project({"model/model.py": f"VALUE = {value}"})
+        assert values("model/mine.py:Mine") == [value]
+
+
 def test_a_checkpoint_opens_after_a_plain_import_and_the_callers_modules_come_back(project):
     sys.path.append(str(Path.cwd()))
     saving = "(self.task.folder / 'own.pickle').write_bytes(pickle.dumps(Mine))"
