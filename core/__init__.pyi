@@ -14,6 +14,7 @@ from .benchmarks.report import load_results as load_results
 from .benchmarks.report import write_report as write_report
 from .benchmarks.run.specs import from_class as from_class
 from .benchmarks.run.store import load_dialogues as load_dialogues
+from .benchmarks.run.store import remove_results as remove_results
 from .benchmarks.serving.barista import TrainedBarista as TrainedBarista
 from .benchmarks.shop import import_orders as import_orders
 from .benchmarks.suites import register_suite as register_suite
