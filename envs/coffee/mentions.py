@@ -20,6 +20,7 @@ _ALSO_CALLED = {
     "grande": ("medium",),
     "venti": ("large",),
 }
+_JOINS = (",", "or", "and")
 _BLANK = 0xF0000  # the first of Unicode's private characters, which no menu needs
 
 
@@ -66,13 +67,26 @@ class Lexicon:
             word: respelt(word, self._long_words.get(word[0], ()))
             for word in {*words} - self._words
         }
-        words = [slips.get(word, word) for word in words]
+        words = self._in_full([slips.get(word, word) for word in words])
         while start < len(words):
             lengths = sorted(self._lengths.get(words[start], ()), reverse=True)
             phrases = (" ".join(words[start : start + length]) for length in lengths)
             phrase = next(filter(self._meanings.__contains__, phrases), words[start])
             yield phrase, self._meanings.get(phrase)
             start += phrase.count(" ") + 1
+
+    def _in_full(self, words: list[str]) -> list[str]:
+        """Of "green, mint or black tea", "green tea, mint tea or black tea"."""
+        full, shared = list(words), ""
+        for at in reversed(range(len(words) - 1)):
+            word, following = words[at : at + 2]
+            if f"{word} {following}" in self._meanings:
+                shared = following
+            elif following in _JOINS and f"{word} {shared}" in self._meanings:
+                full.insert(at + 1, shared)
+            elif word not in _JOINS:
+                shared = ""
+        return full
 
     def own_wording(self, text: str) -> list[int] | None:
         """The factored action that `barista_words` words just so, however odd the menu's values."""
@@ -108,6 +122,8 @@ def _other_forms(phrase: str, slot: str) -> Iterator[str]:
     """Without stops, in the plural, "oat" for "oat milk", "Alder St" for "12 Alder Street"."""
     words = [word for word in phrase.split() if word not in STOPS]
     yield " ".join(words)
+    for at in range(1, len(words)):  # "nonfat milk"
+        yield " ".join(words[:at]) + " ".join(words[at:])
     yield from _ALSO_CALLED.get(phrase, ())
     if len(phrase) > 2:
         yield f"{phrase}s"

@@ -1,115 +1,81 @@
-"""The barista's free text as an action, and what the barista is told."""
+"""The barista's free text as an action. With what it imports, this is the game's `reader`."""
 
 from collections.abc import Collection
+from typing import Any
+
+import numpy as np
 
 from dialogym.arrays import Array
-from dialogym.envs.coffee import rules
+from dialogym.envs.coffee.briefing import instructions, notes, plain_reply, recap, tools
+from dialogym.envs.coffee.habits import TIMES
+from dialogym.envs.coffee.intent import intent_of
+from dialogym.envs.coffee.kernels import WORDINGS
 from dialogym.envs.coffee.mentions import lexicon
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.observation import CoffeeLayout
-from dialogym.envs.coffee.reply import ParsedReply, listing, parts_of, questions
-from dialogym.envs.coffee.rules import NONE
-from dialogym.envs.coffee.words import barista_words
+from dialogym.envs.coffee.reply import listing, parts_of
+from dialogym.envs.coffee.rules import NONE, Reply
+from dialogym.envs.coffee.words import customer_words
 from dialogym.envs.text.phrases import Unreadable, cue, plain
+from dialogym.envs.text.sentences import only, vocabulary
+from dialogym.envs.text.tools import chosen
 
-_PAY = cue(
-    r"pay|paying|paid|payment|check ?out|bill|invoice|total|cash|card|charge|settle|owe"
-    r"|comes to"
-    r"|ring (?:\w+ ){1,2}up|(?:thatll|that will|that would|thatd) be (?:\d+|all|two|three|four"
-    r"|five|six|seven|eight|nine|ten)|\d+ \. \d\d|[$€£¥]|dollars?|euros?|pounds|bucks"
-)
-_AS_BEFORE = cue(r"usual|same|as before|last time|as always")
-# Words that only hint at a familiar slot.
-_HINTS = {
-    "drink": cue(
-        r"(?:what|whatll|whatd) (?:\w+ ){1,4}(?:like(?! about)|get|have|having|want|order|be|make"
-        r"|fancy|drinking|mood|after|brew|fix|ordering|pour|prepare|do for you)"
-        r"|take your order|whats your order|(?:can|may) i help"
-    ),
-    "temperature": cue(r"temp|ice"),
-    "size": cue(r"(?:small|medium) (?:\S+ ){1,4}large|ounces|how much coffee"),
-    "address": cue(r"deliver|delivered|delivery|destination|location|drop off"),
-}
+__all__ = [
+    "call", "encode", "facts", "instructions", "notes", "plain_reply", "read", "recap",
+    "rewordable", "tools", "waste_a_turn",
+]  # fmt: skip
+_NO = cue(r"no|not|nope|nah|actually|rather|instead|dont|wrong")
+_YES = cue(r"yes|yeah|yep|yup|sure|right|exactly|correct|perfect|absolutely|spot on")
+_NUMBERS_AND_TIMES = cue(rf"\d+|two|three|usual|same|{'|'.join(TIMES)}")
 
 
 def read(text: str, layout: CoffeeLayout, observation: Array) -> list[int]:
     """The factored action that `text` stands for."""
-    menu = layout.menu
+    menu, settled = layout.menu, layout.settled(observation).tolist()
     if own := lexicon(menu).own_wording(text):
         return own
-    parts, settled = parts_of(text, menu), layout.settled(observation).tolist()
-    whole, asking = (ParsedReply(text, some, menu, settled) for some in (parts, questions(parts)))
-    if not whole.open and _PAY.search(whole.rest):
+    intent = intent_of(text, menu, settled)
+    still_open = {slot for slot, value in enumerate(settled) if value == NONE}
+    # "Did you say latte?" can only be settled by asking again.
+    doubted = intent.checks if layout.noisy and not (intent.suggested or intent.pays) else set()
+    asked = intent.asked or doubted
+    if sum(map(bool, [asked, intent.suggested, intent.pays])) > 1 or (
+        (asked or intent.suggested) and intent.alluded - asked - intent.suggested.keys()
+    ):
+        raise Unreadable("do one thing at a time: ask, suggest, or ask for payment")
+    if asked:
+        return _ask(menu, asked)
+    if intent.suggested:
+        return _suggest(menu, {s: min(own) for s, own in intent.suggested.items()}, still_open)
+    if intent.pays:
         return _action(menu, menu.pay)
-    if len(whole.open) == len(menu) and (order := _whole_order(whole) or _whole_order(asking)):
-        return _action(menu, menu.offer, order)
-    # In "You had a latte last time. Iced today?" the question is what counts.
-    return _one_step(asking if asking.asked or _news(asking) else whole, layout.noisy)
-
-
-def _whole_order(reply: ParsedReply) -> dict[int, int] | None:
-    for everyday in (False, True):
-        try:
-            values = reply.values(everyday)
-        except Unreadable:
-            continue
-        if [len(named) for named in values.values()] == [1] * len(reply.menu):
-            return {slot: min(named) for slot, named in values.items()}
-    return None
-
-
-def _news(reply: ParsedReply) -> dict[int, set[int]]:
-    """The values named for each slot. What is settled may be said back without being suggested."""
-    values = reply.values(everyday=False)
-    return {slot: named for slot, named in values.items() if named != {reply.settled[slot]}}
-
-
-def _one_step(reply: ParsedReply, noisy: bool) -> list[int]:
-    menu, news = reply.menu, _news(reply)
-    if unanswered := {slot for slot in reply.asked if len(news.get(slot, ())) != 1}:
-        return _ask(reply, unanswered)
-    if choices := {slot for slot, named in news.items() if len(named) > 1}:
-        return _ask(reply, choices)  # "Hot or iced?"
-    if news:
-        return _suggest(reply, {slot: min(named) for slot, named in news.items()})
-    if _PAY.search(reply.rest):
-        return _action(menu, menu.pay)
-    said_back = reply.values(everyday=False).keys()
-    if _AS_BEFORE.search(reply.rest) and not said_back:
-        raise Unreadable("to suggest an earlier order, name its values")
-    hinted = reply.named | reply.cued(_HINTS, reply.rest)
-    if hinted & reply.open or (hinted and not said_back):
-        return _ask(reply, hinted)
-    if said_back and noisy:
-        return _ask(reply, said_back)  # "Did you say latte?" can only be settled by asking again.
-    if not reply.open:
+    if not still_open:
         raise Unreadable('the order is complete, so say "Please pay"')
-    wanted = listing(menu, reply.open, "or")
+    if intent.as_before:
+        raise Unreadable("to suggest an earlier order, name its values in a question")
+    wanted = listing(menu, still_open, "or")
     raise Unreadable(f"ask for the {wanted}, or suggest a value on the menu")
 
 
-def _ask(reply: ParsedReply, slots: Collection[int]) -> list[int]:
-    menu = reply.menu
-    slots = reply.open.intersection(slots) or set(slots)
-    if not reply.asked:  # "And the size of your drink?"
-        slots = {slot for slot in slots if plain(menu.slots[slot]) != "drink"} or slots
-    if len(slots) > 1:
-        raise Unreadable(f"ask for one thing at a time, not for {listing(menu, slots, 'and')}")
-    return _action(menu, menu.ask(min(slots)))
-
-
-def _suggest(reply: ParsedReply, values: dict[int, int]) -> list[int]:
-    menu = reply.menu
-    if len(values) == 1:
+def call(
+    name: str, arguments: dict[str, Any], layout: CoffeeLayout, observation: Array
+) -> list[int]:
+    """The factored action of a call to one of `tools`."""
+    menu = layout.menu
+    if name == "pay":
+        return _action(menu, menu.pay)
+    if name == "ask":
+        return _action(menu, menu.ask(chosen("slot", arguments.get("slot"), menu.slots)))
+    pairs = list(arguments.items())
+    if name == "suggest" and "slot" in arguments:
+        pairs = [(arguments["slot"], arguments.get("value"))]
+    given = {chosen("slot", slot, menu.slots): value for slot, value in pairs}
+    values = {s: chosen(menu.slots[s], v, menu[menu.slots[s]]) for s, v in given.items()}
+    if name == "suggest" and len(values) == 1:
         return _action(menu, menu.suggest(min(values)), values)
-    if len(reply.open) < len(menu):
-        raise Unreadable("once part of the order is settled, suggest one value at a time")
-    missing = listing(menu, reply.open - values.keys(), "and")
-    raise Unreadable(f"suggest one value, or a whole order, which also needs the {missing}")
-
-
-def _action(menu: Menu, head: int, values: dict[int, int] | None = None) -> list[int]:
-    return [head, *((values or {}).get(slot, 0) for slot in range(len(menu)))]
+    if len(values) < len(menu):
+        raise _incomplete(menu, values)
+    return _action(menu, menu.offer, values)
 
 
 def waste_a_turn(layout: CoffeeLayout, observation: Array) -> list[int]:
@@ -118,43 +84,51 @@ def waste_a_turn(layout: CoffeeLayout, observation: Array) -> list[int]:
     return _action(menu, menu.pay if NONE in layout.settled(observation) else menu.offer)
 
 
-def notes(words: str, layout: CoffeeLayout, observation: Array) -> list[str]:
-    """The recognition score of each value that the customer has just named."""
-    if not layout.noisy:
-        return []
-    reply = rules.Reply(int(observation[layout["reply"]].argmax()))
-    if reply not in (rules.Reply.STATED, rules.Reply.CORRECTED):
-        return []
-    scores = zip(
-        layout.menu, layout.settled(observation), observation[layout["scores"]], strict=True
-    )
-    known = [f"{slot} {score:.2f}" for slot, value, score in scores if value != NONE]
-    return ["recognition scores: " + ", ".join(known)]
+def encode(action: list[int], layout: CoffeeLayout, action_mode: str) -> Any:
+    return np.array(action) if action_mode == "factored" else int(layout.menu.flatten(action))
 
 
-def instructions(layout: CoffeeLayout, observation: Array, terse: bool = False) -> str:
+def facts(words: str, layout: CoffeeLayout) -> set[Any]:
+    """What a customer's turn conveys, which any rewording must convey too."""
+    parts = list(lexicon(layout.menu).split(plain(words)))
+    undenied = {phrase for phrase, _ in parts_of(words, layout.menu)}
+    named = {(repr(meaning), phrase in undenied) for phrase, meaning in parts if meaning}
+    rest = " ".join(phrase for phrase, meaning in parts if not meaning)
+    stance = "no" if _NO.search(rest) else "yes" if _YES.search(rest) and not named else ""
+    return {*named, *_NUMBERS_AND_TIMES.findall(rest), stance}
+
+
+def rewordable(words: str, layout: CoffeeLayout) -> bool:
+    """Not so a remark, since `facts` cannot tell what one means."""
+    if not layout.remarks:
+        return True
     menu = layout.menu
-    whole = [0] * len(menu)
-    lines = [
-        "You are a barista taking an order. An order has one value for each of these:",
-        *(f"- {slot}: {', '.join(values)}" for slot, values in menu.items()),
-        "In each turn, say one short sentence that does one of these:",
-        f'- ask for one thing: "{barista_words(menu, [menu.ask(0), *whole])}"',
-        f'- suggest one value: "{barista_words(menu, [menu.suggest(0), *whole])}"',
-        "- suggest a whole order, only while nothing is settled: "
-        f'"{barista_words(menu, [menu.offer, *whole])}"',
-        f'- ask for payment, once all is settled: "{barista_words(menu, [menu.pay, *whole])}"',
-        "A suggestion with any wrong value gets a bare no, and settles nothing."
-        if terse
-        else "The customer confirms or corrects each value that you suggest, which settles it.",
-        f"An answer earns {rules.STATED_REWARD}, a rightly suggested value {rules.RIGHT_REWARD} "
-        f"and payment {rules.PAYMENT:g}. A wrong suggestion costs {rules.WRONG_COST}, anything "
-        f"else {rules.PUZZLE_COST}, and every turn {rules.TURN_COST}. You have {rules.MAX_TURNS} "
-        "turns. Customers often want what they had before.",
-    ]
-    if layout.noisy:
-        lines.append(
-            "You may mishear a value. A recognition score below 0.5 makes that likely, and you "
-            f"may ask again. Payment for a wrong order costs {rules.PAYMENT:g}."
-        )
-    return "\n".join(lines)
+    blanks = [NONE] + [0] * 2 * len(menu)
+    usual = [customer_words(menu, [one, way, *blanks]) for one in Reply for way in range(WORDINGS)]
+    rest = " ".join(phrase for phrase, meaning in lexicon(menu).split(plain(words)) if not meaning)
+    return only(rest, vocabulary(plain(" ".join([*usual, "please like make it lets go with"]))))
+
+
+def _ask(menu: Menu, slots: Collection[int]) -> list[int]:
+    if len(slots) > 1:
+        raise Unreadable(f"ask for one thing at a time, not for {listing(menu, slots, 'and')}")
+    return _action(menu, menu.ask(min(slots)))
+
+
+def _suggest(menu: Menu, values: dict[int, int], still_open: set[int]) -> list[int]:
+    if len(values) == len(still_open) == len(menu):
+        return _action(menu, menu.offer, values)
+    if len(values) == 1:
+        return _action(menu, menu.suggest(min(values)), values)
+    if len(still_open) < len(menu):
+        raise Unreadable("once part of the order is settled, suggest one value at a time")
+    raise _incomplete(menu, values)
+
+
+def _incomplete(menu: Menu, given: Collection[int]) -> Unreadable:
+    missing = listing(menu, set(range(len(menu))).difference(given), "and")
+    return Unreadable(f"suggest one value, or a whole order, which also needs the {missing}")
+
+
+def _action(menu: Menu, head: int, values: dict[int, int] | None = None) -> list[int]:
+    return [head, *((values or {}).get(slot, 0) for slot in range(len(menu)))]

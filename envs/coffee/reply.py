@@ -9,24 +9,31 @@ from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import NONE
 from dialogym.envs.text.denial import THING, affirmed
 from dialogym.envs.text.phrases import STOPS, Unreadable, cue, plain
+from dialogym.envs.text.sentences import sentences
 
 Part = tuple[str, Meaning | None]
 
 # Questions that ask for a familiar slot without its name.
 _QUESTIONS = {
-    "drink": cue(r"(?:what|which) (?:(?:kind|type|sort) of )?(?:coffee|beverage)"),
+    "drink": cue(r"(?:what|which) (?:(?:kind|type|sort) of )?(?:coffee|beverage)s?"),
     "temperature": cue(r"how (?:hot|warm|cold)|(?:hot|warm) or (?:cold|cool)|cold or (?:hot|warm)"),
     "size": cue(
         r"how (?:big|large|small|many ounces)|(?:what|which) cup"
         r"|(?:big|small|regular|large) or (?:a )?(?:big|small|regular|large)"
     ),
-    "address": cue(r"where|wheres|whereabouts|(?:what|which) (?:street|place|location)"),
+    "address": cue(
+        r"(?:^|(?<=[,:] )|(?<=and )|(?<=me )|(?<=know )|(?<=ask )|(?<=to )|(?<=so ))wheres?"
+        r"|where \?|whereabouts|(?:what|which) (?:street|place|location)"
+    ),
 }
 _LEADS_TO_A_NAME = re.compile(
     r"(?<!\S)(?:what|whats|which|how much|how many)"
     r"(?: (?:is|would be|about|the|your|kind|type|sort|of|preferred|delivery|cup))*$"
 )
-_SMALL_TALK = cue(r"(?:hot|warm|cold) (?:day|morning|weather|outside|out|welcome)|small talk")
+_SMALL_TALK = cue(
+    r"(?:hot|warm|cold) (?:day|morning|afternoon|evening|weather|outside|out|welcome)|small talk"
+)
+_FOR_EXAMPLE = re.compile(r"\be\.g\b\.?", re.I)
 # As values, these count only beside their slot's name or in a whole order.
 _EVERYDAY = cue(r"a|an|i|yes|no|ok|one|the|to|in|it|you|please|usual|same|any|none|whole")
 _LOOK_BACK = 8
@@ -34,7 +41,7 @@ _LOOK_BACK = 8
 
 def parts_of(text: str, menu: Menu) -> list[Part]:
     """The menu's phrases and the other words, without those that are denied."""
-    parts = list(lexicon(menu).split(plain(text)))
+    parts = list(lexicon(menu).split(plain(_FOR_EXAMPLE.sub("for example", text))))
     kept = affirmed([THING if meaning else words for words, meaning in parts])
     following = [words for words, _ in parts[1:]]
     for at, after in enumerate(following):
@@ -43,15 +50,10 @@ def parts_of(text: str, menu: Menu) -> list[Part]:
 
 
 def questions(parts: Iterable[Part]) -> list[Part]:
-    """Only the sentences that end in a question mark."""
-    found: list[Part] = []
-    sentence: list[Part] = []
-    for part in parts:
-        sentence.append(part)
-        if part[0] in ".?!":
-            found += sentence if part[0] == "?" else []
-            sentence = []
-    return found
+    """Only the sentences that ask."""
+    parts = list(parts)
+    each = sentences([THING if meaning else words for words, meaning in parts])
+    return [part for one in each if one.asks for part in parts[one.span]]
 
 
 def listing(menu: Menu, slots: Collection[int], conjunction: str) -> str:
@@ -71,9 +73,10 @@ class ParsedReply:
     def __init__(self, text: str, parts: list[Part], menu: Menu, settled: list[int]) -> None:
         self._text, self._parts, self.menu, self.settled = text, parts, menu, settled
         self.open = {slot for slot, value in enumerate(settled) if value == NONE}
+        self.words = " ".join(words for words, _ in parts)
         self.rest = " ".join(THING if meaning else words for words, meaning in self._parts)
         self.named: set[int] = set()
-        self.asked = self.cued(_QUESTIONS, " ".join(words for words, _ in parts))
+        self.asked = self.cued(_QUESTIONS, self.words)
         self._mentions: dict[int, dict[int, list[int]]] = {}  # by their place among the parts
         for at, (words, meaning) in enumerate(self._parts):
             if meaning:

@@ -7,7 +7,8 @@ from dialogym.envs.text.phrases import STOPS, cue
 
 THING, HOUR, DENIED = "_", "@", "~"  # Plain text holds none of them.
 CLAUSE_BREAK = re.compile(
-    r"(?<=[.,;:?!]) |(?<!anything)(?<!any day)(?<!any time) (?=but )"
+    r"(?<=[.;:?!]) |(?<=,) (?!(?<=_ , )_ (?:,|or|and) )"  # A list is denied whole.
+    r"|(?<!anything)(?<!any day)(?<!any time) (?=but )"
     r"| (?=(?:so|because|since|though|although|lets|how about|what about) )"
     r"| (?=and (?:i|id|would|can|could|prefer|\S+ (?:is|works)) )"
 )
@@ -26,7 +27,8 @@ _WHOLE_CLAUSE = cue(
     r"|is no|sold out|out of|is (?:out|off|full|taken|booked)|unavailable|unable|busy|away on"
     r"|bad|terrible|awful|worst|impossible|difficult|tricky|inconvenient|unacceptable|hate|dislike"
     r"|conflicts?|clash|clashes|decline|reject|refuse|disagree|too (?:early|late|soon|costly"
-    r"|expensive|hard)|hardly|barely|broken|tied up"
+    r"|expensive|hard)|hardly|barely|broken|tied up|tough|false|run out|ran out|no longer|none of"
+    r"|nothing (?:works|suits)"
 )
 _WHAT_FOLLOWS = cue(
     r"(?:not|no|nope|nah|neither|nor|without|instead of|in place of|than|except|other than|skip"

@@ -14,6 +14,7 @@ _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]"
 )
 _ACCENTS = re.compile("[\u0300-\u036f\ufe0f]")
+_DASH = re.compile(r"(?<=\S )[-–](?= )|--")
 _STAND_INS = {"\n": ".", "。": ".", "、": ",", "،": ",", "؟": "?", "।": ".", "—": ",", "&": "and"}
 
 
@@ -23,7 +24,7 @@ class Unreadable(Exception):
 
 def plain(text: str) -> str:
     """Words and stops between single spaces, without case, accents, apostrophes or markup."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", _DASH.sub(",", text)).casefold())
     return " ".join("".join(map(_spaced, unicodedata.normalize("NFC", bare))).split())
 
 

@@ -1,21 +1,21 @@
-"""Text in and text out for either game, as pure functions of what the agent can observe."""
+"""Text in and text out for any game with a reader, as pure functions of what the agent observes."""
 
-import re
-from types import ModuleType
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from dialogym import checks
 from dialogym.arrays import Array
-from dialogym.envs.coffee import reader as coffee
-from dialogym.envs.coffee.observation import CoffeeLayout
-from dialogym.envs.negotiation import reader as negotiation
-from dialogym.envs.text.phrases import Unreadable
+from dialogym.envs.games import GAMES
+from dialogym.envs.text.phrases import Unreadable, cue, plain
+from dialogym.envs.text.speech import Garbled, ToolCall, unwrapped
+from dialogym.envs.text.speech import spoken as spoken
+from dialogym.envs.text.tools import chosen
 
 MAX_CHARACTERS = 10_000
-# Language models think aloud, and go on to write the other side's lines.
-_NOT_SAID = re.compile(r"\A\s*<think>.*?</think>|\n\W{0,4}(?:customer|user)\W{0,4}:.*", re.I | re.S)
+MAX_WITH_REASONING = 1_000_000
+_THINKS_ALOUD = cue(
+    r"the (?:user|customer)s?|(?:^|[.,] |so |maybe )i should|i could (?:ask|suggest|accept)"
+    r"|they (?:want|wanted|said|ordered|usually|offered|proposed)|my (?:task|goal)|the rewards?"
+)
 
 
 class Reading(NamedTuple):
@@ -25,40 +25,47 @@ class Reading(NamedTuple):
     reason: str = ""
 
 
+def reader(layout: Any) -> Any:
+    """The module that knows the words of this layout's game."""
+    return GAMES.find(layout.game).load("reader")
+
+
 def read(text: str, layout: Any, observation: Array, action_mode: str = "flat") -> Reading:
-    """The action that an agent's reply stands for. Negotiation has one action mode only."""
+    """The action that an agent's reply stands for: a sentence, or a tool call in JSON."""
     if not isinstance(text, str):
         raise checks.validation_error("a reply", "text", text)
-    game, reason = _game(layout), ""
+    game, reason = reader(layout), ""
     try:
-        if len(words := spoken(text)) > MAX_CHARACTERS:
-            raise Unreadable(f"a reply may have {MAX_CHARACTERS:,} characters at most")
-        action = game.read(words, layout, observation)
+        if isinstance(said := _said(text), ToolCall):
+            names = [one["function"]["name"] for one in game.tools(layout)]
+            name = names[chosen("tool", said.name, names)]
+            action = game.call(name, said.arguments, layout, observation)
+        else:
+            action = game.read(said, layout, observation)
     except Unreadable as error:
         action, reason = game.waste_a_turn(layout, observation), str(error)
-    if game is negotiation:
-        return Reading(int(action), reason)
-    factored = action_mode == "factored"
-    return Reading(np.array(action) if factored else int(layout.menu.flatten(action)), reason)
+    return Reading(game.encode(action, layout, action_mode), reason)
 
 
-def spoken(text: str) -> str:
-    """A reply without the thoughts before it or the other side's lines after it."""
-    return _NOT_SAID.sub("", text).strip()
+def _said(text: str) -> str | ToolCall:
+    if isinstance(text, Garbled):
+        raise Unreadable(text.reason)
+    if len(text) > MAX_WITH_REASONING or len(words := spoken(text)) > MAX_CHARACTERS:
+        raise Unreadable(f"a reply may have {MAX_CHARACTERS:,} characters at most")
+    said = unwrapped(words)
+    if isinstance(said, str) and _THINKS_ALOUD.search(plain(said)):
+        raise Unreadable("leave out your reasoning, and give only what you say")
+    return said
 
 
 def annotate(words: str, layout: Any, observation: Array, reason: str = "") -> str:
     """The user's words, then in square brackets any recognition score and any `reason`."""
-    notes = _game(layout).notes(words, layout, observation)
+    notes = reader(layout).notes(words, layout, observation)
     notes += [f"not understood: {reason}"] if reason else []
     return " ".join([words, *(f"[{note}]" for note in notes)]).strip()
 
 
 def instructions(layout: Any, observation: Array, terse: bool = False) -> str:
     """The rules for a prompt, with the menu or with this dialogue's costs."""
-    text: str = _game(layout).instructions(layout, observation, terse)
+    text: str = reader(layout).instructions(layout, observation, terse)
     return text
-
-
-def _game(layout: Any) -> ModuleType:
-    return coffee if isinstance(layout, CoffeeLayout) else negotiation

@@ -39,13 +39,13 @@ class TextDialogue(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         super().__init__(env)
         self.layout, self._game = game.layout, game
         self._mode = "factored" if isinstance(game.action_space, spaces.MultiDiscrete) else "flat"
-        self.menu = menu = getattr(game, "menu", {})
+        self.menu = menu = game._lanes.menu or {}
         self._terse = bool(menu and game._lanes.state.house["terse"][0])
         self._observation: Array | None = None
         self.action_space = AnyText(MAX_CHARACTERS)
         # A customer may name a value of every slot, and a reason every slot.
         longest = sum(2 * len(slot) + max(map(len, menu[slot])) + 16 for slot in menu)
-        self.observation_space = AnyText(1000 + longest)
+        self.observation_space = AnyText(2000 + longest)
 
     @property
     def unwrapped(self) -> gym.Env[Any, Any]:

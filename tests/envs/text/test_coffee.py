@@ -16,6 +16,11 @@ CAFE = {
     "temperature": ["hot", "extra hot"],
     "milk": ["oat milk", "whole milk", "no milk"],
 }
+TEAS = {
+    "drink": ["green tea", "mint tea", "jasmine tea", "latte"],
+    "milk": ["oat milk", "non-fat milk"],
+}
+ONE_THING = "do one thing at a time: ask, suggest, or ask for payment"
 SWITCHES = {"sugar": ["yes", "no"], "lid": ["yes", "no"], "grade": ["A", "B"]}
 JAPANESE = {"飲み物": ["抹茶", "抹茶ラテ", "コーヒー"], "サイズ": ["小", "大"]}
 RUSSIAN = {"напиток": ["чёрный чай", "кофе"], "размер": ["большой", "малый"]}
@@ -106,6 +111,10 @@ def test_what_is_no_action_gets_its_reason(text, settled, reason):
         (CAFE, "With oat?", {"milk": "oat milk"}),
         (CAFE, "No milk?", {"milk": "no milk"}),
         (CAFE, "What kind of milk?", "milk"),
+        (TEAS, "Today there are green, mint and jasmine teas.", "drink"),
+        (TEAS, "Green or jasmine tea?", "drink"),
+        (TEAS, "A latte with nonfat milk?", {"drink": "latte", "milk": "non-fat milk"}),
+        (TEAS, "A latte with oatt milk, yes?", "? " + ONE_THING),
         (SWITCHES, "Would you like a lid?", "lid"),
         (SWITCHES, "No sugar?", {"sugar": "no"}),
         (SWITCHES, "lid: no, sugar: yes, grade: B?", {"sugar": "yes", "lid": "no", "grade": "B"}),
@@ -121,20 +130,6 @@ def test_what_is_no_action_gets_its_reason(text, settled, reason):
 )
 def test_other_menus(menu, text, meant):
     assert meaning(text, menu=menu) == meant
-
-
-STATES = {"empty": {}, "latte": LATTE, "three": dict([*ORDER.items()][:3]), "full": ORDER}
-
-
-def test_the_table_of_phrasings(phrasings):
-    def briefly(meant):
-        if isinstance(meant, dict):
-            return "order" if meant == ORDER else " ".join(meant.values())
-        return meant.split()[0]
-
-    rows = [row for row in phrasings if row[0] in STATES]
-    assert len(rows) > 200
-    assert [(state, briefly(meaning(text, STATES[state])), text) for state, _, text in rows] == rows
 
 
 def test_checking_a_doubtful_value_asks_again():

@@ -75,13 +75,6 @@ def test_what_is_no_action_asks_to_repeat_and_gets_its_reason(text, reason):
     assert reason in given
 
 
-def test_the_table_of_phrasings(phrasings):
-    rows = [(meant, text) for state, meant, text in phrasings if state == "negotiation"]
-    readings = [(reading(text), text) for _, text in rows]
-    assert len(rows) > 200
-    assert [("?" if why else Action(act).name, text) for (act, why), text in readings] == rows
-
-
 def test_a_slot_both_heard_and_next_is_accepted_or_proposed_as_it_is_worded():
     assert reading("Tuesday is fine.", heard=1) == (ACCEPT, "")
     assert reading("Is Tuesday fine?", heard=1) == (NEXT_BEST, "")

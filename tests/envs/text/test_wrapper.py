@@ -19,7 +19,10 @@ GAMES = [
     ("CoffeeOrder-v0", {}),
     ("CoffeeOrder-v0", {"action_mode": "factored", "error_rate": 0.2, "context": True}),
     ("CoffeeOrder-v0", {"menu": {"飲み物": ["抹茶", "コーヒー"]}, "render_mode": "ansi"}),
+    ("CoffeeOrder-v0", {"tips": True}),
+    ("CoffeeOrder-v0", {"remarks": True}),
     ("Negotiation-v0", {}),
+    ("Negotiation-v0", {"slots": 20, "action_mode": "free"}),
     ("Negotiation-v0", {"slots": 12, "user": "pu4"}),
 ]
 
@@ -80,6 +83,10 @@ def test_noisy_coffee_tells_its_scores():
 def test_instructions_follow_the_house():
     assert "bare no" in make(terse=True).reset()[1]["instructions"]
     assert "bare no" not in make().reset()[1]["instructions"]
+    assert "-0.7 for each wrong one" in make(rewards={"wrong": -0.7}).reset()[1]["instructions"]
+    assert "tip" in make(tips=True).reset()[1]["instructions"]
+    assert "whom an order is for" in make(remarks=True).reset()[1]["instructions"]
+    assert "Any time" in make("Negotiation-v0", action_mode="free").reset()[1]["instructions"]
 
 
 def test_a_copy_goes_on_from_the_same_turn():
