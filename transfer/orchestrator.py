@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,9 @@ import numpy as np
 
 from dialogym import checks
 from dialogym.agents.adapters import AsBatched
+from dialogym.agents.language.speaking import TEXT, TextMethod, text_task
+from dialogym.agents.language.voice import VoicedMethod
+from dialogym.agents.language.wrapping import MethodWrapper, transcript_of
 from dialogym.agents.protocol import Agent
 from dialogym.arrays import Array
 from dialogym.envs.engine.lanes import Lanes
@@ -18,6 +22,7 @@ from dialogym.errors import BudgetSpent, InputError
 from dialogym.transfer.failures import catch_failure
 from dialogym.transfer.rollouts import rollout, rollout_one
 from dialogym.transfer.seeds import Role
+from dialogym.transfer.side_by_side import side_by_side, targets_at_once
 from dialogym.transfer.task_split import PrivilegedInfo, TaskSplit
 
 MAX_LANES = 1000
@@ -65,7 +70,9 @@ class Evaluator:
             mode = split.definition.action_mode(wanted)
             checks.choice("action_mode on this track", mode, split.action_modes)
             self.task = split.task(mode, folder)
-            return factory(self.task, split.seeds.small(Role.METHOD), **(settings or {}))
+            told = text_task(self.task) if wanted == TEXT else self.task
+            method = factory(told, split.seeds.small(Role.METHOD), **(settings or {}))
+            return TextMethod(method, self.task) if wanted == TEXT else method
 
         with catch_failure("when it was built"):
             mode = getattr(factory, "action_mode", split.action_modes[0])
@@ -75,6 +82,9 @@ class Evaluator:
             self.batched = informed or hasattr(self.method, "new_agents")
             if not (self.batched or hasattr(self.method, "new_agent")):
                 raise InputError("a method needs new_agent(seed) or new_agents(seeds)")
+            self._threads = 1 if self.batched else targets_at_once(self.method)
+            if split.voice:
+                self.method = VoicedMethod(self.method, self.task, split.voice)
 
     def pretrain(self) -> None:
         """Let the method learn from the sources. Running into the budget just ends that."""
@@ -100,7 +110,8 @@ class Evaluator:
         chosen = np.arange(len(counts)) if targets is None else np.asarray(targets)
         tables, transcriber = [], _Transcriber(counts, record)
         self._reported: dict[str, list[float]] = {}
-        play = self._meet_together if self.batched else self._meet_in_turn
+        singly = self._meet_in_threads if self._threads > 1 else self._meet_in_turn
+        play = self._meet_together if self.batched else singly
         for table in play(chosen, counts, forget, transcriber):
             tables.append(table)
             if progress:
@@ -108,6 +119,8 @@ class Evaluator:
         dialogues = np.concatenate(tables, dtype=tables[0].dtype)
         order = np.lexsort((dialogues["number"], dialogues["target"]))
         means = {name: float(np.mean(own)) for name, own in self._reported.items() if own}
+        if isinstance(self.method, MethodWrapper):
+            means |= self.method.shares()
         return Episodes(dialogues[order], transcriber.samples(), means)
 
     def report(self) -> dict[str, float]:
@@ -148,8 +161,19 @@ class Evaluator:
                     scores = rollout(lanes, agent, active, number < learning, watch)
                     if forget or number == own.max() - 1:
                         self._retire(agent, active | (not forget))
-                transcriber.keep(scores)
+                transcriber.keep(scores, agent)
                 yield _table(lanes, lanes.state.lanes, group, number, scores)[active]
+
+    def _meet_in_threads(
+        self, chosen: Array, counts: Array, forget: bool, transcriber: "_Transcriber"
+    ) -> Iterator[Array]:
+        """Each target at its own pace. Lanes would all wait for the longest dialogue."""
+
+        def meet(target: int) -> Array:
+            own = copy(transcriber)  # It keeps its transcripts in the same list.
+            return next(self._meet_in_turn(np.array([target]), counts, forget, own))
+
+        return side_by_side(meet, chosen.tolist(), self.method)
 
     def _meet_in_turn(
         self, chosen: Array, counts: Array, forget: bool, transcriber: "_Transcriber"
@@ -171,7 +195,7 @@ class Evaluator:
                     scores.append(rollout_one(lanes, agent, number < learning, watch))
                     records.append(lanes.state.lanes.tobytes())
                     if watch:
-                        transcriber.keep(scores[-1:])
+                        transcriber.keep(scores[-1:], agent)
                     if forget or number == last:
                         self._retire(agent, _ONE_LANE)
             ended = np.frombuffer(b"".join(records), lanes.state.lanes.dtype)
@@ -209,9 +233,10 @@ class _Transcriber:
         ]
         return self._follow if self._open else None
 
-    def keep(self, scores: Sequence[float] | Array) -> None:
+    def keep(self, scores: Sequence[float] | Array, agent: Any) -> None:
         for lane, sample, transcript in self._open:
-            self._kept.append({**sample, "score": float(scores[lane]), "lines": transcript.lines})
+            lines = transcript_of(agent, transcript.lines, lane)
+            self._kept.append({**sample, "score": float(scores[lane]), "lines": lines})
 
     def samples(self) -> list[dict[str, Any]]:
         return sorted(self._kept, key=lambda sample: (sample["target"], sample["number"]))

@@ -1,10 +1,12 @@
+import asyncio
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from dialogym.agents.language.method import language_method
+from dialogym.agents.language.method import LanguageAgent, language_method
 from dialogym.benchmarks.check.checking import check
 from dialogym.benchmarks.tracks import load_track
 from dialogym.errors import InputError
@@ -95,10 +97,48 @@ def test_it_keeps_the_protocols_rules(chat, track):
     assert {one.verdict for one in check(language_method(chat), [track], dialogues=3)} == {"kept"}
 
 
+def test_an_async_callable_is_called_side_by_side_on_one_loop():
+    loops, both = set(), asyncio.Barrier(2)
+
+    async def chat(messages):
+        loops.add(asyncio.get_running_loop())
+        await asyncio.wait_for(both.wait(), 30)  # Only two targets at once can pass.
+        return barista(messages)
+
+    assert meet(language_method(chat))["score"] == pytest.approx(meet(LastOrder)["score"])
+    assert len(loops) == 1
+
+
+def test_a_429_is_retried_and_no_answer_costs_a_turn():
+    class Busy(Exception):
+        status_code, response = 429, SimpleNamespace(headers={"retry-after": "0"})
+
+    script = [Busy(), None, "Which drink?", "Hot or iced?", "Size?", "Where to?", "Please pay."] * 2
+
+    def chat(messages):
+        if isinstance(reply := script.pop(0), Exception):
+            raise reply
+        return reply
+
+    assert meet(language_method(chat), learning=1)["score"] == pytest.approx([0.9, 0.9])
+
+
+def test_a_negotiation_is_remembered_with_the_systems_own_costs():
+    assert "[your costs were " in prompts(negotiator, "negotiation-cold")[-1][0]["content"]
+
+
+def test_an_agent_can_be_built_without_a_method():
+    class Own:
+        def __init__(self, task, seed):
+            self.new_agent = lambda seed: LanguageAgent(task, barista)
+
+    assert meet(Own)["score"] == pytest.approx(meet(LastOrder)["score"])
+
+
 def test_mistakes_are_named():
     with pytest.raises(InputError, match="chat must be a callable"):
         language_method("a model's name")
-    with pytest.raises(MethodFailed, match="dialogue 0: a reply must be text; got None"):
-        meet(language_method(lambda messages: None))
+    with pytest.raises(MethodFailed, match="a reply must be text; got 3"):
+        meet(language_method(lambda messages: 3))
     with pytest.raises(MethodFailed, match="remembered must be a whole number"):
         meet(language_method(barista), remembered=-1)

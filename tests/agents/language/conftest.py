@@ -1,0 +1,58 @@
+import threading
+from collections import Counter
+
+import pytest
+
+from dialogym.benchmarks.stand_in import StandIn
+
+KEY = "sk-test-6c1f0e5d9b"
+
+
+class Endpoint(StandIn):
+    """It counts what it answers. `fault(number, request, answer, handler)` may spoil a response."""
+
+    def __init__(self):
+        super().__init__()
+        self.requests, self.keys, self.answered = [], set(), Counter()
+        self.in_flight = self.peak = 0
+        self.fault = lambda number, request, answer, handler: answer
+        self.lock = threading.Lock()
+
+    def method(self, *settings):
+        return ",".join(["chat,model=stand-in", f"url={self.url}", *settings])
+
+    def respond(self, request, handler):
+        with self.lock:
+            self.requests.append(request)
+            self.keys.add(handler.headers["Authorization"])
+            self.in_flight += 1
+            number, self.peak = len(self.requests), max(self.peak, self.in_flight)
+        threading.Event().wait(self.latency)
+        answer = self.fault(number, request, self.completion(request), handler)
+        with self.lock:
+            self.in_flight -= 1
+            if isinstance(answer, str | dict):
+                usage = answer.get("usage", {}) if isinstance(answer, dict) else {}
+                self.answered.update({"calls": 1, **usage})
+        if isinstance(answer, tuple):
+            handler.send(answer[0], answer[1], **{"Retry-After": "0.01"})
+        elif answer is None:
+            handler.close_connection = True
+        else:
+            handler.send(200, answer)
+
+    def handle_error(self, *_):  # A client that is killed hangs up.
+        pass
+
+
+@pytest.fixture(autouse=True)
+def key(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    return KEY
+
+
+@pytest.fixture
+def endpoint(monkeypatch):
+    with Endpoint() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)  # Nothing may reach the default host.
+        yield server

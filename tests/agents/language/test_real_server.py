@@ -1,0 +1,51 @@
+"""`chat` with a server and a model that others made. The first run downloads about 730 MB."""
+
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from urllib.request import urlopen
+
+import pytest
+
+from dialogym import bench, make_track
+
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+@pytest.fixture
+def url():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", MODEL]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
+    with subprocess.Popen(command) as server:
+        try:
+            while server.poll() is None:
+                with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health"):
+                    break
+                time.sleep(1)
+            assert server.poll() is None
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+@pytest.mark.slow
+def test_a_real_model_behind_a_real_server_completes_a_run(url, tmp_path):
+    budgets = {"sources": 2, "source_dialogues": 2, "targets": 1, "learning": 1}
+    tracks = [
+        make_track({"name": game, "game": game, "seeds": 1, "budgets": budgets})
+        for game in ("coffee", "negotiation")
+    ]
+    method = f"chat,model={MODEL},url={url},tools=false,temperature=0,max_tokens=24,concurrency=1"
+    board = bench(tracks, [method], out=tmp_path)
+    runs = [run for run in board.runs if run.config.method.startswith("chat")]
+    assert [run.error for run in runs] == [None, None]
+    for run in runs:
+        print(run.mean(), run.reported, *run.transcripts[0]["lines"], sep="\n")
+        assert run.reported["calls"] == run.mean("length")
+        assert run.reported["prompt_tokens"] > 100 * run.reported["calls"]
+        assert 0 < run.reported["completion_tokens"] <= 24 * run.reported["calls"]
