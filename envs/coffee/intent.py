@@ -51,7 +51,8 @@ _FILLERS = vocabulary(
     " perhaps size of delivered yes no"
 )
 _ANYTHING = cue(
-    r"(?:(?:what|which)(?! (?:youd?|i|we) )|whats|whatll|whatd|(?:me|know) (?:what|which)) (?:(?:one|else"
+    r"(?:(?:what|which)(?! (?:youd?|i|we) )|whats|whatll|whatd|(?:me|know) (?:what|which))"
+    r" (?:(?:one|else"
     r"|would|will|do|can|could|shall|should|may|are|is|you|youd|i|we|it|feel|feeling|in|the|going"
     r"|to|takes|your) ){1,5}(?:like(?! about)|get|have|having|want|order|be|make"
     r"|fancy|drinking|mood|after|brew|fix|ordering|pour|prepare|prefer|craving|whip|do for you)"
