@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from dialogym.benchmarks.check.checking.checking import RULES, check
+from dialogym.benchmarks.check.checking import RULES, check
 from dialogym.benchmarks.methods import METHODS
 from dialogym.benchmarks.run.specs import from_class
 from dialogym.errors import InputError
