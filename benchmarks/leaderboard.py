@@ -10,6 +10,7 @@ from typing import Any
 
 from dialogym import checks, files
 from dialogym.benchmarks import scoring
+from dialogym.benchmarks.metering import run_metered
 from dialogym.benchmarks.published import beside, runs_for
 from dialogym.benchmarks.run.bundle import set_aside
 from dialogym.benchmarks.run.engines import Running, in_this_process, run_all
@@ -112,7 +113,8 @@ def bench(
         missing = [(plan, n) for plan, n in wanted if not done[_key(plan.config, n)]]
         groups = _groups(missing, command, partial(_options, store, record, set() if pdb else None))
         report(len(wanted) - len(missing), len(wanted))
-        finished = stack.enter_context(closing(run_all(groups, jobs, scheduler, timeout, running)))
+        engine = partial(run_all, jobs=jobs, scheduler=scheduler, timeout=timeout, running=running)
+        finished = stack.enter_context(closing(run_metered(engine, groups, list(done.values()))))
         for count, run in enumerate(finished, len(wanted) - len(missing) + 1):
             if store:
                 store.save(run)

@@ -3,7 +3,7 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -62,6 +62,19 @@ def command(
         bool, typer.Option("--record", help="Keep every dialogue in --out, as JSON Lines.")
     ] = False,
     pdb: Pdb = False,
+    voice: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SETTINGS",
+            help="Let a model reword the users' turns: model=NAME,url=URL,persona=TEXT.",
+        ),
+    ] = None,
+    estimate: Annotated[
+        bool,
+        typer.Option(
+            "--estimate", help="Print a language model's calls and tokens, and make no request."
+        ),
+    ] = False,
     report: Annotated[bool, typer.Option(help="Write the report into --out.")] = True,
     json: Json = False,
 ) -> None:
@@ -74,12 +87,25 @@ def command(
 
     # `--method` takes several words, so it may have swallowed tracks that follow it.
     swallowed = [w for w in method or [] if "=" not in w and (names_a_track(w) or w in SUITES)]
+    chosen: list[Any] = [*(tracks or []), *swallowed]
+    methods = [word for word in method or [] if word not in swallowed]
+    if voice is not None:
+        from dialogym.benchmarks.voices import with_voice
+
+        chosen = with_voice(chosen, voice)
     with console.stdout_diverted():
+        if estimate:
+            from dialogym.benchmarks import estimating
+            from dialogym.cli.estimate import print_estimate
+
+            size: dict[str, Any] = {"seeds": seeds, "targets": targets, "forget": forget}
+            print_estimate(estimating.estimate(chosen, methods, seed=seed, **size), json)
+            return
         try:
             with console.progress("bench", live=not pdb) as progress:
                 board = bench(
-                    [*(tracks or []), *swallowed],
-                    [word for word in method or [] if word not in swallowed],
+                    chosen,
+                    methods,
                     seeds=seeds,
                     seed=seed,
                     jobs=jobs or (1 if pdb else None),
