@@ -52,4 +52,9 @@ register_suite(
     ["coffee-discovery", "negotiation-calendar", "coffee-remarks"],
     "synthetic users with whom counting is not enough: exploring, remembering and listening",
 )
+register_suite(
+    "language",
+    _of("language", "mixed drift remarks calendar"),
+    "small tracks for language models, of synthetic users",
+)
 SUITES.seal()

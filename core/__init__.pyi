@@ -1,3 +1,4 @@
+from .agents.language.memories import PastDialogue as PastDialogue
 from .agents.language.method import language_method as language_method
 from .agents.protocol import Step as Step
 from .agents.protocol import Task as Task
@@ -5,6 +6,7 @@ from .agents.protocol import Turn as Turn
 from .agents.seats import Seat as Seat
 from .agents.seats import UserSeat as UserSeat
 from .benchmarks.check.checking import check as check
+from .benchmarks.estimating import estimate as estimate
 from .benchmarks.leaderboard import bench as bench
 from .benchmarks.methods import register_method as register_method
 from .benchmarks.metrics import Metric as Metric
@@ -25,6 +27,7 @@ from .benchmarks.tracks.populations import Population as Population
 from .benchmarks.tracks.track import Track as Track
 from .benchmarks.tracks.track import register_population as register_population
 from .benchmarks.verifying import verify as verify
+from .benchmarks.voices import with_voice as with_voice
 from .envs.game import Game as Game
 from .envs.games import register_game as register_game
 from .envs.meta import MetaEpisode as MetaEpisode
