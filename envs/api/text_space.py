@@ -35,8 +35,8 @@ def _flatten_space(space: AnyText) -> spaces.Box:
     return spaces.Box(0, _OTHERS + sys.maxunicode, (space.max_length,), np.int32)
 
 
-@spaces.flatten.register(AnyText)  # type: ignore[misc]
-def _flatten(space: AnyText, text: str) -> Array:
+@spaces.flatten.register(AnyText)
+def _flatten(space: AnyText, text: str) -> Array:  # type: ignore[misc]
     if text not in space:
         raise checks.validation_error("text", f"at most {space.max_length:,} characters", text)
     codes = np.full(space.max_length, _PADDING, np.int32)
@@ -47,8 +47,8 @@ def _flatten(space: AnyText, text: str) -> Array:
     return codes
 
 
-@spaces.unflatten.register(AnyText)  # type: ignore[misc]
-def _unflatten(space: AnyText, codes: Array) -> str:
+@spaces.unflatten.register(AnyText)
+def _unflatten(space: AnyText, codes: Array) -> str:  # type: ignore[misc]
     return "".join(
         space.character_list[code] if code < _PADDING else chr(code - _OTHERS)
         for code in map(int, codes[codes != _PADDING])

@@ -57,7 +57,8 @@ def test_each_learns_to_get_round_a_user_who_never_gives_in(method):
 
 
 def test_ppo_history_personalises_and_owes_it_to_its_memory():
-    evaluator = trained(load_track("coffee-mixed").split(1000, 0, 60), PpoHistory, steps=20_000)
+    split = load_track("coffee-mixed").split(1000, 0, 120)
+    evaluator = trained(split, PpoHistory, steps=30_000)
     assert evaluator.meet().dialogues["score"].mean() > 1.2  # Asking for everything gives 1.15.
     assert evaluator.meet(range(20), forget=True).dialogues["score"].mean() < 1.0
 

@@ -47,8 +47,8 @@ class Ppo(Sb3Method):
 
     def _untrained(self, sampler: TaskSampler) -> Any:
         model, space = super()._untrained(sampler), self.task.action_space
-        discrete = isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
-        if discrete and self.algorithm.__name__.endswith("PPO"):  # TRPO looks inside SB3's own.
+        is_ppo = type(model).__name__.endswith("PPO")  # TRPO looks inside SB3's own distributions.
+        if is_ppo and isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
             model.policy.action_dist = PaddedCategorical(space)
         return model
 

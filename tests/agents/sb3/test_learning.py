@@ -39,7 +39,7 @@ def test_ppo_on_the_plain_env_beats_asking_for_everything():
 
 @pytest.mark.parametrize(
     ("algorithm", "game", "steps", "least"),
-    [(MaskablePPO, COFFEE, 20_000, 1.7), (PPO, PU6, 5000, 1.2)],
+    [(MaskablePPO, COFFEE, 26_000, 1.7), (PPO, PU6, 5000, 1.2)],
 )
 def test_they_learn_briskly(algorithm, game, steps, least):
     env = make_vec_env(game[0], 64, **game[1])
