@@ -44,7 +44,7 @@ _FOR_A_WHILE = _any_of(
 _VALUE = "\0"
 
 
-class Meaning(NamedTuple):
+class HeardRemark(NamedTuple):
     kind: RemarkKind = RemarkKind.PLAIN
     companion: int = NONE
     slot: int = NONE
@@ -62,7 +62,7 @@ class KeywordReader:
         self._places = {value.lower(): place for value, place in places.items()}
         self._values = _any_of("|".join(map(re.escape, sorted(places, key=len, reverse=True))))
 
-    def greeting(self, text: str, companions: list[re.Pattern[str]]) -> Meaning:
+    def greeting(self, text: str, companions: list[re.Pattern[str]]) -> HeardRemark:
         """Anyone who is introduced is added to `companions`."""
         text, slot, value = self._without_value(text)
         # A sentence with a value is an aside or an amendment, and says nothing else.
@@ -70,25 +70,25 @@ class KeywordReader:
         who = next((at for at, known in enumerate(companions) if known.search(rest)), NONE)
         if who == NONE and len(companions) < COMPANIONS and (new := _INTRODUCTION.search(rest)):
             companions.append(_any_of(f"my {new[1].strip()}|{new[2]}"))
-            return Meaning(RemarkKind.COMPANION, len(companions) - 1)
+            return HeardRemark(RemarkKind.COMPANION, len(companions) - 1)
         if who != NONE and _LATEST.search(rest):
-            return Meaning(RemarkKind.COMPANIONS_LAST, who, slot, value)
+            return HeardRemark(RemarkKind.COMPANIONS_LAST, who, slot, value)
         if who != NONE:
-            return Meaning(RemarkKind.COMPANION, who)
+            return HeardRemark(RemarkKind.COMPANION, who)
         if _TWO_BACK.search(rest):
-            return Meaning(RemarkKind.BEFORE_LAST, NONE, slot, value)
+            return HeardRemark(RemarkKind.BEFORE_LAST, NONE, slot, value)
         if _LATEST.search(rest):
-            return Meaning(RemarkKind.LAST, NONE, slot, value)
-        return Meaning()
+            return HeardRemark(RemarkKind.LAST, NONE, slot, value)
+        return HeardRemark()
 
-    def farewell(self, text: str) -> Meaning:
+    def farewell(self, text: str) -> HeardRemark:
         text, slot, value = self._without_value(text)
         if slot == NONE:
-            return Meaning()
+            return HeardRemark()
         if not (number := _NUMBER.search(text)):
-            return Meaning(RemarkKind.FOR_GOOD, NONE, slot, value)
+            return HeardRemark(RemarkKind.FOR_GOOD, NONE, slot, value)
         kind = RemarkKind.FOR_A_WHILE if _FOR_A_WHILE.search(text) else RemarkKind.LATER
-        return Meaning(kind, NONE, slot, value, (_NUMBERS | _ORDINALS)[number[0].lower()])
+        return HeardRemark(kind, NONE, slot, value, (_NUMBERS | _ORDINALS)[number[0].lower()])
 
     def _without_value(self, text: str) -> tuple[str, int, int]:
         """The text with a mark in place of any value, and the slot and place of the last."""

@@ -43,11 +43,16 @@ class Tippers(Habits):
             raise InputError("a population of tippers needs tips: set rules.tips to true")
         super().prepare(lanes, budgets, folder)
 
-    def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
-        # Spawned streams, since the usuals have taken the first draws of their parents.
+    def drinks(self, seeds: Seeds, menu: Menu) -> Array:
+        """One replicate's directions, a row for each drink."""
+        # Spawned streams, here and below, since the usuals take the first draws of their parents.
         world = seeds.rng(Role.POPULATION).spawn(1)[0]
         drinks = world.normal(size=(menu.sizes[DRINK], self.dimensions))
         drinks *= self.length / np.linalg.norm(drinks, axis=1, keepdims=True)
+        return drinks
+
+    def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
+        drinks = self.drinks(seeds, menu)
         sides = super().draw(seeds, sources, targets, menu)
         known, unknown = (
             [self._tipper(one, drinks, rng.spawn(1)[0]) for one, rng in zip(*side, strict=True)]

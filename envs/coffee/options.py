@@ -45,4 +45,6 @@ RULES = tuple(
 
 def split_last(arguments: tuple[Any, ...], last: Any) -> tuple[tuple[Any, ...], Any]:
     """The options that were given by position, and the one argument that may follow them."""
-    return (arguments[:-1], arguments[-1]) if len(arguments) > _POSITIONAL else (arguments, last)
+    if len(arguments) == _POSITIONAL + 1:
+        return arguments[:-1], arguments[-1]
+    return arguments, last

@@ -8,6 +8,7 @@ import pytest
 from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.coffee.customers import Customer
 from dialogym.envs.coffee.menu import Menu
+from dialogym.envs.coffee.rules import Rewards
 from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.order_histories import take_orders
 from dialogym.transfer.references.coffee import AskAll, LastOrder, MostFrequent, Oracle, Popular
@@ -15,7 +16,9 @@ from dialogym.transfer.seeds import Seeds
 from dialogym.transfer.task_split import TaskSplit
 
 TRACKS = ["cold", "mixed", "drift", "context", "noisy", "terse", "large"]
+PAPER = Rewards(turn=-0.05, stated=0.1, right=0.3, wrong=-0.2, payment=1)
 DEFAULT = (6, 2, 3, 8)
+LESS_EFFORT = {"stated": -0.1, "wrong": -0.1, "right": 0}
 
 
 def shop(sizes, sources, targets, times=None, **rules):
@@ -44,14 +47,14 @@ def every_order(sizes):
     return list(itertools.product(*map(range, sizes)))
 
 
-def optimum(sizes, orders, terse):
+def optimum(sizes, orders, terse, rewards=PAPER):
     """The best mean return of any policy, from the rules alone, by trying every action."""
     counts, slots = Counter(map(tuple, orders)), range(len(sizes))
 
     @cache
     def best(possible, still_open):
         if not still_open:
-            return 0.95 * sum(counts[order] for order in possible)
+            return (rewards.payment + rewards.turn) * sum(counts[order] for order in possible)
         acts = [{slot: value} for slot in still_open for value in [None, *range(sizes[slot])]]
         if len(still_open) == len(sizes):
             acts += [dict(enumerate(order)) for order in every_order(sizes)]
@@ -63,10 +66,11 @@ def optimum(sizes, orders, terse):
             asked = None in act.values()
             wrong = 0 if asked else sum(order[slot] != value for slot, value in act.items())
             reply = tuple(order[slot] for slot in act)
-            reward = 0.1 if asked else 0.3 * (len(act) - wrong) - 0.2 * wrong
+            guessed = rewards.right * (len(act) - wrong) + rewards.wrong * wrong
+            reward = rewards.stated if asked else guessed
             if terse and wrong:
-                reply, reward = "no", -0.2
-            total += counts[order] * (reward - 0.05)
+                reply, reward = "no", rewards.wrong
+            total += counts[order] * (reward + rewards.turn)
             replies.setdefault(reply, []).append(order)
         if list(replies) == ["no"]:
             return -np.inf
@@ -191,3 +195,19 @@ def test_diaries_hold_every_order_in_turn_however_many_a_source_has():
     taken = take_orders(split.task("factored"), sources, sources.remaining)
     assert np.array_equal(taken.orders, np.concatenate(histories))
     assert np.array_equal(np.bincount(taken.customers), split.source_dialogues)
+
+
+@pytest.mark.parametrize("rewards", [LESS_EFFORT, {"turn": -1}, {"stated": 0.25, "wrong": -1}])
+@pytest.mark.parametrize("sizes", [(5,), (3, 4), (2, 3, 2)])
+def test_planners_reach_the_optimum_of_any_rewards(sizes, rewards):
+    orders = skewed(sizes, 0)
+    split = shop(sizes, [orders], [orders], rewards=rewards)
+    best = optimum(sizes, orders, False, Rewards(**rewards))
+    assert [score(split, Oracle), score(split, Popular)] == pytest.approx([best, best])
+
+
+def test_doubt_ends_even_where_turns_are_free():
+    orders = every_order((4, 4)) * 20
+    dialogues = play(shop((4, 4), [orders], [orders], error_rate=0.2, rewards={"turn": 0}), AskAll)
+    assert dialogues["success"].mean() > 0.95
+    assert dialogues["length"].mean() < 8

@@ -37,9 +37,11 @@ class TipModel(NamedTuple):
         return cls(ndtr(SCORES), np.zeros(drinks), np.zeros((drinks, 1)), 1.0, (1.0, 1.0))
 
     def scores(self, tips: Array) -> Array:
-        """A tip that many gave gets the middle of their ranks."""
+        """A tip that many gave gets the mean score of their ranks."""
         tips_at, which = np.unique(self.quantiles, return_inverse=True)
-        scores: Array = np.interp(tips, tips_at, np.bincount(which, SCORES) / np.bincount(which))
+        density = np.exp(-(SCORES**2) / 2)
+        means = np.bincount(which, density * SCORES) / np.bincount(which, density)
+        scores = np.interp(tips, tips_at, means)
         return np.where(np.isnan(tips), np.nan, scores)
 
     def tastes(self, scores: Array) -> tuple[Array, Array]:
