@@ -4,7 +4,7 @@ from functools import cache
 import pytest
 
 from dialogym.agents.coffee.attentive import AttentiveBarista
-from dialogym.agents.coffee.keywords import KeywordReader, Keywords, HeardRemark
+from dialogym.agents.coffee.keywords import HeardRemark, KeywordReader, Keywords
 from dialogym.benchmarks.tracks import load_track
 from dialogym.benchmarks.tracks.talkers import Talkers
 from dialogym.envs.coffee.menu import Menu
