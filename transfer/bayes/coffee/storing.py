@@ -26,7 +26,7 @@ def unpack_prior(arrays: Mapping[str, Array], learned_on: Menu, menu: Menu) -> C
     """Damaged arrays raise a `KeyError`, a `TypeError` or a `ValueError`."""
     kinds = arrays["temperaments"].astype(TEMPERAMENT, casting="equiv").ravel()
     tastes = {
-        name: _tastes(*(arrays[f"{name}_{part}"] for part in _OF_TASTES), learned_on, menu)
+        name: _tastes(learned_on, menu, *(arrays[f"{name}_{part}"] for part in _OF_TASTES))
         for name in ("usuals", "whims")
     }
     return CustomerPrior(
@@ -38,7 +38,7 @@ def unpack_prior(arrays: Mapping[str, Array], learned_on: Menu, menu: Menu) -> C
     )
 
 
-def _tastes(shares: Array, odds: Array, seen: Array, old: Menu, new: Menu) -> Tastes:
+def _tastes(old: Menu, new: Menu, shares: Array, odds: Array, seen: Array) -> Tastes:
     """A new value is as likely as its slot's rarest. Orders with a withdrawn value are dropped."""
     shares = _positive(shares, -1)
     odds = _positive(odds, sum(old.sizes), len(shares))

@@ -61,7 +61,7 @@ class TipModel(NamedTuple):
         gains = np.zeros_like(centre)
         for node, weight in zip(_NODES, _WEIGHTS, strict=True):
             lead = np.interp(centre + node * spread, SCORES, self.quantiles) - usual_tips[:, None]
-            gains += weight * (lead + visits[:, None] * lead.clip(0))
+            gains += weight * (lead + visits[:, None] * np.maximum(lead, 0))
         return gains
 
 
