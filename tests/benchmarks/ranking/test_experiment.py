@@ -160,7 +160,7 @@ def test_one_turn_is_shown_with_each_models_values(cli, cafe):
     [
         (["--method", "petl"], "method must be one of petal, "),
         (["--method", "petal,speed=1"], "has no 'speed'"),
-        (["--method", "petal,rate=fast"], "rate must be a number"),
+        (["--method", "petal,rate=fast"], "rate must be a finite number"),
         (["--method", "petal,rate=900"], "petal,rate=900: PETAL diverged at the learning rate 900"),
         (["--method", "all", "--against", "sim"], "against must be one of all, "),
         (["--show", 9999], "the turn to show must be a whole number from 1 to 48"),
