@@ -137,6 +137,7 @@ register_method("maskable-ppo", _SB3 + "MaskablePpo", (), "PPO with action masks
 register_method("dqn", _SB3 + "Dqn", (), "DQN, which goes on learning with each target", **_NEURAL)
 register_method("ppo-history", _SB3 + "PpoHistory", (), "PPO that sees a summary of past dialogues", **_NEURAL)
 register_method("rl2", _SB3 + "Rl2", (), "recurrent PPO whose memory spans a user's dialogues", **_NEURAL)
+register_method("ppo-tasting", "dialogym.benchmarks.pretrained:PpoTasting", COFFEE, "PPO that learns when and what to let a customer try; needs tips", extra="sb3", most_seeds=3, note="capped by default at 3 seeds")
 register_method("chat", "dialogym.agents.language.method:ChatMethod", BOTH, "a chat model behind an OpenAI-compatible endpoint", extra="llm", set_by_tracks=False)
 # fmt: on
 METHODS.seal()

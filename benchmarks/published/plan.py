@@ -13,9 +13,10 @@ from dialogym.benchmarks.tracks.loading import TRACKS
 from dialogym.errors import DialogymError
 
 COMMAND = "make publish"
-# These take minutes a seed, so they run on a few tracks only.
+# These take much longer than the others, so they run on a few tracks only.
+NEURAL = ("ppo", "maskable-ppo", "dqn", "ppo-history", "rl2")
 NEURAL_TRACKS = ("coffee-mixed", "negotiation-cold", "people-charging", "hard")
-VARIANTS: dict[str, list[str]] = {}
+FURTHER = {"coffee-discovery": ["bayes,greedy=true", "ppo-tasting"]}
 FORGETTING = ("negotiation-calendar", "language")
 
 
@@ -28,13 +29,13 @@ class Batch(NamedTuple):
 def batches() -> Iterator[Batch]:
     """On every track of a built-in suite, every method that needs no extra and can play it."""
     for track in dict.fromkeys(expand(SUITES.built_in)):
-        extras = ["", "sb3"] if track in expand(NEURAL_TRACKS) else [""]
         methods = [
             name
             for name, entry in METHODS.built_in.items()
-            if entry.plays(TRACKS[track].game) and entry.extra in extras and not entry.role
+            if entry.plays(TRACKS[track].game) and not (entry.extra or entry.role)
         ]
-        yield Batch(track, methods + VARIANTS.get(track, []))
+        methods += NEURAL if track in expand(NEURAL_TRACKS) else ()
+        yield Batch(track, methods + FURTHER.get(track, []))
         if track in expand(FORGETTING):
             yield Batch(track, ["bayes"], forget=True)
 
