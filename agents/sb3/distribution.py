@@ -16,7 +16,7 @@ class PaddedCategorical(MultiCategoricalDistribution):
     It serves masked policies too, and has no weights, so a model is saved and loaded without it.
     """
 
-    def __init__(self, space: spaces.Discrete[Any] | spaces.MultiDiscrete[Any]) -> None:
+    def __init__(self, space: "spaces.Discrete[Any] | spaces.MultiDiscrete[Any]") -> None:
         sizes = np.ravel(space.nvec if isinstance(space, spaces.MultiDiscrete) else space.n)
         super().__init__(sizes.tolist())
         self._shape = space.shape or ()
