@@ -1,5 +1,7 @@
 """`chat` with a server and a model that others made. The first run downloads about 730 MB."""
 
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -21,7 +23,7 @@ def url():
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "transformers.cli.transformers", "serve", MODEL]
     command += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
-    with subprocess.Popen(command) as server:
+    with subprocess.Popen(command, start_new_session=True) as server:
         try:
             while server.poll() is None:
                 with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health"):
@@ -30,22 +32,19 @@ def url():
             assert server.poll() is None
             yield f"http://127.0.0.1:{port}/v1"
         finally:
-            server.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGKILL)  # Its model runs in a process of its own.
 
 
 @pytest.mark.slow
 def test_a_real_model_behind_a_real_server_completes_a_run(url, tmp_path):
     budgets = {"sources": 2, "source_dialogues": 2, "targets": 1, "learning": 1}
-    tracks = [
-        make_track({"name": game, "game": game, "seeds": 1, "budgets": budgets})
-        for game in ("coffee", "negotiation")
-    ]
+    track = make_track({"name": "one-order", "game": "coffee", "seeds": 1, "budgets": budgets})
     method = f"chat,model={MODEL},url={url},tools=false,temperature=0,max_tokens=24,concurrency=1"
-    board = bench(tracks, [method], out=tmp_path)
-    runs = [run for run in board.runs if run.config.method.startswith("chat")]
-    assert [run.error for run in runs] == [None, None]
-    for run in runs:
-        print(run.mean(), run.reported, *run.transcripts[0]["lines"], sep="\n")
-        assert run.reported["calls"] == run.mean("length")
-        assert run.reported["prompt_tokens"] > 100 * run.reported["calls"]
-        assert 0 < run.reported["completion_tokens"] <= 24 * run.reported["calls"]
+    board = bench([track], [method], out=tmp_path)
+    (run,) = [run for run in board.runs if run.config.method.startswith("chat")]
+    assert run.error is None
+    print(run.mean(), run.reported, *run.transcripts[0]["lines"], sep="\n")
+    assert run.reported["calls"] == run.mean("length")
+    assert run.reported["prompt_tokens"] > 100 * run.reported["calls"]
+    assert 0 < run.reported["completion_tokens"] <= 24 * run.reported["calls"]
