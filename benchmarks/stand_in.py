@@ -95,11 +95,11 @@ def _last(values: str, transcript: str) -> str:
     return str(found[-1])
 
 
-def measure(latency: float = 0.5, concurrency: int = 16) -> None:
+def measure(latency: float = 2.0, concurrency: int = 16) -> None:
     """Print the wall time of `bench`, and its ratio to calls × latency ÷ concurrency."""
-    tracks = ["language-mixed", "language-drift"]
-    bench(tracks, ["last-order"], targets=1)  # so that nothing is left to compile
+    tracks = ["language-mixed"]
     with StandIn(latency, agreeing=2) as server, TemporaryDirectory() as out:
+        bench(tracks, ["last-order"], out=out)  # The references are stored, and all is compiled.
         method = f"chat,model=stand-in,url={server.url},concurrency={concurrency}"
         start, cpu = time.perf_counter(), time.process_time()
         rows = bench(tracks, [f"{method},key_variable=NO_KEY"], out=out).rows()

@@ -133,9 +133,9 @@ def test_transcripts_hold_the_models_words_and_never_the_key(endpoint, key, tmp_
     row(endpoint.method("tools=false", "concurrency=1"), out=tmp_path, record=True)
     own = [one for one in load_dialogues(tmp_path).to_dict("records") if one["method"].startswith("chat")]
     assert len(own) == DIALOGUES
-    assert own[0]["lines"][1].startswith("Barista: I was sent [key] [not understood: ask for")
+    assert own[0]["transcript"][1].startswith("Barista: I was sent [key] [not understood: ask for")
     assert (
-        own[0]["lines"][3] == "Barista: And which drink? [read as: What would you like to drink?]"
+        own[0]["transcript"][3] == "Barista: And which drink? [read as: What would you like to drink?]"
     )
     assert not any(key.encode() in p.read_bytes() for p in tmp_path.rglob("*") if p.is_file())
 

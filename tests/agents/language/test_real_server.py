@@ -38,13 +38,16 @@ def url():
 
 @pytest.mark.slow
 def test_a_real_model_behind_a_real_server_completes_a_run(url, tmp_path):
-    budgets = {"sources": 2, "source_dialogues": 2, "targets": 1, "learning": 1}
-    track = make_track({"name": "one-order", "game": "coffee", "seeds": 1, "budgets": budgets})
-    method = f"chat,model={MODEL},url={url},tools=false,temperature=0,max_tokens=24,concurrency=1"
-    board = bench([track], [method], out=tmp_path)
-    (run,) = [run for run in board.runs if run.config.method.startswith("chat")]
-    assert run.error is None
-    print(run.mean(), run.reported, *run.transcripts[0]["lines"], sep="\n")
-    assert run.reported["calls"] == run.mean("length")
-    assert run.reported["prompt_tokens"] > 100 * run.reported["calls"]
-    assert 0 < run.reported["completion_tokens"] <= 24 * run.reported["calls"]
+    # This user hangs up unless its one offer is accepted, which keeps the run to a few calls.
+    population = {"type": "listed", "sources": ["pu7"], "targets": ["pu7"]}
+    content = {"name": "brief", "game": "negotiation", "seeds": 1, "population": population}
+    track = make_track(content | {"budgets": {"source_dialogues": 10, "learning": 2}})
+    method = f"chat,model={MODEL},url={url},temperature=0,max_tokens=24,concurrency=1"
+    board = bench([track], [method, f"{method},tools=false"], out=tmp_path)
+    runs = [run for run in board.runs if run.config.method.startswith("chat")]
+    assert [run.error for run in runs] == [None, None]
+    for run in runs:
+        print(run.mean(), run.reported, run.transcripts)
+        assert run.reported["calls"] == 2 * run.mean("length")
+        assert run.reported["prompt_tokens"] > 100 * run.reported["calls"]
+        assert 0 < run.reported["completion_tokens"] <= 24 * run.reported["calls"]
