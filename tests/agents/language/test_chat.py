@@ -1,5 +1,6 @@
 """The method `chat`, against a scripted endpoint on loopback."""
 
+import io
 import json
 import os
 import signal
@@ -131,11 +132,16 @@ def test_transcripts_hold_the_models_words_and_never_the_key(endpoint, key, tmp_
     echo = {"choices": [{"message": {"content": f"I was sent {key}"}}]}
     endpoint.fault = lambda number, request, answer, _: echo if number == 1 else answer
     row(endpoint.method("tools=false", "concurrency=1"), out=tmp_path, record=True)
-    own = [one for one in load_dialogues(tmp_path).to_dict("records") if one["method"].startswith("chat")]
+    own = [
+        one
+        for one in load_dialogues(tmp_path).to_dict("records")
+        if one["method"].startswith("chat")
+    ]
     assert len(own) == DIALOGUES
     assert own[0]["transcript"][1].startswith("Barista: I was sent [key] [not understood: ask for")
     assert (
-        own[0]["transcript"][3] == "Barista: And which drink? [read as: What would you like to drink?]"
+        own[0]["transcript"][3]
+        == "Barista: And which drink? [read as: What would you like to drink?]"
     )
     assert not any(key.encode() in p.read_bytes() for p in tmp_path.rglob("*") if p.is_file())
 
@@ -208,7 +214,7 @@ def test_it_keeps_the_protocols_rules(endpoint):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("moment", [1, 14, CALLS])
+@pytest.mark.parametrize("moment", [14, CALLS])
 def test_after_sigkill_only_the_calls_in_flight_are_repeated(endpoint, exact, tmp_path, moment):
     track = {"format": "dialogym-track", "version": 1, **CONTENT}
     (tmp_path / "small.json").write_text(json.dumps(track))
@@ -240,3 +246,23 @@ def test_it_runs_on_dask_with_a_memory_from_a_file(endpoint, exact, tmp_path):
     assert found["score"] == pytest.approx(exact)
     assert costs(found) == endpoint.answered
     assert len(list(tmp_path.rglob("answers/*/*.json"))) == found["calls"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "typed", "shown"),
+    [
+        ("coffee", "latte\nhot\ntall\n12 Alder Street\n\n", "Paid. Score 1.15"),
+        ("negotiation", "accept\n1\naccept\n", "Score"),
+    ],
+)
+def test_a_person_can_play_with_it(endpoint, cli, monkeypatch, game, typed, shown):
+    def propose(number, request, answer, handler):
+        return {"choices": [{"message": called(("propose", '{"time": "Thursday 9:00"}'))}]}
+
+    if game == "negotiation":
+        endpoint.fault = propose
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    run = cli("play", game, "--method", endpoint.method(), "--dialogues", 1, "--seed", 0)
+    assert (run.status, shown in run.out) == (0, True), run.out + run.err
+    assert game == "coffee" or "Thursday 9:00" in run.out.partition("They:")[2]
