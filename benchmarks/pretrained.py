@@ -37,6 +37,8 @@ VISITS = 720_000
 POPULATIONS = 6
 UNSCORED = 1_000_000  # Replicates from this one on are past any that can be scored.
 REWARD_SCALE = 0.1
+# Taken off each visit. That changes no ranking of policies, and spares the critic a large constant.
+ORDINARY_RETURN = 1.5
 
 
 class PpoTasting(Sb3Method):
@@ -136,7 +138,8 @@ class _Visits(VectorEnv[Array, Array, Array]):
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         self._choices: Array = actions
         everyone = np.ones(self.num_envs, bool)
-        rewards = REWARD_SCALE * rollout(self._lanes, self._barista, everyone, learning=True)
+        returns = rollout(self._lanes, self._barista, everyone, learning=True)
+        rewards = REWARD_SCALE * (returns - ORDINARY_RETURN)
         rows, info = self._shown()
         return rows, rewards, info["visits"] == self._task.budgets.learning, ~everyone, info
 

@@ -95,11 +95,11 @@ def command(
         chosen = with_voice(chosen, voice)
     with console.stdout_diverted():
         if estimate:
-            from dialogym.benchmarks import estimating
+            from dialogym.benchmarks.costs import estimate_calls
             from dialogym.cli.estimate import print_estimate
 
             size: dict[str, Any] = {"seeds": seeds, "targets": targets, "forget": forget}
-            print_estimate(estimating.estimate(chosen, methods, seed=seed, **size), json)
+            print_estimate(estimate_calls(chosen, methods, seed=seed, **size), json)
             return
         try:
             with console.progress("bench", live=not pdb) as progress:

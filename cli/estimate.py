@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dialogym.benchmarks.estimating import COSTS
+from dialogym.benchmarks.costs import COSTS
 from dialogym.cli import console
 
 _CAPTION = (

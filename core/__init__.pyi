@@ -6,7 +6,7 @@ from .agents.protocol import Turn as Turn
 from .agents.seats import Seat as Seat
 from .agents.seats import UserSeat as UserSeat
 from .benchmarks.check.checking import check as check
-from .benchmarks.estimating import estimate as estimate
+from .benchmarks.costs import estimate_calls as estimate_calls
 from .benchmarks.leaderboard import bench as bench
 from .benchmarks.methods import register_method as register_method
 from .benchmarks.metrics import Metric as Metric

@@ -10,9 +10,7 @@ plug one in, but is too small to finish an order.
 import sys
 from functools import cached_property
 
-from dialogym.agents.language.method import language_method
-from dialogym.benchmarks.leaderboard import bench
-from dialogym.benchmarks.tracks import make_track
+from dialogym import bench, language_method, make_track
 from dialogym.errors import needs_extra
 
 # From the rules alone, a model this small only apologises. So it is shown one order being taken.

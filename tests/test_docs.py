@@ -1,5 +1,6 @@
 """The docs' examples run, their commands exist, and their links lead somewhere."""
 
+import ast
 import re
 import shlex
 import sys
@@ -10,10 +11,16 @@ from types import ModuleType
 import pytest
 import typer
 
+from dialogym.benchmarks.methods import METHODS
+from dialogym.benchmarks.metrics import METRICS
+from dialogym.benchmarks.suites import SUITES
+from dialogym.benchmarks.tracks.loading import TRACKS
+from dialogym.benchmarks.tracks.track import POPULATIONS
 from dialogym.cli.main import COMMANDS, spread
+from dialogym.envs.games import GAMES
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, *kinds):
@@ -28,6 +35,8 @@ def pages_with(kind):
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for table in (GAMES, METHODS, METRICS, POPULATIONS, SUITES, TRACKS):  # A page may add to them.
+        monkeypatch.setattr(table, "_entries", dict(table._entries))
     monkeypatch.setitem(sys.modules, "page", module := ModuleType("page"))
 
     def run_blocks(page, *kinds):
@@ -71,4 +80,30 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[2:] if f"docs/{page.name}" not in readme] == []
+
+
+def public_names():
+    """By module, as the API page lists them."""
+    top, _, others = (ROOT / "docs" / "api.md").read_text().partition("## In modules")
+    names = {"dialogym": set(re.findall(r"`(\w+)`", top))}
+    for module, listed in re.findall(r"^\| `([\w.]+)` \|(.*)", others, re.MULTILINE):
+        names[module] = set(re.findall(r"`(\w+)`", listed))
+    return names
+
+
+def test_the_api_page_lists_the_top_level_and_only_what_exists():
+    public = public_names()
+    assert public["dialogym"] == set(import_module("dialogym").__all__)
+    for module, names in public.items():
+        assert names <= set(dir(import_module(module)))
+
+
+def test_docs_and_examples_import_only_public_names():
+    codes = [code for page in PAGES for code in blocks(page, "python", "python slow")]
+    codes += [path.read_text() for path in (ROOT / "examples").rglob("*.py")]
+    imports = (node for code in codes for node in ast.walk(ast.parse(code)))
+    public = public_names()
+    for node in (node for node in imports if isinstance(node, ast.ImportFrom)):
+        if node.module.partition(".")[0] == "dialogym":
+            assert {alias.name for alias in node.names} <= public.get(node.module, set())

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from dialogym.agents.coffee.doubt import SURPRISE, costs_of_doubt, worth_asking_again
-from dialogym.agents.coffee.listening import Hearing, ask_in_turn, listen
+from dialogym.agents.coffee.listening import Heard, ask_in_turn, listen
 from dialogym.agents.coffee.plan import SPARE_ROWS, Beliefs, Known, plan
 from dialogym.agents.coffee.search import SearchTree
 from dialogym.agents.protocol import Step, Task, Turn
@@ -32,7 +32,7 @@ class AskingBarista:
             declined=np.zeros((lanes, MAX_TURNS, len(menu)), np.int16),
             declines=np.zeros(lanes, np.int64),
         )
-        self._hearing = Hearing.of(self.layout, self.error_rate)
+        self._hearing = Heard.of(self.layout, self.error_rate)
         self._said = np.zeros((lanes, 1 + len(menu)), np.int64)
 
     def act(self, turn: Turn) -> Array:

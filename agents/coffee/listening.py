@@ -16,7 +16,7 @@ _misheard: Any = rule(misheard)
 _DECLINED, _STATED = Reply.DECLINED.value, Reply.STATED.value
 
 
-class Hearing(NamedTuple):
+class Heard(NamedTuple):
     """The error rate, and where each part of an observation starts."""
 
     error_rate: float
@@ -27,7 +27,7 @@ class Hearing(NamedTuple):
     scores: int
 
     @classmethod
-    def of(cls, layout: CoffeeLayout, error_rate: float) -> "Hearing":
+    def of(cls, layout: CoffeeLayout, error_rate: float) -> "Heard":
         starts = (layout[part].start for part in cls._fields[2:])
         return cls(error_rate, np.cumsum([0, *layout.menu.sizes]), *starts)
 
@@ -51,7 +51,7 @@ def normalise(evidence: Array) -> None:
 
 
 @rule
-def hear_reply(hearing: Hearing, known: Known, lane: int, said: Array, seen: Array) -> None:
+def hear_reply(hearing: Heard, known: Known, lane: int, said: Array, seen: Array) -> None:
     act, about = split_head(said[0], known.settled.shape[1])
     declined, stated = seen[hearing.reply + _DECLINED] > 0, seen[hearing.reply + _STATED] > 0
     for slot in range(known.settled.shape[1]):
@@ -79,7 +79,7 @@ def hear_reply(hearing: Hearing, known: Known, lane: int, said: Array, seen: Arr
 
 
 @kernel
-def listen(hearing: Hearing, known: Known, said: Array, seen: Array, active: Array) -> None:
+def listen(hearing: Heard, known: Known, said: Array, seen: Array, active: Array) -> None:
     """Take in each active lane's reply to the factored action that it has `said`."""
     for lane in range(len(active)):
         if active[lane]:

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from dialogym import checks
-from dialogym.agents.language.calls import Answer, Request
+from dialogym.agents.language.calls import ModelAnswer, Request
 
 Message = dict[str, str]
 Chat = Callable[[list[Message]], str | Awaitable[str | None] | None]
@@ -21,7 +21,7 @@ def is_async(chat: Chat) -> bool:
     return any(map(inspect.iscoroutinefunction, (chat, type(chat).__call__)))
 
 
-def answer_with(chat: Chat, retries: int, request: Request) -> Answer:
+def answer_with(chat: Chat, retries: int, request: Request) -> ModelAnswer:
     attempt = 0
     while True:
         try:
@@ -38,7 +38,7 @@ def answer_with(chat: Chat, retries: int, request: Request) -> Answer:
             attempt += 1
     if not isinstance(reply, str | None):
         raise checks.validation_error("a reply", "text", reply)
-    return Answer({"content": (reply or "").encode(errors="replace").decode()})
+    return ModelAnswer({"content": (reply or "").encode(errors="replace").decode()})
 
 
 def _passes(error: Exception) -> bool:

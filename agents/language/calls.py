@@ -30,7 +30,7 @@ class CallFailed(DialogymError):
 
 
 @dataclass(frozen=True)
-class Answer:
+class ModelAnswer:
     """An assistant's `message`, as the endpoint gave it. `usage` is empty if none was given."""
 
     message: dict[str, Any] = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Calls:
 
     def __init__(
         self,
-        model: Callable[[Request], Answer],
+        model: Callable[[Request], ModelAnswer],
         folder: Path | None,
         concurrency: int = CONCURRENCY,
         max_calls: int | None = None,
@@ -80,7 +80,7 @@ class Calls:
             self._agents[seed] += 1
             return f"{seed}-{self._agents[seed]}"
 
-    def __call__(self, place: str, request: Request, likely: Callable[[], str]) -> Answer:
+    def __call__(self, place: str, request: Request, likely: Callable[[], str]) -> ModelAnswer:
         """The answer at "agent/dialogue-turn". In a rehearsal, that is the `likely` one."""
         path = self._folder and self._folder / f"{place}-{digest(request)[:16]}.json"
         if self._rehearses:
@@ -98,7 +98,7 @@ class Calls:
         """Let the calls in flight finish, and make no more."""
         self._stopped = self._stopped or why
 
-    def _paid_for(self, request: Request, path: Path | None) -> Answer:
+    def _paid_for(self, request: Request, path: Path | None) -> ModelAnswer:
         with self._in_flight:
             with self._lock:
                 self._left -= 1
@@ -126,15 +126,15 @@ def rehearsal() -> Iterator[None]:
         _REHEARSING.reset(before)
 
 
-def _stored(path: Path | None) -> Answer | None:
+def _stored(path: Path | None) -> ModelAnswer | None:
     """A damaged answer is asked for again."""
     with suppress(InputError, TypeError):
-        return Answer(**files.load_json(path, *ANSWER)) if path else None
+        return ModelAnswer(**files.load_json(path, *ANSWER)) if path else None
     return None
 
 
-def _imagined(request: Request, reply: str) -> Answer:
+def _imagined(request: Request, reply: str) -> ModelAnswer:
     prompt = json.dumps(request, ensure_ascii=False)
     sizes = {"prompt_tokens": len(prompt), "completion_tokens": len(reply)}
     usage = {name: round(size / CHARACTERS_IN_A_TOKEN) for name, size in sizes.items()}
-    return Answer({"content": reply}, usage=usage)
+    return ModelAnswer({"content": reply}, usage=usage)

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from dialogym import checks
-from dialogym.agents.language.calls import Answer, CallFailed, Request
+from dialogym.agents.language.calls import CallFailed, ModelAnswer, Request
 from dialogym.errors import InputError, needs_extra
 
 # They change how answers are fetched, and not what they are.
@@ -54,7 +54,7 @@ class Endpoint:
         self._client: Any = None
         self._lock = threading.Lock()
 
-    def __call__(self, request: Request) -> Answer:
+    def __call__(self, request: Request) -> ModelAnswer:
         client = self._connected()
         import openai
 
@@ -65,7 +65,7 @@ class Endpoint:
             return _answer(self._keyless(client.post("/chat/completions", cast_to=str, body=body)))
         except openai.APIStatusError as error:
             if error.code in _NO_ANSWER:
-                return Answer(whole=False)
+                return ModelAnswer(whole=False)
             cause = f"answered {error.status_code}: {_message(error.body)}"
         except openai.APIError as error:
             cause = f"gave no answer in {self._retries + 1} tries: {error.__cause__ or error}"
@@ -111,7 +111,7 @@ def _check_option(name: str) -> None:
         raise InputError(f"{name} is no setting here{hint}")
 
 
-def _answer(text: str) -> Answer:
+def _answer(text: str) -> ModelAnswer:
     if re.match(r"\s*<(!doctype|html)", text, re.I):
         raise CallFailed("answered with a web page; its url usually ends in /v1")
     try:
@@ -128,7 +128,7 @@ def _answer(text: str) -> Answer:
     usage = {name: _dict(body.get("usage")).get(name) for name in _TOKENS}
     counted = {name: count for name, count in usage.items() if isinstance(count, int)}
     cut = choice.get("finish_reason") in ("length", "content_filter") or "refusal" in message
-    return Answer(message, not cut, counted or {"calls_without_usage": 1})
+    return ModelAnswer(message, not cut, counted or {"calls_without_usage": 1})
 
 
 def _dict(value: Any) -> dict[str, Any]:

@@ -36,8 +36,8 @@ class PastDialogue:
         return "\n".join([*lines, *notes])
 
 
-class Memory(Protocol):
-    """Built as `Memory(ask)` for each target. No base class is needed.
+class ChatMemory(Protocol):
+    """Built as `Class(ask)` for each target. No base class is needed.
 
     `ask` takes a prompt or a list of messages, and returns the model's answer. Such calls are
     stored, counted and limited as the agent's own are.
@@ -119,7 +119,7 @@ class RetrievalMemory:
         self._earlier.append(dialogue)
 
 
-MEMORIES: dict[str, Callable[..., Memory]] = {
+MEMORIES: dict[str, Callable[..., ChatMemory]] = {
     "none": NoMemory,
     "transcripts": TranscriptMemory,
     "summary": SummaryMemory,
@@ -127,7 +127,7 @@ MEMORIES: dict[str, Callable[..., Memory]] = {
 }
 
 
-def memory_factory(memory: Any, remembered: int | None) -> Callable[[Ask], Memory]:
+def memory_factory(memory: Any, remembered: int | None) -> Callable[[Ask], ChatMemory]:
     """From a name or a class, and how many dialogues it is to recall."""
     memory = "none" if memory is None else memory
     kind = MEMORIES.get(memory) if isinstance(memory, str) else memory

@@ -8,7 +8,7 @@ from dialogym import checks
 from dialogym.agents.language.callables import Chat as Chat
 from dialogym.agents.language.callables import Message as Message
 from dialogym.agents.language.callables import answer_with, is_async
-from dialogym.agents.language.calls import CONCURRENCY, Answer, Calls, Request
+from dialogym.agents.language.calls import CONCURRENCY, Calls, ModelAnswer, Request
 from dialogym.agents.language.endpoint import NEUTRAL, Endpoint
 from dialogym.agents.language.memories import REMEMBERED as REMEMBERED
 from dialogym.agents.language.memories import memory_factory
@@ -30,7 +30,7 @@ class ModelMethod:
     def __init__(
         self,
         task: Task,
-        model: Callable[[Request], Answer],
+        model: Callable[[Request], ModelAnswer],
         tools: bool,
         memory: Any,
         remembered: int | None,

@@ -6,8 +6,8 @@ from typing import Any
 
 from dialogym import checks
 from dialogym.agents.language.callables import Message
-from dialogym.agents.language.calls import Answer, Calls, Request
-from dialogym.agents.language.memories import Ask, Memory, PastDialogue
+from dialogym.agents.language.calls import Calls, ModelAnswer, Request
+from dialogym.agents.language.memories import Ask, ChatMemory, PastDialogue
 from dialogym.agents.language.speaking import TextTurn
 from dialogym.agents.protocol import Step, Task
 from dialogym.envs.games import GAMES
@@ -23,7 +23,7 @@ class PromptedAgent:
     """The system message holds the instructions and what the memory recalls. Turns follow it."""
 
     def __init__(
-        self, task: Task, seed: int, calls: Calls, memory: Callable[[Ask], Memory], tools: bool
+        self, task: Task, seed: int, calls: Calls, memory: Callable[[Ask], ChatMemory], tools: bool
     ) -> None:
         self._task, self._calls, self._name = task, calls, calls.agent(seed)
         self._reader = reader(task.layout)
@@ -80,12 +80,12 @@ class PromptedAgent:
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
         return without_thoughts(self._answer({"messages": messages}, lambda: _A_NOTE).text)
 
-    def _answer(self, request: Request, likely: Callable[[], str]) -> Answer:
+    def _answer(self, request: Request, likely: Callable[[], str]) -> ModelAnswer:
         self._call += 1
         return self._calls(f"{self._name}/{self._dialogue}-{self._call}", request, likely)
 
 
-def _reply(answer: Answer) -> tuple[str, bool]:
+def _reply(answer: ModelAnswer) -> tuple[str, bool]:
     """An answer as the reader takes it, and whether it is a tool call that can be replied to."""
     calls = answer.message.get("tool_calls")
     if not calls:

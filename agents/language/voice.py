@@ -61,7 +61,7 @@ class Voice:
 
 
 @dataclass
-class _Listener:
+class _VoicedLane:
     """One lane's place, and what it has heard in this dialogue after so many turns of its own."""
 
     name: str
@@ -77,12 +77,12 @@ class VoicedAgent(AgentWrapper):
         self, agent: Any, task: Task, lanes: int | None, voice: Voice, seeds: Sequence[int]
     ) -> None:
         super().__init__(agent, task, lanes)
-        self._voice, self._lanes = voice, [_Listener(voice.calls.agent(seed)) for seed in seeds]
+        self._voice, self._lanes = voice, [_VoicedLane(voice.calls.agent(seed)) for seed in seeds]
 
     def act(self, turn: Turn) -> Any:
         for lane in np.flatnonzero(turn.first):
             last = self._lanes[lane]
-            self._lanes[lane] = _Listener(last.name, last.dialogue + 1)
+            self._lanes[lane] = _VoicedLane(last.name, last.dialogue + 1)
         active = np.flatnonzero(turn.active).tolist()
         action = self.agent.act(replace(turn, _lazy=self._shown(turn._lazy, active)))
         for lane in active:

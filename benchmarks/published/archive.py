@@ -17,7 +17,7 @@ from dialogym.benchmarks.scoring import PUBLISHED, drawn_over
 FOLDER = Path(__file__).parent
 FORMAT = ("published", 1)
 _USER_DIGITS, _CURVE_DIGITS = 5, 3
-_KEPT = ("replicate", "command", "seconds", "reported", "totals", "machine")
+_KEPT = ("replicate", "command", "reported", "totals", "machine")
 
 
 def runs_for(configs: Iterable[RunConfig]) -> list[Run]:

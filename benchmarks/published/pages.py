@@ -15,7 +15,7 @@ from dialogym.benchmarks.published.archive import of_track
 from dialogym.benchmarks.report.document import Cell, ReportTable, figure, interval
 from dialogym.benchmarks.report.markdown import markdown_table
 from dialogym.benchmarks.report.marks import notes
-from dialogym.benchmarks.report.ranking import Ranking, halfway
+from dialogym.benchmarks.report.ranking import SuiteRanking, halfway
 from dialogym.benchmarks.report.standings import Standings
 from dialogym.benchmarks.suites import SUITES, expand
 
@@ -51,10 +51,10 @@ def _block(name: str) -> str:
 
 
 @cache
-def _ranking(name: str) -> Ranking:
+def _ranking(name: str) -> SuiteRanking:
     """Of a suite, or of one track."""
     runs = [run for track in expand([name]) for run in of_track(track)]
-    return Ranking([Standings(results) for results in scoring.by_track(runs).values()])
+    return SuiteRanking([Standings(results) for results in scoring.by_track(runs).values()])
 
 
 def _suite(suite: str) -> str:
@@ -123,7 +123,7 @@ def _correlations() -> ReportTable:
     return ReportTable("", header, rows)
 
 
-def _correlation(one: Ranking, other: Ranking, names: list[str]) -> Cell:
+def _correlation(one: SuiteRanking, other: SuiteRanking, names: list[str]) -> Cell:
     """Spearman's, with the interval of Bonett and Wright (2000)."""
     means = ([round(ranking.means[name].mean, 9) for name in names] for ranking in (one, other))
     rho = float(spearmanr(*means).statistic)

@@ -20,7 +20,7 @@ from dialogym.benchmarks.report.standings import Standings, edited
 from dialogym.benchmarks.suites import SUITES
 
 
-class Ranking:
+class SuiteRanking:
     """The methods that finished all of these tracks with one version of their code.
 
     Attributes:
@@ -108,13 +108,13 @@ def _rankings(title: str, suite: str, tracks: list[Standings], whole: int) -> It
     if scaled and not sets:  # Only the references ran.
         sets[(*scaled,)] = None
     for place, own in enumerate(sorted(sets, key=len, reverse=True)):
-        ranking, of = Ranking(list(own)), max(whole, len(scaled))
+        ranking, of = SuiteRanking(list(own)), max(whole, len(scaled))
         part = f": {len(own)} of {of} tracks" if own[1:] else f": {own[0].label} alone"
         yield table(ranking, title + part * (len(own) < of), suite, [] if place else list(names))
         yield Sheet("partial-ranking" if place else "ranking", list(_records(ranking, suite)))
 
 
-def table(ranking: Ranking, title: str, suite: str, others: list[str]) -> ReportTable:
+def table(ranking: SuiteRanking, title: str, suite: str, others: list[str]) -> ReportTable:
     """`others` are the methods of which to say why they are not in it."""
     tracks, order = ranking.tracks, ranking.order
     uneven = len({ranking.seeds(name) for name in order}) > 1
@@ -156,7 +156,7 @@ def table(ranking: Ranking, title: str, suite: str, others: list[str]) -> Report
     )
 
 
-def _records(ranking: Ranking, suite: str) -> Iterator[dict[str, object]]:
+def _records(ranking: SuiteRanking, suite: str) -> Iterator[dict[str, object]]:
     first = ranking.tracks[0]
     for name in ranking.order:
         keys = {"game": first.game, "rank": ranking.ranks.get(name), "method": name}

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from statistics import fmean
 
 from dialogym.benchmarks import scoring
 from dialogym.benchmarks.methods import SCALE
 from dialogym.benchmarks.report import charts, shop, tables
-from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Section
+from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Section, figure
 from dialogym.benchmarks.report.ranking import rankings, suites_of
 from dialogym.benchmarks.report.standings import Standings, share_styles, stages_between
 from dialogym.benchmarks.run.results import Run
@@ -136,7 +137,7 @@ def _provenance(tracks: list[Standings]) -> Iterator[Block]:
             track.named(name),
             Cell(_as_json(own[0].config.settings), "code"),
             Cell(" ".join(dict.fromkeys(run.config.code for run in own)), "code"),
-            Cell(f"{sum(run.seconds for run in own) / len(own):.1f}"),
+            figure(fmean(run.seconds for run in own) or None, 1),
         ]
         for track in tracks
         for name, own in track.results.items()

@@ -101,7 +101,7 @@ class Intent:
 def intent_of(text: str, menu: Menu, settled: list[int]) -> Intent:
     parts = parts_of(text, menu)
     masked = [THING if meaning else words for words, meaning in parts]
-    gathered = _Gathering(menu, settled)
+    gathered = _Sentences(menu, settled)
     for sentence in sentences(masked):
         own = parts[sentence.span]
         if example := _EXAMPLE.search(sentence.words):
@@ -110,7 +110,7 @@ def intent_of(text: str, menu: Menu, settled: list[int]) -> Intent:
     return gathered.intent()
 
 
-class _Gathering:
+class _Sentences:
     """A reply's sentences, one by one. What questions want outweighs what statements want."""
 
     def __init__(self, menu: Menu, settled: list[int]) -> None:

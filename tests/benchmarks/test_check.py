@@ -6,6 +6,7 @@ import pytest
 
 from dialogym.benchmarks.check.checking import RULES, check
 from dialogym.benchmarks.methods import METHODS
+from dialogym.benchmarks.published.plan import NEURAL
 from dialogym.benchmarks.run.specs import from_class
 from dialogym.errors import InputError
 from dialogym.streams import Dice
@@ -133,7 +134,7 @@ def test_every_built_in_method_passes(name, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [n for n, e in METHODS.built_in.items() if e.extra in ("", "sb3")])
+@pytest.mark.parametrize("name", [*QUICK, *NEURAL])
 def test_every_built_in_method_passes_at_full_length(name):
     assert [str(one) for one in check(name) if one.verdict != "kept"] == []
 

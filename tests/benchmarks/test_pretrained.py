@@ -56,7 +56,7 @@ def test_it_trains_on_replicates_that_are_never_scored(split, monkeypatch):
 
 @pytest.mark.slow
 def test_it_learns_to_explore_and_owes_its_choices_to_the_survey(split):
-    evaluator = Evaluator(split, PpoTasting, {"steps": 72_000, "populations": 1})
+    evaluator = Evaluator(split, PpoTasting, {"steps": 240_000, "populations": 3})
     evaluator.pretrain()
     score = evaluator.meet().dialogues["score"].mean()
     assert score > 1.52  # what a good rule for random tries reaches; the usual alone gives 1.33

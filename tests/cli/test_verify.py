@@ -18,7 +18,7 @@ def test_a_stored_result_is_confirmed_only_by_the_code_that_made_it(cli):
     run = cli("verify", "results", "./m.py:M", "--track", "t.toml", "--replicate", 3, "--json")
     assert (run.status, [(row["replicate"], row["agrees"]) for row in run.rows]) == (0, [(3, True)])
 
-    Path("m.py").write_text(METHOD.format(3))
+    Path("m.py").write_text(METHOD.format(2))
     run = cli("verify", "results", "m.py:M", "--track", "t.toml")
     assert (run.status, run.out[:7]) == (1, "DIFFERS")
 

@@ -24,6 +24,7 @@ def test_a_digest_follows_imports_and_nothing_else(tmp_path):
 
 def test_a_cached_kernel_notices_a_change_in_another_file(tmp_path, monkeypatch):
     package = shutil.copytree(CORE, tmp_path / "dialogym")
+    (package / "__init__.py").write_text("")  # The games are not copied.
     (package / "caller.py").write_text(
         "from dialogym.callee import answer\nfrom dialogym.jit import kernel\n"
         "@kernel\ndef ask():\n    return answer()\n"

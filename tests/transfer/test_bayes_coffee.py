@@ -7,7 +7,7 @@ import pytest
 
 from dialogym.agents.adapters import single_agent
 from dialogym.agents.seats import Seat
-from dialogym.benchmarks.scoring import estimate
+from dialogym.benchmarks.estimates import estimate
 from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.coffee.customers import Customer, parse_customer
 from dialogym.envs.coffee.menu import Menu

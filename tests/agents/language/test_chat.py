@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from dialogym import bench, check, load_dialogues, make_track
-from dialogym.benchmarks.estimating import COSTS, estimate
+from dialogym.benchmarks.costs import COSTS, estimate_calls
 from dialogym.errors import InputError
 
 DIARY = Path(__file__).parents[3] / "examples" / "own_memory.py"
@@ -191,7 +191,7 @@ def test_requests_fill_the_concurrency_and_never_pass_it(endpoint):
 
 
 def test_an_estimate_makes_no_request_and_counts_a_forgetful_models_calls(endpoint):
-    (guess,) = estimate([SMALL], [endpoint.method("memory=summary")], seeds=2)
+    (guess,) = estimate_calls([SMALL], [endpoint.method("memory=summary")], seeds=2)
     assert not endpoint.requests
     assert guess["calls"] == 2 * DIALOGUES * 6
     assert guess["prompt_tokens"] > 100 * guess["calls"] > guess["completion_tokens"]

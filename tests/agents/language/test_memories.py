@@ -1,4 +1,4 @@
-from dialogym.agents.language.calls import Answer, Calls
+from dialogym.agents.language.calls import Calls, ModelAnswer
 from dialogym.agents.language.memories import PastDialogue, RetrievalMemory, SummaryMemory
 
 
@@ -33,7 +33,7 @@ def test_agents_never_share_an_answer_and_a_damaged_one_is_asked_for_again(tmp_p
     numbers = iter(range(9))
 
     def run():
-        calls = Calls(lambda request: Answer({"content": str(next(numbers))}), tmp_path)
+        calls = Calls(lambda request: ModelAnswer({"content": str(next(numbers))}), tmp_path)
         return [calls(f"{calls.agent(seed)}/1-1", {}, str).text for seed in (7, 7, 8)]
 
     assert run() == run() == ["0", "1", "2"]

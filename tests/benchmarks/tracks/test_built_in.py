@@ -29,6 +29,10 @@ TRACKS = {
     "coffee-large": (WIDE, {}),
     "coffee-discovery": ((500, 40, 500, 30, 0, "learning", 5), {"tips": True}),
     "coffee-remarks": (WIDE, {"remarks": True}),
+    "language-mixed": ((500, 40, 20, 10, 0, "learning", 1), {}),
+    "language-drift": ((500, 40, 20, 16, 0, "learning", 1), {"drift": 0.05}),
+    "language-remarks": ((500, 40, 20, 16, 0, "learning", 1), {"remarks": True}),
+    "language-calendar": ((100, 200, 20, 12, 0, "learning", 1), {"slots": 20}),
 }
 RARE = 1e-4
 
@@ -150,6 +154,7 @@ def test_users_depend_on_the_seed_and_the_replicate_alone(name):
 
 
 def test_published_results_rest_on_these_settings_and_users():
-    """A failure means that docs/leaderboard.md must be run again."""
-    drawn = [[load_track(name).settings, traits(everyone(name))] for name in TRACKS]
+    """A failure means that `make publish` must be run again."""
+    full = [name for name in TRACKS if not name.startswith("language")]  # Those have their users.
+    drawn = [[load_track(name).settings, traits(everyone(name))] for name in full]
     assert digest(drawn) == "4901f774572e0c9c"

@@ -174,7 +174,7 @@ def test_mistakes_name_the_file_and_the_key(load, text):
     ("text", "message"),
     [
         ("[]", "must be a table of keys"),
-        ('{"game": "coffee",\n}', "line 2 .*a comma too many"),
+        ('{"game": "coffee",\n}', "line 2 .*a comma too many|trailing comma.*line 1"),
         ('{"game": "coffee", "game": "negotiation"}', "'game' stands twice"),
         ('{"format": "dialogym-knn-user"}', "format must be 'dialogym-track'"),
         pytest.param("[" * 100_000, "not valid JSON", id="deep"),

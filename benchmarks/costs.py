@@ -17,7 +17,7 @@ COSTS = ("calls", "prompt_tokens", "completion_tokens")
 REHEARSED_TARGETS = 16
 
 
-def estimate(
+def estimate_calls(
     tracks: Sequence[Track | files.PathLike],
     methods: Sequence[str | Factory | MethodSpec],
     *,
