@@ -30,7 +30,7 @@ class Learner:
             before, action = self.last
             self.visits[before][action] += 1
             target = reward + (0 if over else self.values[state][best])
-            rate = self.visits[before][action] ** -0.7
+            rate = self.visits[before][action] ** -0.5
             self.values[before][action] += rate * (target - self.values[before][action])
         action = self.rng.choice(allowed) if self.rng.random() < epsilon else best
         self.last = None if over else (state, action)
@@ -56,7 +56,7 @@ def main(seed=0):
         name: Learner(env.action_space(name).n, [seed, place])
         for place, name in enumerate(env.agents)
     }
-    for stage, epsilon in enumerate([1, 0.5, 0.3, 0.2, 0.1, 0], 1):
+    for stage, epsilon in enumerate([1, 0.5, 0.4, 0.3, 0.3, 0.2, 0.1, 0], 1):
         scores = [dialogue(env, learners, epsilon) for _ in range(1500)]
         print(f"{1500 * stage} dialogues, exploring {epsilon:.0%}: score {np.mean(scores):.2f}")
     shown = pettingzoo.make("aec", "dialogym/CoffeeOrder-v0", render_mode="ansi", **arguments)

@@ -23,7 +23,7 @@ def by_method(rows):
 
 
 def test_the_personal_part_beats_another_users_preferences(corpus):
-    rows = by_method(rank(corpus, ["petal-ranked"], seeds=3, against="shuffled-users", jobs=1))
+    rows = by_method(rank(corpus, ["petal-ranked"], seeds=10, against="shuffled-users", jobs=1))
     assert rows["petal-ranked"]["auc"] > 0.8
     assert rows["petal-ranked"]["difference_low"] > 0
     assert 0.7 < rows["turn-position"]["auc"] < 0.8  # It tells the two kinds of reply apart.
