@@ -5,8 +5,7 @@ python examples/cluster_sweep.py [SEEDS [TARGETS]]
 
 import sys
 
-from dialogym.benchmarks.leaderboard import bench
-from dialogym.benchmarks.tracks import make_track
+from dialogym import bench, make_track
 
 CLUSTERS = (1, 2, 5, 10, 25)
 BANDIT_PHASES = (25, 100, 300)

@@ -14,6 +14,6 @@ class Proud:
         return Move.ACCEPT if sum(view.times_heard) >= 3 else Move.PROPOSE
 
 
-rows, _ = cross({"proud": Proud(), "pu5": "pu5"}, dialogues=600, seeds=1)
+rows, _ = cross({"proud": Proud(), "pu5": "pu5"}, dialogues=600, seeds=3)
 for row in rows:
     print(f"{row['user']} against the specialist for {row['system']}: {row['score']:.2f}")

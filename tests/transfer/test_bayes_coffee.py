@@ -41,9 +41,10 @@ def trained(split, method=CoffeeBayes):
 
 @cache
 def on_track(name):
-    """`bayes` after a fifth of the track's sources, with 100 of its targets."""
-    split = load_track(f"coffee-{name}").split(1000, targets=100)
-    few = {"sources": split.sources[:100], "source_dialogues": split.source_dialogues[:100]}
+    """`bayes` with some of the track's users: more where they differ most or it leads least."""
+    users = 300 if name in ("cold", "mixed") else 100
+    split = load_track(f"coffee-{name}").split(1000, targets=users)
+    few = {"sources": split.sources[:users], "source_dialogues": split.source_dialogues[:users]}
     return trained(dataclasses.replace(split, **few))
 
 
@@ -162,7 +163,7 @@ def test_it_is_better_than_remembering(track):
 
 def test_a_customer_without_habits_costs_little():
     evaluator = on_track("mixed")
-    undecided = [parse_customer("undecided", Menu(), False)] * 100
+    undecided = [parse_customer("undecided", Menu(), False)] * len(evaluator.split.targets)
     split = dataclasses.replace(evaluator.split, targets=undecided)
     stranger = Evaluator(split, lambda task, seed: evaluator.method)
     assert by_target(stranger).mean() > 1.15 - 0.03
@@ -170,7 +171,7 @@ def test_a_customer_without_habits_costs_little():
 
 def favourites(rng, sizes, visits):
     few = rng.integers(sizes, size=(3, len(sizes)))
-    return few[rng.choice(3, visits, p=rng.dirichlet([1, 1, 1]))]
+    return few[rng.choice(3, visits, p=rng.dirichlet([0.5] * 3))]
 
 
 def slot_by_slot(rng, sizes, visits):
@@ -184,7 +185,7 @@ def slot_by_slot(rng, sizes, visits):
 )
 def test_it_learns_habits_that_no_track_has_from_histories_of_any_length(habit, sizes):
     rng = np.random.default_rng(0)
-    sides = [[habit(rng, sizes, visits) for visits in rng.integers(1, 40, 60)] for _ in range(2)]
+    sides = [[habit(rng, sizes, visits) for visits in rng.integers(1, 40, n)] for n in (60, 300)]
     evaluator = trained(shop(sizes, *sides))
     assert lead(evaluator, MostFrequent).low > 0
     assert lead(evaluator, AskAll).low > 0

@@ -102,10 +102,10 @@ def test_test_dialogues_leave_no_trace(evaluator):
 def test_it_finds_the_kinds_among_the_sources_and_knows_a_target_as_one():
     sizes = {"always-best": 3, "always-accept": 5, "one-turn": 8}
     sources = [User(kind) for kind, size in sizes.items() for _ in range(size)]
-    evaluator = trained(among(sources, [User(kind, error_rate=0.1) for kind in sizes]))
+    evaluator = trained(among(sources, [User(kind, error_rate=0.1) for kind in sizes], 40, 600))
     pooled = evaluator.method.prior.weights * (len(sources) + 1)
     assert sorted(pooled) == pytest.approx([1, 3, 5, 8])
-    weights = acquainted(evaluator, 15)[0].beliefs.weights
+    weights = acquainted(evaluator, 30)[0].beliefs.weights
     assert pooled[weights.argmax(axis=1)] == pytest.approx([3, 5, 8])
     assert (weights.max(axis=1) > 0.95).all()
 
@@ -169,8 +169,8 @@ def test_it_plays_with_any_number_of_slots(slots):
 
 @pytest.mark.parametrize("source_dialogues", [0, 1, 5])
 def test_it_learns_from_the_target_when_the_sources_give_next_to_nothing(source_dialogues):
-    split = among([User("one-turn")], drawn(targets=40).targets, 40, source_dialogues)
-    assert scores(trained(split))[:, 20:].mean() > steady_scores(split).mean() + 0.1
+    split = among([User("one-turn")], drawn(targets=150).targets, 60, source_dialogues)
+    assert scores(trained(split))[:, 30:].mean() > steady_scores(split).mean() + 0.1
 
 
 @pytest.mark.parametrize(

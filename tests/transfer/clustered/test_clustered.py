@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score
 
 from dialogym.agents.negotiation.fitted_q import FittedQ
 from dialogym.benchmarks.tracks import load_track
@@ -85,11 +84,11 @@ def test_pd_distance_and_k_means_agree_with_the_one_hot_vectors(database, rng):
     one_hot = np.eye(5)[policies].reshape(40, -1)
     distances = pd_distances(policies)
     assert distances == pytest.approx(cdist(one_hot, one_hot) / math.sqrt(2))
-    labels = np.empty(40, int)
-    for label, members in enumerate(mean_clusters(distances, 3, rng)):
-        labels[members] = label
-    expected = KMeans(3, n_init=30, random_state=0).fit_predict(one_hot)
-    assert adjusted_rand_score(labels, expected) > 0.9
+    # By their cost, since two partitions can be all but equally good.
+    clusters = [one_hot[members] for members in mean_clusters(distances, 3, rng)]
+    inertia = sum(((cluster - cluster.mean(axis=0)) ** 2).sum() for cluster in clusters)
+    assert sum(map(len, clusters)) == 40
+    assert inertia <= 1.01 * KMeans(3, n_init=30, random_state=0).fit(one_hot).inertia_
 
 
 @pytest.mark.parametrize("sampled_sets", [0, 1500])
