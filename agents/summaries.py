@@ -185,4 +185,4 @@ class PastOffers:
     def _slots(self, observation: Array) -> Array:
         """The slot of each rank."""
         names = observation[:, self._layout.block(Block.NAMES)] * (self._layout.slots - 1)
-        return np.rint(names).astype(np.int64)
+        return np.asarray(np.rint(names), np.int64)

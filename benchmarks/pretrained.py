@@ -51,7 +51,7 @@ class PpoTasting(Sb3Method):
     """
 
     pretraining = f"on freshly drawn populations of {TRACK}, by default for {VISITS:,} visits"
-    algorithm = "PPO"
+    algorithm: Any = "PPO"
     action_mode = "factored"
     n_envs = 200
     anneal = True

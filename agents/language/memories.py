@@ -135,7 +135,7 @@ def memory_factory(memory: Any, remembered: int | None) -> Callable[[Ask], ChatM
         own = "or a class with recall and remember, as file.py:Class"
         raise checks.validation_error("memory", f"one of {checks.listed(MEMORIES)}, {own}", memory)
     if remembered is None:
-        return kind  # type: ignore[no-any-return]
+        return kind
     if kind in (NoMemory, SummaryMemory):
         raise InputError(f"remembered counts dialogues, and memory={memory} recalls none")
     return partial(kind, remembered=checks.integer("remembered", remembered, 0))

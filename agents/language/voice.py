@@ -80,7 +80,7 @@ class VoicedAgent(AgentWrapper):
         self._voice, self._lanes = voice, [_VoicedLane(voice.calls.agent(seed)) for seed in seeds]
 
     def act(self, turn: Turn) -> Any:
-        for lane in np.flatnonzero(turn.first):
+        for lane in np.flatnonzero(turn.first).tolist():
             last = self._lanes[lane]
             self._lanes[lane] = _VoicedLane(last.name, last.dialogue + 1)
         active = np.flatnonzero(turn.active).tolist()

@@ -14,8 +14,10 @@ RULED_OUT = -1e4
 class TastingPolicy(ActorCriticPolicy):
     """For the rows of `TipSurvey.features`. No weight belongs to any one drink."""
 
+    mlp_extractor: "_Heads"  # type: ignore[assignment]
+
     def _build_mlp_extractor(self) -> None:
-        self.mlp_extractor = _Heads()  # type: ignore[assignment]
+        self.mlp_extractor = _Heads()
 
     def _build(self, lr_schedule: Schedule) -> None:
         super()._build(lr_schedule)

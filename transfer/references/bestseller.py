@@ -41,7 +41,8 @@ class TopOrder(Bestseller):
 
     def offer(self, orders: Array) -> Array:
         beliefs = frequencies(self.task.menu, [orders], most=1)
-        return np.maximum(beliefs.patterns[0, 0], 0)
+        commonest: Array = beliefs.patterns[0, 0]
+        return commonest.clip(min=0)
 
 
 class _Offering(AskingBarista):

@@ -58,7 +58,7 @@ class TipModel(NamedTuple):
         tastes, covariance = self.tastes(self.scores(tips))
         centre = self.means + tastes @ self.loadings.T
         spread = np.sqrt(covariance.reshape(len(tips), -1) @ _squares(self.loadings).T + self.noise)
-        gains = np.zeros_like(centre)
+        gains = np.zeros(centre.shape)
         for node, weight in zip(_NODES, _WEIGHTS, strict=True):
             lead = np.interp(centre + node * spread, SCORES, self.quantiles) - usual_tips[:, None]
             gains += weight * (lead + visits[:, None] * np.maximum(lead, 0))
