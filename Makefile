@@ -6,7 +6,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 .PHONY: bench publish test test-full lint links browser clean
 
 bench: $(VENV)/.base
-	$(BIN)/dialogym bench
+	$(BIN)/dialogym bench coffee-mixed negotiation-cold --seeds 3 \
+	  --method counts most-frequent bayes threshold kmedoids-greedy
 
 publish: $(VENV)/.test
 	$(BIN)/python -m dialogym.benchmarks.published

@@ -54,6 +54,9 @@ class Settings:
 _HURRIED = Settings(
     target_rate=0.003, exploration=0, target_exploration=0, discount=0.5, curiosity=0
 )
+# Without a personal part, larger steps or a longer view leave some seeds going round in circles
+# on noisy or long menus, unless the sources give very many dialogues.
+_CAUTIOUS = Settings(rate=0.002, discount=0.9)
 
 
 class _Method:
@@ -68,8 +71,7 @@ class _Method:
         allowed = [field.name for field in fields(Settings) if field.name not in self.unused]
         checks.known_keys("this method", settings, allowed)
         self.task, self.seed, self.menu = task, seed, task.menu
-        usual = _HURRIED if self._experience() < training.FEW else Settings()
-        self.settings = own = replace(usual, **self.defaults | settings)
+        self.settings = own = replace(self._usual_settings(), **self.defaults | settings)
         self._learning = Learning(
             training.rate_for(0),
             own.preference_rate,
@@ -90,6 +92,9 @@ class _Method:
     def new_agents(self, seeds: Sequence[int]) -> Baristas:
         return Baristas(self.model, seeds)
 
+    def _usual_settings(self) -> Settings:
+        return _HURRIED if self._experience() < training.FEW else Settings()
+
     def _experience(self) -> int:
         """The most source dialogues that one model learns from."""
         return self.task.budgets.sources * self.task.budgets.source_dialogues
@@ -109,6 +114,7 @@ class _Method:
 class NoneTl(_Method):
     """Learns from the target alone. The sources give it only its word vectors."""
 
+    defaults: ClassVar = {"target_rate": 0.01}
     unused = (*_Method.unused, "rate", "exploration", "curiosity")
 
     def pretrain(self, sources: Sources) -> None:
@@ -132,6 +138,10 @@ class All(_Method):
         """In place of `pretrain`. The menu may have other values than when it was trained."""
         model = Model.unpack(arrays, header)
         self.model = replace(model, menu=self.menu, choices=None, preferences=None)
+
+    def _usual_settings(self) -> Settings:
+        middling = training.FEW <= self._experience() < training.MANY
+        return _CAUTIOUS if middling and not self.personal else super()._usual_settings()
 
 
 class Petal(All):
