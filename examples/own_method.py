@@ -36,7 +36,7 @@ class Barista:
 
 
 if __name__ == "__main__":
-    from dialogym.benchmarks.leaderboard import bench
+    from dialogym import bench
 
     for row in bench(["coffee-cold"], [Habits], seeds=2, targets=50).rows():
         print(f"{row['method']:<10}{row['score']:.2f}")

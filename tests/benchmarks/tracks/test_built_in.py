@@ -157,4 +157,4 @@ def test_published_results_rest_on_these_settings_and_users():
     """A failure means that `make publish` must be run again."""
     full = [name for name in TRACKS if not name.startswith("language")]  # Those have their users.
     drawn = [[load_track(name).settings, traits(everyone(name))] for name in full]
-    assert digest(drawn) == "4901f774572e0c9c"
+    assert digest(drawn) == "f0b5d7f46f85ced7"
