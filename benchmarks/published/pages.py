@@ -1,6 +1,7 @@
 """The tables of the README and the docs, made from the published results.
 
-Each stands between `<!-- published: NAME -->` and `<!-- end -->`.
+Each stands between `<!-- published: NAME -->` and `<!-- end -->`. NAME is a suite, a track,
+SUITE-overall, headline, levels or correlations.
 """
 
 import math
@@ -47,7 +48,10 @@ def refreshed(page: str) -> str:
 
 def _block(name: str) -> str:
     tables = {"headline": _headline, "correlations": _correlations, "levels": _levels}
-    return markdown_table(tables[name]()) if name in tables else _suite(name)
+    if name in tables:
+        return markdown_table(tables[name]())
+    suite, overall, _ = name.partition("-overall")
+    return _overall(suite) if overall else _by_game(name)
 
 
 @cache
@@ -57,34 +61,48 @@ def _ranking(name: str) -> SuiteRanking:
     return SuiteRanking([Standings(results) for results in scoring.by_track(runs).values()])
 
 
-def _suite(suite: str) -> str:
+def _by_game(name: str) -> str:
+    """Few methods play every game, so each game's tracks are ranked apart."""
+    whole = _ranking(name)
+    games = dict.fromkeys(track.game for track in whole.tracks)
+    tables = [_table(SuiteRanking([t for t in whole.tracks if t.game == game])) for game in games]
+    return "\n\n".join([*tables, *_footnotes(whole.tracks, _entrants(whole))])
+
+
+def _overall(suite: str) -> str:
     ranking = _ranking(suite)
-    tracks = ranking.tracks
-    mixed = len({track.game for track in tracks}) > 1
-    others = [name for track in tracks for name in track.ranked if name not in ranking.order]
-    names = list(dict.fromkeys([*ranking.order, *others]))
-    header = ["#", "method", "mean", "halfway"]
-    header += [track.label if mixed else track.label.partition("-")[2] for track in tracks]
-    rows = []
-    for name in names:
+    means = {name: interval(ranking.means[name], digits=2) for name in ranking.ranks}
+    listed = ", ".join(f"{name} {mean.text} ±{mean.margin}" for name, mean in means.items())
+    return f"The means over the whole suite, of the methods that play both games: {listed}."
+
+
+def _table(ranking: SuiteRanking) -> str:
+    tracks, rows = ranking.tracks, []
+    for name in _entrants(ranking):
         own = [track for track in tracks if name in track.ranked]
+        signs = dict.fromkeys(note[0] for note in _footnotes(own, [name]))
         ranked = name in ranking.means
         rows.append(
             [
                 Cell(str(ranking.ranks.get(name, ""))),
-                own[0].named(name)._replace(text=" ".join([name, *_signs(own, [name])])),
+                own[0].named(name)._replace(text=" ".join([name, *signs])),
                 interval(ranking.means[name], digits=2) if ranked else Cell(""),
                 halfway(name, tracks) if ranked else Cell(""),
                 *[interval(t.estimate(name)) if t in own else Cell("") for t in tracks],
             ]
         )
-    footnotes = {note for t in tracks for note in notes([t], t.ranked) if note[0] != "°"}
-    table = markdown_table(ReportTable("", header, rows))
-    return "\n\n".join([ranking.verdict(), table, *sorted(footnotes)])
+    header = ["#", "method", "mean", "halfway", *[t.label.partition("-")[2] for t in tracks]]
+    return f"{ranking.verdict()}\n\n{markdown_table(ReportTable('', header, rows))}"
 
 
-def _signs(tracks: list[Standings], names: list[str]) -> list[str]:
-    return sorted({note[0] for note in notes(tracks, names)} - {"°"})
+def _entrants(ranking: SuiteRanking) -> list[str]:
+    """The ranked methods, and then those that have run only some of the tracks."""
+    every = (name for track in ranking.tracks for name in track.ranked)
+    return list(dict.fromkeys([*ranking.order, *every]))
+
+
+def _footnotes(tracks: list[Standings], names: list[str]) -> list[str]:
+    return [note for note in notes(tracks, names) if note[0] != "°"]
 
 
 def _means(method: str, columns: Iterable[str]) -> list[Cell]:

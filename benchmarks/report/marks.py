@@ -1,7 +1,11 @@
 """The signs after a method's name, and the footnotes that explain them."""
 
+from collections import Counter
+from collections.abc import Iterator
+
 from dialogym.benchmarks.report.document import Cell
 from dialogym.benchmarks.report.standings import Standings
+from dialogym.benchmarks.run.results import Run
 from dialogym.benchmarks.scoring import PUBLISHED
 
 
@@ -11,11 +15,24 @@ def noted(name: str, tracks: list[Standings]) -> Cell:
 
 
 def notes(tracks: list[Standings], names: list[str]) -> list[str]:
-    found = []
-    for runs in (track.results[name] for track in tracks for name in names):
-        note, pretraining = runs[0].config.note, runs[0].config.pretraining.rstrip(".")
-        found += [f"† {note[:1].upper()}{note[1:]}."] * bool(note)
-        found += [f"‡ Pretrained outside the track: {pretraining}."] * bool(pretraining)
-        if all(run.config.code == PUBLISHED for run in runs):
-            found.append("° Published with dialogym, and not run here.")
-    return sorted(set(found))
+    """A sign that has several meanings says which methods each is of."""
+    found: dict[tuple[str, str], dict[str, None]] = {}
+    for name in names:
+        for runs in (track.results[name] for track in tracks if name in track.results):
+            for mark in _marks(runs):
+                found.setdefault(mark, {})[name] = None
+    meanings = Counter(sign for sign, _ in found)
+    return sorted(
+        f"{sign} {text}" + f" ({', '.join(own)})" * (meanings[sign] > 1) + "."
+        for (sign, text), own in found.items()
+    )
+
+
+def _marks(runs: list[Run]) -> Iterator[tuple[str, str]]:
+    note, pretraining = runs[0].config.note, runs[0].config.pretraining.rstrip(".")
+    if note:
+        yield "†", note[:1].upper() + note[1:]
+    if pretraining:
+        yield "‡", f"Pretrained outside the track: {pretraining}"
+    if all(run.config.code == PUBLISHED for run in runs):
+        yield "°", "Published with dialogym, and not run here"
