@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 .PHONY: bench publish test test-full lint links browser clean
 
 bench: $(VENV)/.base
-	$(BIN)/dialogym bench coffee-mixed negotiation-cold --seeds 3 \
+	$(BIN)/dialogym bench coffee-mixed negotiation-cold --seeds 2 \
 	  --method counts most-frequent bayes threshold kmedoids-greedy
 
 publish: $(VENV)/.test
