@@ -190,4 +190,5 @@ def _groups(
         draw = draws.setdefault(name, lru_cache(SPLITS_KEPT)(plan.track.split))
         job = Job(plan, replicate, command, draw, options(plan.config, replicate))
         groups.setdefault((name, replicate), []).append(job)
-    return list(groups.values())
+    # Workers then begin on different tracks, and do not all compile the same kernels.
+    return [groups[key] for key in sorted(groups, key=lambda key: key[1])]
