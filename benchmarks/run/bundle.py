@@ -5,6 +5,7 @@ their own `utils.py`. Pickling by value would lose the imports inside functions,
 packages, and any module that holds a lock or a connection.
 """
 
+import atexit
 import hashlib
 import re
 import sys
@@ -32,6 +33,7 @@ from dialogym.fingerprint import (
 _KNOWS_ITS_PACKAGE = re.compile(rb"^\s*from\s+\.|\b__package__\b", re.MULTILINE)
 _imported: dict[str, dict[str, ModuleType]] = {}  # By a bundle's key, while it is set aside.
 _in_place = ExitStack()
+atexit.register(_in_place.close)  # Later, Python 3.13 has already taken `sys.path` away.
 
 
 @dataclass(frozen=True)
