@@ -1,12 +1,13 @@
 """Lets programs import what has moved, by the tables in `moves`."""
 
+import inspect
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from operator import attrgetter
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from dialogym.moves import MEMBERS, MODULES, NAMES
@@ -55,9 +56,14 @@ def _with_old_members(owner: Any, renamed: dict[str, str]) -> Any:
         return _with_old_keywords(owner, renamed)
     for old, new in renamed.items():
         setattr(owner, old, property(attrgetter(new)))
-    if "__init__" in vars(owner):
-        owner.__init__ = _with_old_keywords(vars(owner)["__init__"], renamed)  # type: ignore[misc]
+    for name, method in list(vars(owner).items()):
+        if isinstance(method, FunctionType) and set(renamed.values()) & _parameters(method):
+            setattr(owner, name, _with_old_keywords(method, renamed))
     return owner
+
+
+def _parameters(function: FunctionType) -> set[str]:
+    return set(inspect.signature(function).parameters)
 
 
 def _with_old_keywords(function: Callable[..., Any], renamed: dict[str, str]) -> Any:

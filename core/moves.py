@@ -70,13 +70,36 @@ MODULES = {
 
 # Attributes and keyword arguments that have another name now, by their class or function of today.
 MEMBERS = {
+    "agents.petal.logged": {"judge": {"rivals": "negatives"}, "study": {"rivals": "negatives"}},
+    "benchmarks.check.replays": {"Replay": {"entrant": "evaluator"}},
     "benchmarks.leaderboard": {"Leaderboard": {"units": "runs"}},
+    "benchmarks.ranking.experiment": {"Trial": {"rivals": "negatives"}},
     "benchmarks.report.writing": {"write_report": {"units": "runs"}},
+    "benchmarks.run.plan": {"Plan": {"setup": "config"}},
     "benchmarks.run.results": {"Run": {"setup": "config"}},
-    "benchmarks.scoring": {"by_track": {"units": "runs"}, "rows": {"units": "runs"}},
+    "benchmarks.run.store": {"Store": {"setups": "configs", "unit": "run"}},
+    "benchmarks.scoring": {
+        "by_track": {"units": "runs"},
+        "method_label": {"setups": "configs"},
+        "rows": {"units": "runs"},
+    },
     "benchmarks.tracks.track": {"Track": {"meeting": "split"}},
     "envs.engine.lanes": {"Lanes": {"cast": "pool", "set_cast": "set_pool"}},
+    "transfer.bayes.coffee.prior": {
+        "learn_prior": {"diaries": "histories"},
+        "slots_by_time": {"diaries": "histories"},
+    },
+    "transfer.bayes.negotiation.belief": {
+        "Belief": {"voices": "recognition"},
+        "UserPrior": {"voices": "recognition"},
+    },
     "transfer.orchestrator": {"Evaluator": {"meeting": "split"}},
+    "transfer.petal.borrowing": {"Borrowers": {"lenders": "source_models"}},
+    "transfer.petal.methods": {"Sim": {"lenders": "source_models"}},
+    "transfer.references.coffee": {"Oracle": {"insight": "privileged"}},
+    "transfer.references.negotiation": {"Specialist": {"insight": "privileged"}},
+    "transfer.sb3.method": {"Sb3Method": {"rota": "sampler"}},
+    "transfer.sources": {"Sources": {"ledger": "budget"}},
     "transfer.task_split": {"PrivilegedInfo": {"meeting": "split"}},
 }
 
@@ -168,4 +191,17 @@ NAMES = {
     "transfer.petal.training": {"MOST_LENDERS": "MAX_SOURCE_MODELS", "Lenders": "SourceModels"},
     "transfer.rota": {"Rota": "TaskSampler"},
     "transfer.rounds": {"play_round": "rollout"},
+}
+
+# Built-in methods that came after a release in which anyone's class could take these names.
+LATER_METHODS = {
+    "bestseller",
+    "chat",
+    "counts",
+    "even-costs",
+    "keywords",
+    "ppo-tasting",
+    "threshold",
+    "top-order",
+    "usual-costs",
 }

@@ -59,13 +59,19 @@ def pairs(
     for one in loaded.values():
         playing = [spec for spec in specs or _defaults(one) if spec.plays(one.game)]
         if playing or tracks:
-            playing += parse_methods(roles(one.game, one.references, one.population.replayed))
+            playing += _references(one, taken={spec.base_name for spec in playing})
         labels: dict[str, MethodSpec] = {}
         for spec in parse_methods(playing):
             spec = spec.inspected().with_defaults(one.methods.get(spec.base_name, {}))
             label = spec.name_without(spec.declared("neutral_settings", ()))
             if labels.setdefault(label, spec) is spec and _can_play(one, spec):
                 yield one, spec
+
+
+def _references(one: Track, taken: set[str]) -> list[MethodSpec]:
+    """The scale's always run. A mere comparison gives way to a method of its name."""
+    wanted = roles(one.game, one.references, one.population.replayed)
+    return parse_methods(n for n, role in wanted.items() if role != "comparison" or n not in taken)
 
 
 def _defaults(one: Track) -> list[MethodSpec]:

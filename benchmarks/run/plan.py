@@ -57,7 +57,8 @@ def make_plan(
     one: Track, method: MethodSpec, seeds: int | None, seed: int, targets: int | None, forget: bool
 ) -> Plan:
     method, entry = method.inspected(), method.entry
-    role = roles(one.game, one.references, one.population.replayed).get(method.base_name, "")
+    references = roles(one.game, one.references, one.population.replayed)
+    role = references.get(method.base_name, "") if method.entry.role else ""
     neutral = method.declared("neutral_settings", ())
     parts = [part.code for part in method.parts.values()]
     own = digest([method.code, *parts]) if parts else method.code

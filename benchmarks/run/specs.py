@@ -34,6 +34,7 @@ from dialogym.fingerprint import (
     running_code,
     source_file,
 )
+from dialogym.moves import LATER_METHODS
 
 Factory = Callable[..., Any]
 _OUTSIDE = MethodEntry("", (), "")
@@ -70,7 +71,7 @@ class MethodSpec:
 
     @property
     def built_in(self) -> bool:
-        return self.base_name in METHODS.built_in
+        return METHODS.built_in.get(self.base_name) == self.entry
 
     @property
     def informed(self) -> bool:
@@ -180,7 +181,7 @@ def from_class(factory: Factory, name: str | None = None, **settings: Any) -> Me
     if not callable(factory):
         raise checks.validation_error("method", "a name, a class or a MethodSpec", factory)
     name = str(name or getattr(factory, "__name__", type(factory).__name__))
-    if name in METHODS.built_in:
+    if name in METHODS.built_in and name not in LATER_METHODS:
         raise InputError(f"{name} is the name of a built-in method: choose another")
     module = sys.modules.get(getattr(factory, "__module__", ""))
     at_top_level = getattr(module, getattr(factory, "__qualname__", ""), None) is factory

@@ -42,3 +42,28 @@ def test_old_attributes_and_keywords_work():
 
     meeting = load_track("coffee-cold").meeting(seed=3, targets=1)
     assert Entrant(meeting=meeting, factory=Random).meeting is meeting
+
+
+def test_a_methods_old_keywords_work(tmp_path):
+    from dialogym.benchmarks.leaderboard import bench
+    from dialogym.benchmarks.store import Store
+
+    run = bench(["coffee-drift"], ["ask-all"], seeds=1, targets=1).runs[0]
+    Store(tmp_path).save(unit=run)
+    assert Store(tmp_path).load(run.setup, 0).users == run.users
+
+
+@pytest.mark.parametrize("name", ["chat", "counts", "bestseller"])
+def test_a_class_keeps_a_name_that_a_built_in_method_took_later(name, tmp_path):
+    from dialogym import bench, from_class, import_orders
+    from dialogym.agents.random import Random
+    from dialogym.benchmarks.shop.invented import write_orders
+
+    write_orders(tmp_path / "orders.csv", 100)
+    shop, _ = import_orders(
+        tmp_path / "orders.csv", customer="Customer", slots=["Size"], time="Time"
+    )
+    runs = bench([shop.track], [from_class(Random, name)], seeds=1).runs
+    (own,) = [run for run in runs if run.config.method == name]
+    assert not own.config.role
+    assert own.mean("length") > 3  # It is the random one, and not the built-in.
