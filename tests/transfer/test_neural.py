@@ -255,7 +255,8 @@ def test_workers_give_the_figures_of_this_process():
 
 @pytest.mark.slow
 def test_ppo_history_is_clearly_better_than_generic_on_coffee_mixed():
-    board = bench("coffee-mixed", "ppo-history")
+    """Now and then a seed settles for asking, which an interval over three seeds cannot absorb."""
+    board = bench("coffee-mixed", "ppo-history", seeds=10, jobs=2)
     for generic in ("ask-all", "popular"):
         (row,) = [row for row in board.rows(generic) if row["method"] == "ppo-history"]
         assert row["difference_low"] > 0
