@@ -58,7 +58,7 @@ def make_plan(
 ) -> Plan:
     method, entry = method.inspected(), method.entry
     references = roles(one.game, one.references, one.population.replayed)
-    role = references.get(method.base_name, "") if method.entry.role else ""
+    role = entry.role if method.base_name in references else ""
     neutral = method.declared("neutral_settings", ())
     parts = [part.code for part in method.parts.values()]
     own = digest([method.code, *parts]) if parts else method.code
