@@ -89,6 +89,7 @@ def game_names(games: str | Iterable[str]) -> tuple[str, ...]:
 
 
 _COFFEE = "dialogym.transfer.references.coffee:"
+_RULES = "dialogym.agents.coffee.simple_rules:"
 _NEGOTIATION = "dialogym.transfer.references.negotiation:"
 _BESTSELLER = "dialogym.transfer.references.bestseller:"
 _CALENDAR = "dialogym.transfer.references.calendar:"
@@ -105,16 +106,16 @@ _NEURAL: dict[str, Any] = {
 register_method("random", "dialogym.agents.random:Random", (), "any action, evenly: the floor")
 register_method("frozen", _NEGOTIATION + "Frozen", NEGOTIATION, "one system, never adapted", role="generic")
 register_method("specialist", _NEGOTIATION + "Specialist", NEGOTIATION, "has practised with the target", role="informed")
-register_method("ask-all", _COFFEE + "AskAll", COFFEE, "asks for every slot", role="generic")
+register_method("ask-all", _RULES + "AskAll", COFFEE, "asks for every slot", role="generic")
 register_method("popular", _COFFEE + "Popular", COFFEE, "plans for the sources' pooled orders", role="generic")
 register_method("oracle", _COFFEE + "Oracle", COFFEE, "is told the customer's habits", role="informed")
 register_method("bestseller", _BESTSELLER + "Bestseller", COFFEE, "always offers the bestselling value of each slot", role="comparison")
 register_method("top-order", _BESTSELLER + "TopOrder", COFFEE, "always offers the bestselling whole order", role="comparison")
-register_method("last-order", _COFFEE + "LastOrder", COFFEE, "offers the previous order")
-register_method("most-frequent", _COFFEE + "MostFrequent", COFFEE, "offers the commonest order")
-register_method("counts", "dialogym.transfer.references.counts:Counts", COFFEE, "plans on recency-weighted counts of a customer's orders")
+register_method("last-order", _RULES + "LastOrder", COFFEE, "offers the previous order")
+register_method("most-frequent", _RULES + "MostFrequent", COFFEE, "offers the commonest order")
+register_method("counts", "dialogym.agents.coffee.counts:Counts", COFFEE, "plans on recency-weighted counts of a customer's orders")
 register_method("keywords", "dialogym.agents.coffee.keywords:Keywords", COFFEE, "reads remarks by rules that were written from the sources' wordings")
-register_method("threshold", _NEGOTIATION + "Threshold", NEGOTIATION, "a rule with no memory: accepts what it heard clearly, unless that is dear")
+register_method("threshold", "dialogym.agents.negotiation.threshold:Threshold", NEGOTIATION, "a rule with no memory: accepts what it heard clearly, unless that is dear")
 register_method("even-costs", _CALENDAR + "EvenCosts", NEGOTIATION, "plans as if every slot were alike to the user", role="generic", by_default=False)
 register_method("usual-costs", _CALENDAR + "UsualCosts", NEGOTIATION, "plans on the user's usual costs, which it is told", role="informed", by_default=False)
 register_method("kmedoids", _CLUSTERED + "KMedoids", NEGOTIATION, "transfer from five medoid systems")
@@ -137,7 +138,7 @@ register_method("maskable-ppo", _SB3 + "MaskablePpo", (), "PPO with action masks
 register_method("dqn", _SB3 + "Dqn", (), "DQN, which goes on learning with each target", **_NEURAL)
 register_method("ppo-history", _SB3 + "PpoHistory", (), "PPO that sees a summary of past dialogues", **_NEURAL)
 register_method("rl2", _SB3 + "Rl2", (), "recurrent PPO whose memory spans a user's dialogues", **_NEURAL)
-register_method("ppo-tasting", "dialogym.benchmarks.pretrained:PpoTasting", COFFEE, "PPO that learns when and what to let a customer try; needs tips", extra="sb3", most_seeds=3, note="capped by default at 3 seeds")
+register_method("ppo-tasting", "dialogym.benchmarks.training.tasting:PpoTasting", COFFEE, "PPO that learns when and what to let a customer try; needs tips", extra="sb3", most_seeds=3, note="capped by default at 3 seeds")
 register_method("chat", "dialogym.agents.language.method:ChatMethod", BOTH, "a chat model behind an OpenAI-compatible endpoint", extra="llm", set_by_tracks=False)
 # fmt: on
 METHODS.seal()

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import typer
 
-from dialogym.benchmarks.leaderboard import bench
+from dialogym.benchmarks.run.leaderboard import bench
 
 Body = dict[str, Any]
 

@@ -79,8 +79,8 @@ def command(
     json: Json = False,
 ) -> None:
     """Run methods on tracks, print the leaderboard, and write the report."""
-    from dialogym.benchmarks.leaderboard import bench
     from dialogym.benchmarks.published import beside
+    from dialogym.benchmarks.run.leaderboard import bench
     from dialogym.benchmarks.suites import SUITES
     from dialogym.benchmarks.tracks.loading import names_a_track
     from dialogym.cli.tables import print_results
@@ -90,12 +90,12 @@ def command(
     chosen: list[Any] = [*(tracks or []), *swallowed]
     methods = [word for word in method or [] if word not in swallowed]
     if voice is not None:
-        from dialogym.benchmarks.voices import with_voice
+        from dialogym.benchmarks.language.voices import with_voice
 
         chosen = with_voice(chosen, voice)
     with console.stdout_diverted():
         if estimate:
-            from dialogym.benchmarks.costs import estimate_calls
+            from dialogym.benchmarks.language.costs import estimate_calls
             from dialogym.cli.estimate import print_estimate
 
             size: dict[str, Any] = {"seeds": seeds, "targets": targets, "forget": forget}

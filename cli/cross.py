@@ -32,8 +32,8 @@ def command(
     if harsh and table != "handcrafted":
         raise InputError("--harsh is only for the handcrafted users")
     if plot:
-        from dialogym.benchmarks.figures import image_format
         from dialogym.benchmarks.papers.policy_plot import plot_policies
+        from dialogym.figures import image_format
 
         image_format(plot)
     with console.progress("cross") as progress:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dialogym.benchmarks.costs import COSTS
+from dialogym.benchmarks.language.costs import COSTS
 from dialogym.cli import console
 
 _CAPTION = (

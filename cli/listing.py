@@ -6,7 +6,7 @@ from dialogym.cli.console import Json
 
 def command(json: Json = False) -> None:
     """List the environments, users, tracks and methods."""
-    from dialogym.benchmarks.catalogue import catalogue
+    from dialogym.cli.catalogue import catalogue
 
     rows = catalogue()
     if json:

@@ -23,9 +23,9 @@ def command(
     json: Json = False,
 ) -> None:
     """Join stored results, print the leaderboard, and write the report."""
-    from dialogym.benchmarks import scoring
     from dialogym.benchmarks.published import beside
     from dialogym.benchmarks.report import load_results, write_report
+    from dialogym.benchmarks.run import scoring
     from dialogym.cli.tables import print_results
 
     runs = load_results(*folders)

@@ -39,8 +39,8 @@ def command(
     jobs += processes.full_track(track) if "track" in parts else []
     jobs += processes.growth(track) if "growth" in parts else []
     if plot:
-        from dialogym.benchmarks.figures import image_format
         from dialogym.benchmarks.speed.plot import plot_speed
+        from dialogym.figures import image_format
 
         image_format(plot)
         if "steps" not in parts:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from dialogym.benchmarks import scoring
 from dialogym.benchmarks.estimates import Estimate
 from dialogym.benchmarks.metrics import OVERALL
 from dialogym.benchmarks.report import shop
 from dialogym.benchmarks.report.document import amount
 from dialogym.benchmarks.report.standings import Standings
+from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.run.results import Run
 from dialogym.cli import console
 

@@ -22,7 +22,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Run one seed of a stored result again, and say whether it gives the same figures."""
-    from dialogym.benchmarks.verifying import verify
+    from dialogym.benchmarks.check.verifying import verify
 
     found = []
     with console.stdout_diverted():

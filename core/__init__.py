@@ -8,10 +8,7 @@ from importlib import import_module
 
 import lazy_loader
 
-from dialogym import aliases
-
 __version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-aliases.install()
 import_module("dialogym.envs.games")

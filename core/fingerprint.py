@@ -15,9 +15,6 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dialogym.aliases import home
-from dialogym.moves import MODULES
-
 CORE = Path(__file__).resolve().parent
 RootOf = Callable[[str], Path | None]  # The folder of a top-level module, if it is to be followed.
 _THIS_PROCESS = secrets.token_hex(8)
@@ -159,7 +156,6 @@ def module_file(name: str, root: Path | None = None) -> Path | None:
     """The source of a module of dialogym, or of one below `root`, found without importing it."""
     first, *rest = name.split(".")
     if first == "dialogym":
-        rest = MODULES[old].split(".") if (old := ".".join(rest)) in MODULES else rest
         # In a checkout the subpackages stand beside core/; once installed, inside it.
         beside = rest and CORE.name == "core" and (CORE.parent / rest[0]).is_dir()
         base = (CORE.parent if beside else CORE).joinpath(*rest)
@@ -193,8 +189,6 @@ def _inside(names: tuple[str, ...]) -> list[Path]:
         module, _, member = name.rpartition(".")
         if module == "dialogym" and not module_file(name):
             name = _top_level().get(member, name)
-        elif module and not module_file(name):
-            name = home(module, member)[0]
         if file := module_file(name):
             return [file]
     return []

@@ -19,9 +19,9 @@ from dialogym.arrays import Array
 from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.engine.transcript import Transcript
 from dialogym.errors import BudgetSpent, InputError
+from dialogym.seeds import Role
 from dialogym.transfer.failures import catch_failure
 from dialogym.transfer.rollouts import rollout, rollout_one
-from dialogym.transfer.seeds import Role
 from dialogym.transfer.side_by_side import side_by_side, targets_at_once
 from dialogym.transfer.task_split import PrivilegedInfo, TaskSplit
 

@@ -13,8 +13,8 @@ from dialogym.arrays import Array
 from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.game import Game
 from dialogym.envs.games import GAMES
+from dialogym.seeds import Role, Seeds
 from dialogym.transfer.budget import Budget
-from dialogym.transfer.seeds import Role, Seeds
 from dialogym.transfer.sources import Sources
 
 

@@ -11,11 +11,11 @@ from dialogym.benchmarks.estimates import estimate
 from dialogym.envs.engine.lanes import EVERY
 from dialogym.envs.games import make_lanes
 from dialogym.envs.negotiation.users import PRESETS, STAND_INS, User, parse_user
+from dialogym.seeds import Role, Seeds
 from dialogym.transfer.clustered.database import Source
 from dialogym.transfer.clustered.specialists import source_database
 from dialogym.transfer.references.negotiation import Greedy
 from dialogym.transfer.rollouts import rollout
-from dialogym.transfer.seeds import Role, Seeds
 from dialogym.transfer.task_split import TaskSplit
 
 TEST_DIALOGUES = 1000

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from dialogym import files
-from dialogym.benchmarks.figures import save_figure
+from dialogym.figures import save_figure
 from dialogym.transfer.clustered.database import Source
 
 # By action. Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -12,7 +12,7 @@ import numpy as np
 
 from dialogym import files
 from dialogym.benchmarks.run.results import Run, RunConfig
-from dialogym.benchmarks.scoring import PUBLISHED, drawn_over
+from dialogym.benchmarks.run.scoring import PUBLISHED, drawn_over
 
 FOLDER = Path(__file__).parent
 FORMAT = ("published", 1)

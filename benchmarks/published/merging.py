@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from dialogym.benchmarks.published.archive import runs_for
 from dialogym.benchmarks.run.results import Run
-from dialogym.benchmarks.scoring import PUBLISHED
+from dialogym.benchmarks.run.scoring import PUBLISHED
 
 TOLERANCE = 1e-5  # Published figures of single users are rounded.
 _Row = tuple[str, str]  # a track's key and a method's label

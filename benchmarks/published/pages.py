@@ -11,13 +11,13 @@ from functools import cache
 
 from scipy.stats import spearmanr
 
-from dialogym.benchmarks import scoring
 from dialogym.benchmarks.published.archive import of_track
 from dialogym.benchmarks.report.document import Cell, ReportTable, figure, interval
 from dialogym.benchmarks.report.markdown import markdown_table
 from dialogym.benchmarks.report.marks import notes
 from dialogym.benchmarks.report.ranking import SuiteRanking, halfway
 from dialogym.benchmarks.report.standings import Standings
+from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.suites import SUITES, expand
 
 _BLOCK = re.compile(r"(<!-- published: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)

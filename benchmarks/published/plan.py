@@ -5,9 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from dialogym import files
-from dialogym.benchmarks.leaderboard import bench
 from dialogym.benchmarks.methods import METHODS
 from dialogym.benchmarks.published import archive
+from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.suites import SUITES, expand
 from dialogym.benchmarks.tracks.loading import TRACKS
 from dialogym.errors import DialogymError

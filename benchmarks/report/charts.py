@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dialogym.benchmarks.report.document import Plot, Series, slug
 from dialogym.benchmarks.report.standings import Stages, Standings, stages_between
-from dialogym.benchmarks.scoring import LEAST_REACHED
+from dialogym.benchmarks.run.scoring import LEAST_REACHED
 
 FLOOR = "random"  # So far below the others that it would flatten every plot.
 MAX_LINES = 6

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dialogym.benchmarks.report.document import Cell
 from dialogym.benchmarks.report.standings import Standings
 from dialogym.benchmarks.run.results import Run
-from dialogym.benchmarks.scoring import PUBLISHED
+from dialogym.benchmarks.run.scoring import PUBLISHED
 
 
 def noted(name: str, tracks: list[Standings]) -> Cell:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from dialogym.benchmarks import scoring
 from dialogym.benchmarks.estimates import Estimate, mean_of
 from dialogym.benchmarks.published.archive import of_track
 from dialogym.benchmarks.report.document import (
@@ -17,6 +16,7 @@ from dialogym.benchmarks.report.document import (
 )
 from dialogym.benchmarks.report.marks import noted, notes
 from dialogym.benchmarks.report.standings import Standings, edited
+from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.suites import SUITES
 
 

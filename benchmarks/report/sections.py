@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from statistics import fmean
 
-from dialogym.benchmarks import scoring
 from dialogym.benchmarks.methods import SCALE
 from dialogym.benchmarks.report import charts, shop, tables
 from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Section, figure
 from dialogym.benchmarks.report.ranking import rankings, suites_of
 from dialogym.benchmarks.report.standings import Standings, share_styles, stages_between
+from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.run.results import Run
 
 READING = (

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dialogym.benchmarks import scoring
 from dialogym.benchmarks.estimates import Estimate, ratio, turning_point
 from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Sheet, figure, share
 from dialogym.benchmarks.report.standings import Stages, Standings, stages_between
 from dialogym.benchmarks.report.tables import staged
+from dialogym.benchmarks.run import scoring
 
 BASELINE = "popular"  # Of generic policies that are equally good, the one that is named.
 LEAST_SUCCESS = 0.9

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from dialogym.arrays import Array
-from dialogym.benchmarks import scoring
 from dialogym.benchmarks.estimates import Estimate, Quotient
 from dialogym.benchmarks.methods import METHODS, SCALE
 from dialogym.benchmarks.metrics import Metric, metrics_named
 from dialogym.benchmarks.report.document import Cell, Series
+from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.run.results import Run
-from dialogym.benchmarks.scoring import Results
+from dialogym.benchmarks.run.scoring import Results
 from dialogym.envs.game import Game
 from dialogym.envs.games import GAMES
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dialogym.benchmarks import scoring
 from dialogym.benchmarks.report.document import (
     Block,
     Cell,
@@ -21,6 +20,7 @@ from dialogym.benchmarks.report.document import (
 )
 from dialogym.benchmarks.report.marks import noted, notes
 from dialogym.benchmarks.report.standings import Stages, Standings, edited
+from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.run.results import Run
 
 MAX_KINDS = 12  # The CSV file has them all.

@@ -10,7 +10,6 @@ from functools import cache
 from pathlib import Path
 
 from dialogym import __version__, files
-from dialogym.benchmarks import scoring
 from dialogym.benchmarks.published import beside
 from dialogym.benchmarks.report.document import Plot, Record, ReportTable, Section, Sheet, slug
 from dialogym.benchmarks.report.grid import tiles
@@ -18,6 +17,7 @@ from dialogym.benchmarks.report.joining import join
 from dialogym.benchmarks.report.latex import STAMP, latex
 from dialogym.benchmarks.report.markdown import markdown
 from dialogym.benchmarks.report.sections import sections
+from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.run.results import Run
 from dialogym.checks import printable
 from dialogym.errors import InputError

@@ -34,7 +34,6 @@ from dialogym.fingerprint import (
     running_code,
     source_file,
 )
-from dialogym.moves import LATER_METHODS
 
 Factory = Callable[..., Any]
 _OUTSIDE = MethodEntry("", (), "")
@@ -181,8 +180,6 @@ def from_class(factory: Factory, name: str | None = None, **settings: Any) -> Me
     if not callable(factory):
         raise checks.validation_error("method", "a name, a class or a MethodSpec", factory)
     name = str(name or getattr(factory, "__name__", type(factory).__name__))
-    if name in METHODS.built_in and name not in LATER_METHODS:
-        raise InputError(f"{name} is the name of a built-in method: choose another")
     module = sys.modules.get(getattr(factory, "__module__", ""))
     at_top_level = getattr(module, getattr(factory, "__qualname__", ""), None) is factory
     file = source_file(factory) if inspect.isclass(factory) and at_top_level else None

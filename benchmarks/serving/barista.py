@@ -11,8 +11,8 @@ from dialogym import checks, files
 from dialogym.agents.adapters import single_agent
 from dialogym.agents.protocol import Budgets, Task
 from dialogym.arrays import Array
-from dialogym.benchmarks.opponents import track_of
 from dialogym.benchmarks.run.specs import parse_methods
+from dialogym.benchmarks.serving.opponents import track_of
 from dialogym.benchmarks.serving.visit import CustomerVisit
 from dialogym.benchmarks.tracks.track import Track
 from dialogym.envs.coffee.game import COFFEE

@@ -7,8 +7,8 @@ from typing import Any
 
 from dialogym import checks, files
 from dialogym.benchmarks.tracks import Track, load_track
-from dialogym.benchmarks.tracks.history import History
 from dialogym.envs.coffee.menu import Menu
+from dialogym.envs.coffee.populations.history import History
 from dialogym.errors import InputError
 
 

@@ -20,7 +20,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from dialogym import checks, files
 from dialogym.arrays import Array
 from dialogym.benchmarks.shop.spellings import Column, Stamp, folded, tidy
-from dialogym.benchmarks.tracks.history import MAX_ORDERS
+from dialogym.envs.coffee.populations.history import MAX_ORDERS
 from dialogym.errors import InputError
 
 SEPARATORS = ",;\t|"

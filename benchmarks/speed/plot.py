@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from dialogym import files
-from dialogym.benchmarks.figures import save_figure
 from dialogym.benchmarks.speed.cases import CARTPOLE
 from dialogym.benchmarks.speed.throughput import Row
 from dialogym.envs.games import IDS
+from dialogym.figures import save_figure
 
 
 def plot_speed(rows: Sequence[Row], path: files.PathLike) -> None:

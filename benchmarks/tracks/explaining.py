@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from dialogym import checks
-from dialogym.benchmarks.tracks.sections import KEY
 from dialogym.envs.games import GAMES
+from dialogym.envs.populations.tables import KEY
 
 MAX_PROBLEMS = 5
 _ALLOWED = {

@@ -20,19 +20,19 @@ from pydantic import (
 from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.benchmarks.tracks.explaining import explain
-from dialogym.benchmarks.tracks.habits import Habits
-from dialogym.benchmarks.tracks.history import History
-from dialogym.benchmarks.tracks.negotiators import Calendars, Handcrafted, Models
-from dialogym.benchmarks.tracks.populations import Listed, Population
-from dialogym.benchmarks.tracks.sections import KEY, BudgetTable, TrackTable, checked, whole
-from dialogym.benchmarks.tracks.talkers import Talkers
-from dialogym.benchmarks.tracks.tippers import Tippers
+from dialogym.envs.coffee.populations.habits import Habits
+from dialogym.envs.coffee.populations.history import History
+from dialogym.envs.coffee.populations.talkers import Talkers
+from dialogym.envs.coffee.populations.tippers import Tippers
 from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.games import GAMES
+from dialogym.envs.negotiation.populations import Calendars, Handcrafted, Models
+from dialogym.envs.populations.base import Listed, Population
+from dialogym.envs.populations.tables import KEY, BudgetTable, TrackTable, checked, whole
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest, object_digest
 from dialogym.registry import Registry
-from dialogym.transfer.seeds import Seeds
+from dialogym.seeds import Seeds
 from dialogym.transfer.task_split import TaskSplit
 
 POPULATIONS: Registry[type[Population]] = Registry("population")

@@ -64,7 +64,7 @@ def command(
     as_agent = role == Side.AGENT or (role is None and user is not None)
     if (method if as_agent else user) is not None:
         raise InputError("--method is for playing --as user, and --user for playing --as agent")
-    from dialogym.benchmarks.opponents import track_of
+    from dialogym.benchmarks.serving.opponents import track_of
     from dialogym.cli.play.terminal import Session
 
     other = (user or DEFAULT_USERS[game]) if as_agent else (method or "bayes")

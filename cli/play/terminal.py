@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from dialogym import checks, files
-from dialogym.benchmarks.opponents import Opponent
+from dialogym.benchmarks.serving.opponents import Opponent
 from dialogym.benchmarks.tracks.track import Track
 from dialogym.cli import console
 from dialogym.errors import InputError

@@ -31,7 +31,7 @@ def command(
 
     with needs_extra("room", "dialogym room"):
         from dialogym.cli.room.app import listen, make_app, serve
-    from dialogym.benchmarks.opponents import track_of
+    from dialogym.benchmarks.serving.opponents import track_of
     from dialogym.cli import console
     from dialogym.cli.match import people_on
     from dialogym.cli.play.terminal import pretrained

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dialogym.benchmarks.opponents import Opponent
+from dialogym.benchmarks.serving.opponents import Opponent
 from dialogym.cli.match import PERSON, Match, check_log, checked_name, new_id
 from dialogym.envs.negotiation.seat import SYSTEM
 from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation

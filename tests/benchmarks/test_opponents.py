@@ -2,7 +2,7 @@ import pettingzoo
 import pytest
 
 from dialogym.agents.seats import UserSeat
-from dialogym.benchmarks.opponents import Opponent, track_of
+from dialogym.benchmarks.serving.opponents import Opponent, track_of
 from dialogym.benchmarks.tracks.loading import make_track
 from dialogym.envs.negotiation.seat import SYSTEM
 from dialogym.errors import InputError

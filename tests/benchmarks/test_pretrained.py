@@ -5,8 +5,8 @@ import pytest
 from scipy.special import logit
 
 from dialogym.agents.coffee.tasting import TastingBarista, TipSurvey
-from dialogym.benchmarks.pretrained import PpoTasting, survey_tips
 from dialogym.benchmarks.tracks import Track, load_track
+from dialogym.benchmarks.training.tasting import PpoTasting, survey_tips
 from dialogym.errors import InputError
 from dialogym.transfer.orchestrator import Evaluator
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from dialogym import bench, load_track, make_track, write_report
-from dialogym.benchmarks import scoring
 from dialogym.benchmarks.published import archive, beside, reproduced
 from dialogym.benchmarks.published.pages import refreshed
 from dialogym.benchmarks.published.plan import batches
 from dialogym.benchmarks.report import drawing
+from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.tracks import BUILT_IN
 
 ROOT = Path(__file__).parents[2]

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 from sklearn.isotonic import IsotonicRegression
 
-from dialogym.benchmarks import scoring
+from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.run.results import Run, RunConfig
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from dialogym.benchmarks.leaderboard import bench as bench_from_python
+from dialogym.agents.coffee.simple_rules import LastOrder
+from dialogym.benchmarks.run.leaderboard import bench as bench_from_python
 from dialogym.benchmarks.run.specs import from_class
 from dialogym.benchmarks.run.store import Store
-from dialogym.transfer.references.coffee import LastOrder
 
 TRACK = """
 game = "coffee"
@@ -107,7 +107,7 @@ def test_shrunk_and_forgetting_results_are_marked_and_kept_apart(bench):
 
 
 def test_a_method_comes_from_a_file_a_module_or_a_class(bench, monkeypatch):
-    source = "from dialogym.transfer.coffee_references import LastOrder\nprint('hello')\n"
+    source = "from dialogym.agents.coffee.simple_rules import LastOrder\nprint('hello')\n"
     source += "class Mine(LastOrder): pass\n"
     Path("own_package").mkdir()
     for name, text in {"a.py": source, "own_package/b.py": source}.items():

@@ -17,8 +17,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from dialogym.benchmarks.leaderboard import bench
 from dialogym.benchmarks.run import engines, results
+from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.run.specs import parse_methods
 from dialogym.errors import DialogymError
 

@@ -41,7 +41,6 @@ def test_a_cached_kernel_notices_a_change_in_another_file(tmp_path, monkeypatch)
 @pytest.mark.parametrize(
     ("text", "module"),
     [
-        ("from dialogym.transfer.coffee_references import LastOrder", "transfer.references.coffee"),
         ("from dialogym.transfer.orchestrator import blame", "transfer.failures"),
         ("from dialogym.benchmarks.units import MEASURES", "benchmarks.metrics"),
         ("from dialogym import MetaEpisode", "envs.meta"),

@@ -1,4 +1,4 @@
-"""The examples in the first release's docs run unchanged. They are read from the history."""
+"""The examples in the last release's docs run unchanged. They are read from the history."""
 
 import re
 import subprocess

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from dialogym.agents.adapters import single_agent
+from dialogym.agents.coffee.simple_rules import AskAll, LastOrder, MostFrequent
 from dialogym.agents.seats import Seat
 from dialogym.benchmarks.estimates import estimate
 from dialogym.benchmarks.tracks import load_track
@@ -13,13 +14,13 @@ from dialogym.envs.coffee.customers import Customer, parse_customer
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import NONE
 from dialogym.envs.coffee.two_player.env import BARISTA, TwoPlayerCoffeeOrder
+from dialogym.seeds import Seeds
 from dialogym.transfer.bayes.coffee.method import CoffeeBayes
 from dialogym.transfer.bayes.coffee.posterior import Posterior
 from dialogym.transfer.bayes.coffee.prior import TEMPERAMENT, uninformed_prior
 from dialogym.transfer.bayes.coffee.tastes import Tastes, fit_tastes
 from dialogym.transfer.orchestrator import Evaluator
-from dialogym.transfer.references.coffee import AskAll, LastOrder, MostFrequent, Popular
-from dialogym.transfer.seeds import Seeds
+from dialogym.transfer.references.coffee import Popular
 from dialogym.transfer.task_split import TaskSplit
 
 LANE = np.zeros(1, np.int64)

@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 from scipy.special import expit, ndtr
 
+from dialogym.agents.coffee.counts import Counts
+from dialogym.agents.coffee.simple_rules import AskAll
 from dialogym.agents.coffee.tries import TipBook
 from dialogym.benchmarks.tracks import load_track, make_track
 from dialogym.envs.coffee.menu import Menu
 from dialogym.transfer.bayes.coffee.method import CoffeeBayes
 from dialogym.transfer.bayes.coffee.tip_model import fit_tip_model
 from dialogym.transfer.orchestrator import Evaluator
-from dialogym.transfer.references.coffee import AskAll, Oracle
-from dialogym.transfer.references.counts import Counts
+from dialogym.transfer.references.coffee import Oracle
 
 VISITS, SEED = 30, 1000
 

@@ -5,14 +5,15 @@ from functools import cache
 import numpy as np
 import pytest
 
+from dialogym.agents.coffee.simple_rules import AskAll, LastOrder, MostFrequent
 from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.coffee.customers import Customer
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import Rewards
+from dialogym.seeds import Seeds
 from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.order_histories import take_orders
-from dialogym.transfer.references.coffee import AskAll, LastOrder, MostFrequent, Oracle, Popular
-from dialogym.transfer.seeds import Seeds
+from dialogym.transfer.references.coffee import Oracle, Popular
 from dialogym.transfer.task_split import TaskSplit
 
 TRACKS = ["cold", "mixed", "drift", "context", "noisy", "terse", "large"]

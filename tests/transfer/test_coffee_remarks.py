@@ -4,16 +4,17 @@ from functools import cache
 import pytest
 
 from dialogym.agents.coffee.attentive import AttentiveBarista
+from dialogym.agents.coffee.counts import Counts
 from dialogym.agents.coffee.keywords import HeardRemark, KeywordReader, Keywords
+from dialogym.agents.coffee.simple_rules import AskAll, LastOrder, MostFrequent
 from dialogym.benchmarks.tracks import load_track
-from dialogym.benchmarks.tracks.talkers import Talkers
 from dialogym.envs.coffee.menu import Menu
+from dialogym.envs.coffee.populations.talkers import Talkers
 from dialogym.envs.coffee.remarks.rules import FAREWELL, GREETING, RemarkKind
 from dialogym.envs.coffee.remarks.words import wordings
 from dialogym.transfer.bayes.coffee.method import CoffeeBayes
 from dialogym.transfer.orchestrator import Evaluator
-from dialogym.transfer.references.coffee import AskAll, LastOrder, MostFrequent, Oracle
-from dialogym.transfer.references.counts import Counts
+from dialogym.transfer.references.coffee import Oracle
 
 SEED = 1000
 

@@ -1,8 +1,8 @@
 import pytest
 
 from dialogym import Evaluator, make_track
-from dialogym.transfer.references.coffee import MostFrequent
-from dialogym.transfer.references.counts import Counts
+from dialogym.agents.coffee.counts import Counts
+from dialogym.agents.coffee.simple_rules import MostFrequent
 
 
 def played(method, rules=None, seed=0, **population):

@@ -10,7 +10,7 @@ import torch
 from stable_baselines3 import A2C
 
 from dialogym.benchmarks.check.checking import check
-from dialogym.benchmarks.leaderboard import bench
+from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.negotiation.users import PRESETS
 from dialogym.errors import InputError

@@ -8,9 +8,9 @@ from dialogym.agents.adapters import AsSingle
 from dialogym.agents.random import Random
 from dialogym.envs.coffee.menu import Menu
 from dialogym.errors import BudgetSpent
+from dialogym.seeds import Seeds
 from dialogym.transfer.failures import MethodFailed
 from dialogym.transfer.orchestrator import Evaluator
-from dialogym.transfer.seeds import Seeds
 from dialogym.transfer.task_split import TaskSplit
 
 ASK_ALL = 1.15

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from dialogym.agents.negotiation.threshold import Threshold
 from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.errors import InputError
 from dialogym.transfer.orchestrator import Evaluator
-from dialogym.transfer.references.negotiation import Threshold
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""The coffee game's references: fixed habits of the barista, and the two ends of the scale."""
+"""The coffee game's references: the two ends of the scale."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -8,8 +8,9 @@ import numpy as np
 from dialogym.agents.coffee.baristas import AskingBarista, Planner, frequencies
 from dialogym.agents.coffee.doubt import SURPRISE
 from dialogym.agents.coffee.plan import Beliefs
+from dialogym.agents.coffee.simple_rules import AskAll
 from dialogym.agents.coffee.tries import cost_of_refusal, suggest_drinks, with_usual_drinks
-from dialogym.agents.protocol import Step, Task, Turn
+from dialogym.agents.protocol import Task, Turn
 from dialogym.arrays import Array
 from dialogym.envs.coffee.habits import EVENING, NOON, TIMES
 from dialogym.envs.coffee.lanes import CoffeeLanes
@@ -20,33 +21,6 @@ from dialogym.transfer.task_split import PrivilegedInfo
 
 MAX_POOLED = 200_000  # Past this many orders, every source gives the same share of its own.
 MAX_WHOLE = 512  # Rarer orders than these are known only by their values' shares.
-
-
-class Remembering(AskingBarista):
-    """Offers the last paid order, or the commonest; of equally common ones, the latest."""
-
-    def __init__(self, task: Task, lanes: int, commonest: bool) -> None:
-        super().__init__(task, lanes)
-        self._commonest = commonest
-        self._guess = np.full((lanes, len(self.menu)), NONE)
-        self._counts: list[dict[tuple[int, ...], int]] = [{} for _ in range(lanes)]
-        self._most = [0] * lanes
-
-    def decide(self, turn: Turn) -> tuple[Array, Array]:
-        actions, sure = super().decide(turn)
-        offering = turn.first & (self._guess[:, 0] != NONE)
-        actions[offering, 0], actions[offering, 1:] = self.menu.offer, self._guess[offering]
-        return actions, sure
-
-    def observe(self, step: Step) -> None:
-        lanes, orders = self.paid(step)
-        if not self._commonest:
-            self._guess[lanes] = orders
-            return
-        for lane, order in zip(lanes.tolist(), map(tuple, orders.tolist()), strict=True):
-            count = self._counts[lane][order] = self._counts[lane].get(order, 0) + 1
-            if count >= self._most[lane]:
-                self._guess[lane], self._most[lane] = order, count
 
 
 class Impersonal(Planner):
@@ -120,32 +94,6 @@ def _by_time(task: Task, orders: Array, times: Array) -> list[Array]:
     if not task.layout.context:
         return [orders]
     return [orders[times == time] if time in times else orders for time in range(len(TIMES))]
-
-
-class AskAll:
-    """Asks for every slot."""
-
-    action_mode = "factored"
-
-    def __init__(self, task: Task, seed: int) -> None:
-        self.task = task
-
-    def new_agents(self, seeds: Sequence[int]) -> AskingBarista:
-        return AskingBarista(self.task, len(seeds))
-
-
-class LastOrder(AskAll):
-    """Asks once, then offers the previous order."""
-
-    def new_agents(self, seeds: Sequence[int]) -> AskingBarista:
-        return Remembering(self.task, len(seeds), commonest=False)
-
-
-class MostFrequent(AskAll):
-    """Asks once, then offers the commonest order."""
-
-    def new_agents(self, seeds: Sequence[int]) -> AskingBarista:
-        return Remembering(self.task, len(seeds), commonest=True)
 
 
 class Popular(AskAll):

@@ -1,1 +1,5 @@
 """Stable-Baselines3 algorithms as methods."""
+
+from dialogym.transfer.sb3.method import Sb3Method
+
+__all__ = ["Sb3Method"]

@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from dialogym.agents.coffee.simple_rules import LastOrder
 from dialogym.agents.language.method import LanguageAgent, language_method
 from dialogym.benchmarks.check.checking import check
 from dialogym.benchmarks.tracks import load_track
 from dialogym.errors import InputError
 from dialogym.transfer.failures import MethodFailed
 from dialogym.transfer.orchestrator import Evaluator
-from dialogym.transfer.references.coffee import LastOrder
 
 
 def barista(messages):

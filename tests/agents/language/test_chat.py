@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from dialogym import bench, check, load_dialogues, make_track
-from dialogym.benchmarks.costs import COSTS, estimate_calls
+from dialogym.benchmarks.language.costs import COSTS, estimate_calls
 from dialogym.errors import InputError
 
 DIARY = Path(__file__).parents[3] / "examples" / "own_memory.py"

@@ -1,7 +1,7 @@
 import pytest
 
 from dialogym import bench, make_track
-from dialogym.benchmarks.voices import with_voice
+from dialogym.benchmarks.language.voices import with_voice
 from dialogym.envs import TextDialogue
 from dialogym.errors import InputError
 

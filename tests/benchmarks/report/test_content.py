@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dialogym.benchmarks.leaderboard import bench
 from dialogym.benchmarks.report import write_report
 from dialogym.benchmarks.report.labels import labels
+from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.run.results import Run
 from dialogym.benchmarks.tracks.loading import make_track
 from dialogym.cli.tables import print_results

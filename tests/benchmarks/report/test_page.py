@@ -2,11 +2,11 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from dialogym.benchmarks.leaderboard import bench
+from dialogym.agents.coffee.simple_rules import LastOrder
 from dialogym.benchmarks.report import write_report
+from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.run.specs import from_class
 from dialogym.benchmarks.tracks.loading import make_track
-from dialogym.transfer.references.coffee import LastOrder
 
 SCRIPT = "<script>document.title='run'</script>"
 NAMES = [SCRIPT, "=1+1", "$\\frac$ | *抹茶* [a](b)", "_" + "long" * 30]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dialogym.benchmarks.leaderboard import bench
+from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.run.store import Store
 from dialogym.errors import InputError
 

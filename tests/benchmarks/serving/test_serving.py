@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from dialogym import files
-from dialogym.benchmarks.leaderboard import bench
+from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.serving.barista import SERVING, TrainedBarista
 from dialogym.benchmarks.serving.visit import CustomerVisit
 from dialogym.benchmarks.shop import import_orders

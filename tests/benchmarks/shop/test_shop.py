@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from dialogym.benchmarks.leaderboard import bench
+from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.shop import Shop
 from dialogym.errors import InputError
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
-from dialogym.benchmarks.opponents import Opponent
+from dialogym.benchmarks.serving.opponents import Opponent
 from dialogym.benchmarks.tracks.loading import make_track
 from dialogym.cli.room.app import listen, make_app, make_server
 from dialogym.cli.room.tables import Room

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dialogym.benchmarks.opponents import Opponent
+from dialogym.benchmarks.serving.opponents import Opponent
 from dialogym.benchmarks.tracks.loading import make_track
 from dialogym.cli.match import Match, people_on
 from dialogym.cli.room import tables

@@ -4,7 +4,7 @@ import numpy as np
 import pettingzoo
 import pytest
 
-from dialogym.benchmarks.opponents import Opponent
+from dialogym.benchmarks.serving.opponents import Opponent
 from dialogym.benchmarks.tracks import load_track, make_track
 from dialogym.envs.negotiation.rules import Move
 from dialogym.envs.negotiation.seat import SYSTEM

@@ -8,11 +8,11 @@ from dialogym.benchmarks.tracks.track import Track
 from dialogym.envs.negotiation.rules import Move
 from dialogym.envs.negotiation.users import HANDCRAFTED, User
 from dialogym.errors import InputError
+from dialogym.seeds import Seeds
 from dialogym.transfer.bayes.method import Bayes
 from dialogym.transfer.bayes.negotiation.patience import likely
 from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.rollouts import rollout
-from dialogym.transfer.seeds import Seeds
 from dialogym.transfer.task_split import TaskSplit
 
 

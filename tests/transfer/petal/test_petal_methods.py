@@ -12,7 +12,8 @@ from dialogym.agents.petal.serving import Barista
 from dialogym.benchmarks.tracks.loading import load_track
 from dialogym.envs.coffee.menu import DEFAULT_MENU
 from dialogym.envs.coffee.rules import Rewards
-from dialogym.transfer.orchestrator import Evaluator, MethodFailed
+from dialogym.transfer.failures import MethodFailed
+from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.petal import methods
 from dialogym.transfer.petal.borrowing import MostSimilar, Ucb1
 

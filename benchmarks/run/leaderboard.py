@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from dialogym import checks, files
-from dialogym.benchmarks import scoring
-from dialogym.benchmarks.metering import run_metered
+from dialogym.benchmarks.language.metering import run_metered
 from dialogym.benchmarks.published import beside, runs_for
+from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.run.bundle import set_aside
 from dialogym.benchmarks.run.engines import Running, in_this_process, run_all
 from dialogym.benchmarks.run.pairs import inspected, pairs

@@ -10,15 +10,15 @@ from scipy.special import expit
 
 from dialogym import checks
 from dialogym.arrays import Array
-from dialogym.benchmarks.tracks.habits import Habits, ends, probability_or_span
-from dialogym.benchmarks.tracks.populations import Users, streams
-from dialogym.benchmarks.tracks.sections import BudgetTable, checked, whole
 from dialogym.envs.coffee.customers import MAX_TIP, Customer
 from dialogym.envs.coffee.menu import Menu
+from dialogym.envs.coffee.populations.habits import Habits, ends, probability_or_span
 from dialogym.envs.coffee.rules import DRINK
 from dialogym.envs.engine.lanes import Lanes
+from dialogym.envs.populations.base import Users, streams
+from dialogym.envs.populations.tables import BudgetTable, checked, whole
 from dialogym.errors import InputError
-from dialogym.transfer.seeds import Role, Seeds
+from dialogym.seeds import Role, Seeds
 
 
 class Tippers(Habits):

@@ -9,14 +9,14 @@ import numpy as np
 from pydantic import Field
 
 from dialogym import checks
-from dialogym.benchmarks.tracks.populations import Population, Users, streams
-from dialogym.benchmarks.tracks.sections import BudgetTable, CountOrZero, checked, whole
 from dialogym.envs.coffee.customers import LOYALTY, Customer
 from dialogym.envs.coffee.habits import TIMES, CustomerKind
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.engine.lanes import Lanes
+from dialogym.envs.populations.base import Population, Users, streams
+from dialogym.envs.populations.tables import BudgetTable, CountOrZero, checked, whole
 from dialogym.errors import InputError
-from dialogym.transfer.seeds import Role, Seeds
+from dialogym.seeds import Role, Seeds
 
 
 def probability_or_span(name: str, value: Any) -> float | list[float]:

@@ -17,11 +17,11 @@ from pydantic import Field, PrivateAttr
 
 from dialogym import checks
 from dialogym.arrays import Array
-from dialogym.benchmarks.tracks.sections import BudgetTable, TrackTable
 from dialogym.envs.engine.lanes import Lanes
+from dialogym.envs.populations.tables import BudgetTable, TrackTable
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest, object_digest
-from dialogym.transfer.seeds import Role, Seeds
+from dialogym.seeds import Role, Seeds
 
 Users = tuple[list[Any], list[Any]]
 

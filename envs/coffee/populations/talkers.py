@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from dialogym.benchmarks.tracks.habits import Habits
-from dialogym.benchmarks.tracks.populations import Users, streams
-from dialogym.benchmarks.tracks.sections import BudgetTable
 from dialogym.envs.coffee.customers import COMPANIONS, Companion, Customer
 from dialogym.envs.coffee.menu import Menu
+from dialogym.envs.coffee.populations.habits import Habits
 from dialogym.envs.engine.lanes import Lanes
+from dialogym.envs.populations.base import Users, streams
+from dialogym.envs.populations.tables import BudgetTable
 from dialogym.errors import InputError
-from dialogym.transfer.seeds import Seeds
+from dialogym.seeds import Seeds
 
 # fmt: off
 NAMES = (

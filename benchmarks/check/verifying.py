@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dialogym import checks, files
-from dialogym.benchmarks import scoring
-from dialogym.benchmarks.leaderboard import run_one
 from dialogym.benchmarks.published.merging import agree
 from dialogym.benchmarks.report import load_results
+from dialogym.benchmarks.run import scoring
+from dialogym.benchmarks.run.leaderboard import run_one
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
 from dialogym.benchmarks.suites import expand
 from dialogym.benchmarks.tracks.loading import TRACKS, load_track

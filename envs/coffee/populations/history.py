@@ -12,13 +12,13 @@ from pydantic import Field, PrivateAttr
 
 from dialogym import checks
 from dialogym.arrays import Array
-from dialogym.benchmarks.tracks.populations import Population, Users
-from dialogym.benchmarks.tracks.sections import BudgetTable, checked, whole
 from dialogym.envs.coffee.customers import Customer
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.engine.lanes import Lanes
+from dialogym.envs.populations.base import Population, Users
+from dialogym.envs.populations.tables import BudgetTable, checked, whole
 from dialogym.errors import InputError
-from dialogym.transfer.seeds import Seeds
+from dialogym.seeds import Seeds
 
 MAX_ORDERS = 5_000_000
 _LONG = Field(min_length=1, max_length=MAX_ORDERS, fail_fast=True)

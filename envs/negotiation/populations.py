@@ -10,14 +10,14 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 from dialogym import checks
-from dialogym.benchmarks.tracks.populations import Population, Users, beside, listed_at, streams
-from dialogym.benchmarks.tracks.sections import BudgetTable, Count, checked
 from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.negotiation.model import HumanModel
 from dialogym.envs.negotiation.users import HANDCRAFTED, User, locate_model, parse_model
+from dialogym.envs.populations.base import Population, Users, beside, listed_at, streams
+from dialogym.envs.populations.tables import BudgetTable, Count, checked
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest
-from dialogym.transfer.seeds import Role, Seeds
+from dialogym.seeds import Role, Seeds
 
 Kinds = Annotated[list[Literal[HANDCRAFTED]], Field(min_length=1)]  # type: ignore[valid-type]
 Names = Annotated[list[str], Field(min_length=1, max_length=10_000)]

@@ -1,0 +1,1 @@
+../../core/figures.py

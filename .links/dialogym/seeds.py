@@ -1,0 +1,1 @@
+../../core/seeds.py

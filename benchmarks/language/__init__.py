@@ -1,0 +1,1 @@
+"""Running language models on tracks: limits on calls, estimates of cost, and voices."""

@@ -1,0 +1,1 @@
+"""Training on a track's users, and entering what was trained."""

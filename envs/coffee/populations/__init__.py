@@ -1,0 +1,1 @@
+"""The coffee game's populations."""
