@@ -11,14 +11,21 @@ from dialogym.registry import Registry
 
 @dataclass(frozen=True)
 class Metric:
-    """A number for each dialogue, of which the leaderboard gives means.
+    """A number that is measured in each dialogue. The leaderboard reports its means.
 
     Attributes:
-        value: From the table of all dialogues, with the columns `target`, `number`, `score`,
-            `success`, `length` and the game's own. By default, the column of this name.
-        games: Those that have it without listing it in their own `metrics`.
-        heading: In the report. By default, the name.
-        in_rows: It is a column of the leaderboard, and not only of the curves.
+        name: Its key in rows and CSV files.
+        value: Computes it from the table of all dialogues, which has the columns `target`,
+            `number`, `score`, `success`, `length` and the game's own. By default, the metric is
+            the column of its name.
+        games: The games that have this metric without listing it in their `metrics`.
+        description: What it means, for the report's table of terms.
+        heading: What the report calls it. By default, the name.
+        lower_is_better: Whether a method should keep it low.
+        in_rows: Whether it is a column of the leaderboard, as well as of the CSV files.
+        is_axis: It takes a few distinct values, such as how often a topic has come up. Results
+            then keep every metric's mean at each value, and the report plots the game's `curves`
+            against it.
     """
 
     name: str
@@ -28,12 +35,18 @@ class Metric:
     heading: str = ""
     lower_is_better: bool = False
     in_rows: bool = True
+    is_axis: bool = False
 
 
 METRICS: Registry[Metric] = Registry("metric")
 
 
 def register_metric(metric: Metric) -> Metric:
+    """Add a metric to the rows, curves and reports of its games, and return it.
+
+    Args:
+        metric: Its name must not be taken by a built-in metric.
+    """
     if not isinstance(metric, Metric):
         raise checks.validation_error("metric", "a Metric", metric)
     METRICS.add(metric.name, metric)
@@ -51,8 +64,8 @@ def metrics_named(names: Iterable[str]) -> list[Metric]:
 
 
 def _effortless(dialogues: Array) -> Array:
-    said_nothing: Array = dialogues["success"] & (dialogues["effort"] == 0)
-    return said_nothing
+    effortless: Array = dialogues["success"] & (dialogues["effort"] == 0)
+    return effortless
 
 
 for _metric in [
