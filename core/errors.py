@@ -25,6 +25,10 @@ class BudgetSpent(DialogymError):
     """A method asked a source user for more dialogues than the track allows."""
 
 
+class RunPaused(DialogymError):
+    """A method stopped at a limit of the user's. The next command resumes, as after Ctrl-C."""
+
+
 class MissingExtra(DialogymError, ImportError):
     """An optional dependency is not installed."""
 

@@ -4,7 +4,7 @@ import secrets
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from pathlib import Path
@@ -15,8 +15,9 @@ from gymnasium.envs.registration import parse_env_id
 from dialogym import __version__
 from dialogym.benchmarks.methods import roles
 from dialogym.benchmarks.metrics import metrics_of
-from dialogym.benchmarks.run import results
-from dialogym.benchmarks.run.results import Run, RunConfig, execute
+from dialogym.benchmarks.run import executing
+from dialogym.benchmarks.run.executing import execute
+from dialogym.benchmarks.run.results import Run, RunConfig
 from dialogym.benchmarks.run.specs import MethodSpec, parse_methods, storable
 from dialogym.benchmarks.tracks import Track, track
 from dialogym.envs.games import GAMES
@@ -73,15 +74,18 @@ def make_plan(
         settings=storable({k: v for k, v in method.settings.items() if k not in neutral}),
         forget=forget and not role,
         code=digest([own, _games_code(one.game).digest, metrics, once]),
-        versions=dict(_libraries(method)) | results.versions(entry.extra),
+        versions=dict(_libraries(method)) | executing.versions(entry.extra),
         role=role,
         note=entry.note,
         description=one.description,
         method_code=own,
-        pretraining=_pretraining(method),
+        built_in=method.built_in,
+        recorded=one.population.replayed,
         game_version=parse_env_id(GAMES[one.game].env_id)[2] or 0,
         summary=entry.summary or method.declared("__doc__", "").strip().partition("\n")[0],
     )
+    marks: dict[str, Any] = executing.marks_of(lambda name: method.declared(name, None))
+    config = replace(config, **marks)
     return Plan(one, method, config, seeds or min(one.seeds, entry.most_seeds or one.seeds))
 
 
@@ -109,14 +113,14 @@ class Job:
         split = self.draw(config.seed, self.replicate, config.targets)
         metrics = metrics_of(split.definition)
         run = partial(execute, config, method, split, scored, self.command, metrics, **self.options)
-        fail = partial(results.failure, config, self.replicate, self.command)
+        fail = partial(executing.failure, config, self.replicate, self.command)
         games = _games_code(split.game)
         if remote:
             return partial(_run_remotely, run, fail, config, method, split.game, games.digest)
         return partial(_run_here, run, fail, [games, *method.origins])
 
     def failed(self, cause: str, traceback: str = "") -> Run:
-        return results.failure(self.plan.config, self.replicate, self.command, cause, traceback)
+        return executing.failure(self.plan.config, self.replicate, self.command, cause, traceback)
 
 
 def _run_here(run: Callable[[], Run], fail: Callable[[str], Run], planned: list[Code]) -> Run:
@@ -166,14 +170,7 @@ def _games_code(game: str) -> Code:
     """The code of an outside game is in its tracks' settings."""
     places = GAMES[game].simulator or "dialogym.envs.api.gym_lanes", GAMES[game].reader
     own = filter(None, (module_file(place.partition(":")[0]) for place in places))
-    return running_code(reachable([Path(results.__file__), Path(track.__file__), *own]))
-
-
-def _pretraining(method: MethodSpec) -> str:
-    declared = method.declared("pretraining", "") or ""
-    if isinstance(declared, list | tuple):
-        return ", ".join(declared)
-    return "not described" if declared is True else str(declared)
+    return running_code(reachable([Path(executing.__file__), Path(track.__file__), *own]))
 
 
 def _libraries(method: MethodSpec) -> Iterator[tuple[str, str]]:

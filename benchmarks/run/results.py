@@ -1,63 +1,64 @@
-"""A run: one method on one replicate of one track."""
+"""The result of a run, which is one method on one replicate of one track."""
 
-import json
-import os
-import platform
-import sys
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, chdir, contextmanager, redirect_stdout, suppress
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any, Protocol
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import threadpool_info, threadpool_limits
 
-from dialogym import __version__, files
-from dialogym.arrays import Array
-from dialogym.benchmarks.metrics import Metric, metrics_of
-from dialogym.benchmarks.run.workers import ONE_THREAD
-from dialogym.errors import InputError
 from dialogym.fingerprint import digest
-from dialogym.transfer.failures import MethodFailed, catch_failure
-from dialogym.transfer.orchestrator import Evaluator, samples
-from dialogym.transfer.task_split import TaskSplit
 
-_LIBRARIES = {
-    "": ("numpy", "numba", "scipy", "scikit-learn", "kmedoids", "gymnasium"),
-    "sb3": ("stable-baselines3", "sb3-contrib", "torch"),
-}
 DIALOGUES = ("dialogues", 1)
-
-
-class Loadable(Protocol):
-    """A `MethodSpec`. Importing that here would make every result depend on the list of methods."""
-
-    @property
-    def informed(self) -> bool: ...
-
-    def load(self) -> Callable[..., Any]: ...
-
-    def arguments(self) -> Mapping[str, Any]: ...
+# Results of formats 3 and 4 do not say whether their method is built in. These were.
+_BUILT_IN_BEFORE_FORMAT_5 = re.compile(
+    "random|frozen|specialist|ask-all|popular|oracle|bestseller|top-order|last-order|counts|chat|"
+    "most-frequent|keywords|threshold|even-costs|usual-costs|kmedoids|kmedoids-greedy|kmeans|agglo|"
+    "scratch|all-sources|petal|petal-sgd|none-tl|sim|bandit|prior-sim|prior-all|all|bayes|ppo|"
+    "maskable-ppo|dqn|ppo-history|rl2|ppo-tasting"
+)
+_ERROR = re.compile(r"(.*?: (?:\w+(?:Error|Exception): )?).*?( \([^()]+, line \d+\))?", re.DOTALL)
+WITHHELD = "[message withheld, as it may quote private records]"
 
 
 @dataclass(frozen=True)
 class RunConfig:
-    """All that a method's results on a track depend on, and what their rows must say.
+    """What a method's results on a track depend on, and what their rows must say.
+
+    The fields from `description` on only describe a result, and do not count in comparisons.
 
     Attributes:
         track: `Track.settings`.
+        seed: The command's `--seed`.
         targets: How many targets a shrunk track kept; None for the full track.
-        code: A digest of the method's code and of the games'.
+        synthetic: The users do not come from real people's records.
+        method: The method's name, with the settings that were typed after it.
+        settings: All of the method's settings, those from the track included.
+        forget: Every dialogue had a fresh agent.
+        code: A digest of dialogym's files and of `method_code`.
+        versions: Of Python and the libraries.
         role: "generic", "informed" or "comparison" for a method that the track always runs.
-        description: The track's, on which nothing depends.
-        method_code: A digest of the method's code alone, which is the same on every track.
-        pretraining: What the method says that it learned from, beyond the track's sources.
+        method_code: A digest of the method's source, which is the same on every track.
         game_version: The N of the game's `-vN`.
-        summary: A line about the method, on which nothing depends.
+        built_in: The method is dialogym's, and not a user's that may have the same name.
+        attempt: Empty if the run uses only built-in code. Otherwise a random token of the command
+            that began these runs, so that runs of two commands are never averaged together.
+        description: The track's.
+        summary: A line about the method.
+        note: What the method's rows must say.
+        pretraining: What the method says that it learned from, beyond the track's sources.
+        endpoint: The address and the model that answered a method that calls a model.
+        track_settings: Those of `settings` that came from the track's `[methods]` table.
+        recorded: The users are a fixed set of recorded people. Their values and words are private;
+            see `Run.shareable`.
+        people: How many different people the sources and the targets are; empty if unknown.
+        tuning: The run met the tuning split of recorded people, and none of the targets.
+        credit: Who made the records.
+        licence: The terms on which they are published.
+        changed_track: The track has the name of a built-in one, but other settings.
+        track_made: When the track was imported, as ISO 8601 text in UTC; empty if unknown.
+        full_track_key: The `track_key` from before `track` lost its menu's values.
     """
 
     track: dict[str, Any]
@@ -70,17 +71,47 @@ class RunConfig:
     code: str
     versions: dict[str, str]
     role: str = ""
-    note: str = ""
-    description: str = field(default="", compare=False)
     method_code: str = ""
-    pretraining: str = ""
     game_version: int = 0
+    built_in: bool = False
+    attempt: str = ""
+    description: str = field(default="", compare=False)
     summary: str = field(default="", compare=False)
+    note: str = field(default="", compare=False)
+    pretraining: str = field(default="", compare=False)
+    endpoint: str = field(default="", compare=False)
+    track_settings: dict[str, Any] = field(default_factory=dict, compare=False)
+    recorded: bool = field(default=False, compare=False)
+    people: list[int] = field(default_factory=list, compare=False)
+    tuning: bool = field(default=False, compare=False)
+    credit: str = field(default="", compare=False)
+    licence: str = field(default="", compare=False)
+    changed_track: bool = field(default=False, compare=False)
+    track_made: str = field(default="", compare=False)
+    full_track_key: str = field(default="", compare=False)
+
+    @classmethod
+    def from_stored(cls, content: Mapping[str, Any]) -> Self:
+        """Read a config that any release stored, and infer the fields that it lacks."""
+        name = content["method"].partition(",")[0]
+        inferred = {
+            "method_code": content["code"],
+            "built_in": bool(_BUILT_IN_BEFORE_FORMAT_5.fullmatch(name)),
+            "recorded": content["track"].get("budgets", {}) is None,
+        }
+        return cls(**{**inferred, **content})
 
     @cached_property
     def track_key(self) -> str:
         """Equal for results that can be compared, since they met the same users and dialogues."""
-        return digest([self.track, self.game_version, self.seed, self.targets])
+        parts = [self.track, self.game_version, self.seed, self.targets]
+        return self.full_track_key or digest(parts)
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for the replicates of one row."""
+        compared = (part.name for part in fields(self) if part.compare and part.name != "track")
+        return digest([self.track_key, *(getattr(self, name) for name in compared)])
 
     @property
     def track_label(self) -> str:
@@ -91,22 +122,37 @@ class RunConfig:
     def method_label(self) -> str:
         return f"{self.method} (forget)" if self.forget else self.method
 
+    def shareable(self) -> "RunConfig":
+        """This config without the recorded people's values, which earlier releases stored."""
+        menu = self.track.get("menu")
+        if not (self.recorded and menu and isinstance(menu[0][1], list)):
+            return self
+        menu = [[slot, len(values)] for slot, values in menu]
+        return replace(self, track={**self.track, "menu": menu}, full_track_key=self.track_key)
+
 
 @dataclass(frozen=True)
 class Run:
-    """What came of one replicate: figures, or an `error`.
+    """The result of one replicate: figures, or an `error`.
 
     Attributes:
+        config: The method, the track and their settings.
+        replicate: Which of the track's seeds this is, from 0.
+        command: The command line that made it.
+        seconds: Its wall time.
         users: For each target: its `kind`, its number of scored `dialogues`, and their mean of each
             of the game's metrics.
         curves: For each dialogue number, scored or not: how many `users` had it, and their means.
         transcripts: Samples, each with `target`, `number`, `score` and `lines`.
+        error: If the run failed, one line that says with whom, when and why.
         reported: The numbers of the agents' `report()`, as means over the targets, and those of the
             method's, as given.
         totals: Which of `reported` are the method's.
         machine: The `system`, `processor` and `blas` kernel on which it ran.
-        traceback: All of it, where `error` is one line.
-        record: If it was asked for, every dialogue as JSON Lines, until the store has it.
+        traceback: The whole traceback of `error`.
+        finished: When it ended, as ISO 8601 text in UTC; empty in results of earlier releases.
+        keep_dialogues: It was made with `--record`, so even private dialogues are kept.
+        record: With `--record`, every dialogue as JSON Lines, until the store has written them.
     """
 
     config: RunConfig
@@ -121,6 +167,8 @@ class Run:
     totals: list[str] = field(default_factory=list)
     machine: dict[str, str] = field(default_factory=dict, compare=False)
     traceback: str = field(default="", repr=False)
+    finished: str = field(default="", compare=False)
+    keep_dialogues: bool = field(default=False, compare=False)
     record: str = field(default="", repr=False, compare=False)
 
     @property
@@ -128,155 +176,23 @@ class Run:
         return [name for name in self.users if name not in ("dialogues", "kind")]
 
     def mean(self, measure: str = "score") -> float:
-        """The mean over all scored dialogues."""
+        """The mean of a metric over all scored dialogues."""
         return self._means[measure]
+
+    def shareable(self) -> "Run":
+        """This run without recorded people's values: no menu, transcripts or error message.
+
+        A run that was made with `--record` loses only its menu.
+        """
+        run = replace(self, config=self.config.shareable())
+        if self.keep_dialogues or not self.config.recorded:
+            return run
+        error = self.error
+        if error and (parts := _ERROR.fullmatch(error)):
+            error = f"{parts[1]}{WITHHELD}{parts[2] or ''}"
+        return replace(run, transcripts=[], error=error, traceback="")
 
     @cached_property
     def _means(self) -> dict[str, float]:
         users, weights = self.users, self.users["dialogues"]
-        return {m: float(np.average(users[m], weights=weights)) for m in self.metrics}
-
-
-@cache
-def versions(extra: str = "") -> dict[str, str]:
-    libraries = {name: version(name) for name in (*_LIBRARIES[""], *_LIBRARIES.get(extra, ()))}
-    return {"dialogym": __version__, "python": platform.python_version(), **libraries}
-
-
-@cache
-def machine() -> dict[str, str]:
-    """What can make a learner's sums round otherwise than elsewhere."""
-    from llvmlite.binding import get_host_cpu_name
-
-    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
-    kernels = {f"{pool['internal_api']} {pool.get('architecture') or ''}".strip() for pool in pools}
-    return {
-        "system": f"{platform.system()} {platform.machine()}",
-        "processor": get_host_cpu_name(),
-        "blas": ", ".join(sorted(kernels)) or "unknown",
-    }
-
-
-def execute(
-    config: RunConfig,
-    method: Loadable,
-    split: TaskSplit,
-    scored: str,
-    command: str,
-    metrics: Sequence[Metric] = (),
-    *,
-    folder: Path | None = None,
-    record: bool = False,
-    on_failure: Callable[[MethodFailed], None] | None = None,
-) -> Run:
-    """Play one replicate. A method that fails gives a run with an error, and no figures.
-
-    Args:
-        folder: For the method's own files.
-        record: Keep every dialogue, in `Run.record`.
-        on_failure: Called while the failure's frames are alive.
-    """
-    start, replicate = time.perf_counter(), split.seeds.replicate
-    # A method's prints must stay out of --json, and its sums must not depend on --jobs.
-    with redirect_stdout(sys.stderr), chdir(Path.cwd()):
-        try:
-            with catch_failure("when it was imported"):
-                factory, settings = method.load(), method.arguments()
-            with _one_thread(), _kept_if_used(folder) as own:
-                evaluator = Evaluator(split, factory, settings, method.informed, own)
-                evaluator.pretrain()
-                episodes = evaluator.meet(forget=config.forget, record=record)
-                totals = evaluator.report()
-        except MethodFailed as error:
-            if on_failure:
-                on_failure(error)
-            return failure(config, replicate, command, str(error), error.traceback)
-    played = episodes.dialogues
-    in_test = played["number"] >= split.learning[played["target"]]
-    values = {one.name: _values(one, played) for one in metrics or metrics_of(split.definition)}
-    counts = in_test == (scored == "test")
-    users = _means(played["target"][counts], "dialogues", {n: v[counts] for n, v in values.items()})
-    users["kind"] = [target.label for target in split.targets]
-    columns = {"learning": ~in_test, "scored": counts, **values}
-    return Run(
-        config,
-        replicate,
-        command,
-        round(time.perf_counter() - start, 2),
-        users,
-        _means(played["number"], "users", values),
-        samples(episodes.transcripts, split),
-        reported=episodes.reported | totals,
-        totals=list(totals),
-        machine=machine(),
-        record="".join(_lines(config, split, episodes.transcripts, columns)) if record else "",
-    )
-
-
-def failure(config: RunConfig, replicate: int, command: str, cause: str, trace: str = "") -> Run:
-    cause, trace = (text.encode(errors="replace").decode() for text in (cause, trace))
-    error = f"replicate {replicate} of --seed {config.seed}, {cause}"
-    return Run(config, replicate, command, error=error, traceback=trace, machine=machine())
-
-
-def _lines(
-    config: RunConfig,
-    split: TaskSplit,
-    transcripts: list[dict[str, Any]],
-    columns: dict[str, Array],
-) -> Iterator[str]:
-    """A line of JSON for each dialogue. The transcripts and the columns are in the same order."""
-    run = {**files.stamp(*DIALOGUES), "track": config.track_label, "method": config.method_label}
-    run |= {"seed": config.seed, "replicate": split.seeds.replicate, "synthetic": config.synthetic}
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    for one, row in zip(transcripts, rows, strict=True):
-        user = {"user": one["target"], "kind": split.targets[one["target"]].label}
-        own = {"dialogue": one["number"] + 1, **dict(zip(columns, row, strict=True))}
-        yield json.dumps({**run, **user, **own, "transcript": one["lines"]}) + "\n"
-
-
-@contextmanager
-def _kept_if_used(folder: Path | None) -> Iterator[Path | None]:
-    try:
-        if folder:
-            folder.mkdir(parents=True, exist_ok=True)
-    except OSError:  # A worker on another machine may not have the place.
-        folder = None
-    try:
-        yield folder
-    finally:
-        if folder:
-            with suppress(OSError):  # It holds something.
-                folder.rmdir()
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Hold to one thread the libraries that are loaded, and any that the method loads later."""
-    with ExitStack() as undo:
-        for name, one in ONE_THREAD.items():
-            if name in os.environ:
-                undo.callback(os.environ.update, {name: os.environ[name]})
-            else:
-                undo.callback(os.environ.pop, name, None)
-            os.environ[name] = one
-        if torch := sys.modules.get("torch"):  # It would set OpenMP's count back to its own.
-            undo.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        undo.enter_context(threadpool_limits(1))
-        yield
-
-
-def _values(metric: Metric, played: Array) -> Array:
-    if metric.value is None and metric.name not in (played.dtype.names or ()):
-        raise InputError(f"the metric {metric.name} needs a value, or a game that lists it")
-    values = np.asarray(metric.value(played) if metric.value else played[metric.name], float)
-    if values.shape != played.shape or not np.isfinite(values).all():
-        raise InputError(f"the metric {metric.name} must have a finite number for each dialogue")
-    return values
-
-
-def _means(groups: Array, counted: str, values: Mapping[str, Array]) -> dict[str, list[Any]]:
-    counts = np.bincount(groups)
-    means = {name: (np.bincount(groups, own) / counts).tolist() for name, own in values.items()}
-    return {counted: counts.tolist(), **means}
+        return {name: float(np.average(users[name], weights=weights)) for name in self.metrics}

@@ -23,8 +23,9 @@ from dialogym.fingerprint import digest
 if TYPE_CHECKING:
     import pandas as pd
 
-RESULT, INDEX = ("result", 4), ("result-index", 4)
-_RELEASED = 3  # An older version of both formats, which still opens.
+RESULT, INDEX = ("result", 5), ("result-index", 4)
+_OLDEST_VERSION = 3
+_DESCRIPTIONS = ("description", "summary")
 _Index = dict[str, dict[str, str]]  # By track key and method label, the folder of the runs.
 
 
@@ -175,12 +176,11 @@ class Store:
 
     def _read_run(self, path: Path) -> Run:
         content = _load(path, RESULT)
-        if old := content.pop("setup", None):  # Its digest of code was the same on every track.
-            run = Run(RunConfig(**old, method_code=old["code"]), **content)
-            key = digest([value for name, value in old.items() if name != "description"])
-        else:
-            run = Run(RunConfig(**content.pop("config")), **content)
-            key = _key(run.config)
+        stored = content.pop("config", None) or content.pop("setup")  # Its name in format 3.
+        run = Run(RunConfig.from_stored(stored), **content)
+        key = run.config.key
+        if "attempt" not in stored:  # Formats 3 and 4 named a folder after these fields.
+            key = digest([v for name, v in stored.items() if name not in _DESCRIPTIONS])
         if not (path.parent.name.endswith(key[:10]) and path.stem == str(run.replicate)):
             raise InputError(f"{path}: holds another result than its name says")
         return run
@@ -228,21 +228,17 @@ def _save(path: Path, kind: tuple[str, int], content: dict[str, Any]) -> None:
 
 def _load(path: Path, kind: tuple[str, int]) -> dict[str, Any]:
     content: dict[str, Any] = files.parse_json(files.read_text(path), path)
-    released = isinstance(content, dict) and content.get("version") == _RELEASED
-    files.check_stamp(content, kind[0], _RELEASED if released else kind[1], path)
+    older = isinstance(content, dict) and content.get("version") in range(_OLDEST_VERSION, kind[1])
+    files.check_stamp(content, kind[0], content["version"] if older else kind[1], path)
     del content["format"], content["version"]
     if content.pop("checksum", None) != digest(content):
         raise InputError(f"{path}: damaged, since its checksum does not match")
     return content
 
 
-def _key(config: RunConfig) -> str:
-    return digest([getattr(config, field.name) for field in fields(config) if field.compare])
-
-
 def _place(config: RunConfig) -> str:
     track = _named(config.track_label, config.track_key)
-    return f"{track}/{_named(config.method_label, _key(config))}"
+    return f"{track}/{_named(config.method_label, config.key)}"
 
 
 def _named(label: str, key: str) -> str:

@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from dialogym.benchmarks.run import engines, results
+from dialogym.benchmarks.run import engines, executing
 from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.run.specs import parse_methods
 from dialogym.errors import DialogymError
@@ -67,7 +67,7 @@ class Counting(Gated):
         assert {pool["user_api"] for pool in pools} == {"blas", "openmp"}, pools
         assert {pool["num_threads"] for pool in pools} == {1}, pools
 """
-MANY_THREADS = dict.fromkeys(results.ONE_THREAD, "4")
+MANY_THREADS = dict.fromkeys(executing.ONE_THREAD, "4")
 METHODS = ["gated.py:Gated", "gated.py:Counting", "most-frequent", "kmedoids,clusters=2"]
 
 
@@ -238,8 +238,8 @@ def test_a_worker_with_other_code_or_versions_gives_no_figures(cluster, monkeypa
     edited = replace(parse_methods(["random"])[0], code="edited since")
     row = bench("coffee.toml", [edited], seeds=1, scheduler=cluster[0]).rows()[-1]
     assert "its code of dialogym or of random is not the client's" in row["error"]
-    newer = {**results.versions(""), "numpy": "99"}
-    monkeypatch.setattr(results, "versions", lambda extra="": newer)
+    newer = {**executing.versions(""), "numpy": "99"}
+    monkeypatch.setattr(executing, "versions", lambda extra="": newer)
     rows = bench("coffee.toml", "random", seeds=1, scheduler=cluster[0]).rows()
     assert all("and the client 99" in row["error"] for row in rows)
 

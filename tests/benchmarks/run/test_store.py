@@ -1,4 +1,4 @@
-"""The folder of results. The zip file holds one that version 0.1.0 wrote, with two seeds."""
+"""The folder of results. The zip files hold results of formats 3 and 4, from their releases."""
 
 import zipfile
 from pathlib import Path
@@ -13,8 +13,9 @@ from dialogym.errors import InputError
 @pytest.fixture(autouse=True)
 def released(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with zipfile.ZipFile(Path(__file__).with_name("released-results.zip")) as archive:
-        archive.extractall()
+    for name in ("released-results.zip", "results-4.zip"):
+        with zipfile.ZipFile(Path(__file__).with_name(name)) as archive:
+            archive.extractall()
 
 
 def latest():
@@ -43,3 +44,23 @@ def test_an_index_that_cannot_be_read_is_left_alone_and_one_that_is_gone_is_made
     assert index.read_text() == text
     index.unlink()
     assert latest() == before
+
+
+def test_results_of_format_4_open_whole_and_gain_the_new_fields():
+    runs = {run.config.method: run for run in Store("results-4").latest()}
+    assert runs["last-order"].mean() == pytest.approx(1.1916667)
+    assert "Secret Lane" in str(runs["oracle"].transcripts)
+    assert runs["Failing"].error.count("KeyError: '7 Secret Lane'") == 1
+    assert all(run.config.recorded for run in runs.values())
+    assert {name for name, run in runs.items() if not run.config.built_in} == {"gru", "Failing"}
+    assert all(run.config.built_in and not run.config.recorded for run in latest().values())
+
+
+def test_old_results_can_be_shared_without_their_customers_values():
+    for run in Store("results-4").latest():
+        shared = run.shareable()
+        assert "Secret" in str(vars(run))
+        assert "Secret" not in str([vars(shared), vars(shared.config)])
+        assert (shared.config.key, shared.users) == (run.config.key, run.users)
+        assert shared.shareable() == shared
+        assert bool(shared.error) == (run.config.method == "Failing")
