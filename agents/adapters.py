@@ -4,7 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from dialogym.agents.protocol import Agent, LazyTurnData, Step, Turn
+from dialogym.agents.protocol import (
+    Agent,
+    BatchedMethod,
+    LazyTurnData,
+    Learns,
+    Method,
+    Step,
+    Turn,
+    offers,
+)
 from dialogym.errors import InputError
 
 
@@ -37,12 +46,12 @@ class AsBatched:
 
     def __init__(self, agent: Agent, outcomes: Any) -> None:
         self._agent, self._outcomes = agent, outcomes
-        self._observe = getattr(agent, "observe", None)
+        self._observe = agent.observe if offers(agent, Learns) else None
 
     def act(self, turn: Turn) -> Any:
         first, learning = turn.first.item(), turn.learning.item()
-        own = Turn(turn.observation[0], first, learning, True, OnlyLane(turn._lazy))
-        self._action = self._agent.act(own)
+        single = Turn(turn.observation[0], first, learning, True, OnlyLane(turn._lazy))
+        self._action = self._agent.act(single)
         return [self._action]
 
     def observe(self, step: Step) -> None:
@@ -63,7 +72,7 @@ class AsSingle:
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self._observe = getattr(agent, "observe", None)
+        self._observe = agent.observe if offers(agent, Learns) else None
 
     def act(self, turn: Turn) -> Any:
         flags = np.array([[turn.first], [turn.learning], [True]])
@@ -81,8 +90,8 @@ class AsSingle:
 
 def single_agent(method: Any, seed: int) -> Any:
     """A fresh agent for one user, whichever protocol the method offers."""
-    if hasattr(method, "new_agent"):
+    if offers(method, Method):
         return method.new_agent(seed)
-    if hasattr(method, "new_agents"):
+    if offers(method, BatchedMethod):
         return AsSingle(method.new_agents([seed]))
     raise InputError(f"{type(method).__name__} needs to be told the user, so it cannot play here")

@@ -12,7 +12,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from dialogym import checks
-from dialogym.agents.protocol import Agent, LazyTurnData, Step, Turn
+from dialogym.agents.protocol import Agent, CurrentState, LazyTurnData, Learns, Step, Turn, offers
 from dialogym.arrays import Array
 from dialogym.envs.game import Game
 
@@ -61,16 +61,23 @@ class Seat:
     def act(self) -> Any:
         """The move to step with; None once the dialogue is over, when the agent hears its end."""
         checks.choice("the player to move", self._env.agent_selection, [self._name])
+        state = CurrentState(self._side)
+        try:
+            return self._move(state)
+        finally:
+            state.expire()
+
+    def _move(self, state: CurrentState) -> Any:
         observation, reward, terminated, truncated, info = self._env.last()
         first, last, self._last = info["turns"] == 0, self._last, None
-        if last and not first and self.learning and hasattr(self.agent, "observe"):
+        if last and not first and self.learning and offers(self.agent, Learns):
             info = {key: value for key, value in info.items() if key != "action_mask"}
             info["outcome"] = self._side.outcome(info["outcome"])
             ended = terminated, truncated
-            self.agent.observe(Step(*last, reward, observation, *ended, info, True, self._side))
+            self.agent.observe(Step(*last, reward, observation, *ended, info, True, state))
         if terminated or truncated:
             return None
-        action = self.agent.act(Turn(observation, first, self.learning, True, self._side))
+        action = self.agent.act(Turn(observation, first, self.learning, True, state))
         if not self._side.action_space.contains(action):
             raise checks.validation_error(
                 "the agent's action", f"in {self._side.action_space}", action
