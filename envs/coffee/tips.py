@@ -11,6 +11,7 @@ import numpy as np
 
 from dialogym.arrays import Array
 from dialogym.envs.coffee.customers import Customer
+from dialogym.envs.coffee.habits import usual_value
 from dialogym.envs.coffee.kernels import CoffeeState, carry_out, hear_action, table_of
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import (
@@ -40,12 +41,17 @@ class TipState(NamedTuple):
         return cls(np.zeros(lanes, np.int64), had, np.zeros(lanes), np.zeros((0, 0)), np.zeros(0))
 
     def seating(self, pool: Sequence[Customer]) -> "TipState":
-        tips = np.array([np.broadcast_to(one.tips, self.had.shape[1]) for one in pool], float)
-        return self._replace(tips=tips, openness=np.array([one.openness for one in pool], float))
+        drinks = self.had.shape[1]
+        openness = np.array([customer.openness for customer in pool], float)
+        tips = np.array([np.broadcast_to(customer.tips, drinks) for customer in pool], float)
+        return self._replace(tips=tips, openness=openness)
 
 
 @rule
-def know_only_the_usual(state: TipState, index: int, usual: int) -> None:
+def know_only_the_usual(table: Table, state: TipState, index: int, usual: int) -> None:
+    """A customer who was given no usual drink takes the first one that it wanted as its usual."""
+    if usual == NONE:
+        usual = table.slots[DRINK].wanted
     state.usuals[index] = usual
     for drink in range(state.had.shape[1]):
         state.had[index, drink] = drink == usual
@@ -79,20 +85,20 @@ def advance_with_tips(
     start: int,
     stop: int,
 ) -> None:
-    own = state.extra
+    tipping = state.extra
     for index in range(start, stop):
         table, command = table_of(state, index), commands[index]
         lane, stranger = table.lane, table.lane.lived == 0
         if command == Command.ACT:
             hear_action(state, index, actions[index])
-            consider_a_new_drink(table, own, index)
+            consider_a_new_drink(table, tipping, index)
         carry_out(state, index, command, actions, observations[index], scratch)
         if command == Command.BEGIN:
             if stranger:
-                know_only_the_usual(own, index, table.slots[DRINK].wanted)
-            table.slots[DRINK].wanted, own.given[index] = own.usuals[index], 0
+                know_only_the_usual(table, tipping, index, usual_value(table, state.pool, DRINK))
+            table.slots[DRINK].wanted, tipping.given[index] = tipping.usuals[index], 0
         elif command == Command.ACT and lane.outcome == CoffeeOutcome.PAID:
-            leave_a_tip(table, own, index)
+            leave_a_tip(table, tipping, index)
         elif lane.reply == Reply.DECLINED and table.slots[DRINK].settled == NONE:
-            table.slots[DRINK].wanted = own.usuals[index]  # A bare no agrees to nothing.
-        observations[index, -1] = own.given[index]
+            table.slots[DRINK].wanted = tipping.usuals[index]  # A bare no agrees to nothing.
+        observations[index, -1] = tipping.given[index]

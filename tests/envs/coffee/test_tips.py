@@ -46,6 +46,23 @@ def test_a_better_drink_becomes_the_usual_and_a_worse_one_is_never_had_again():
     assert visit(env)[0] == TEA
 
 
+@pytest.mark.parametrize("loyalty", [0, 0.5])
+def test_the_first_drink_is_the_usual_whatever_the_loyalty(loyalty):
+    env = make(loyalty=loyalty, usual={"drink": "chai"})
+    for seed in range(100):
+        env.reset(seed=seed)
+        assert [visit(env)[0], visit(env)[0]] == [CHAI, CHAI]
+
+
+def test_a_customer_without_a_usual_drink_keeps_its_first():
+    env, firsts = make(usual={}), set()
+    for seed in range(30):
+        env.reset(seed=seed)
+        firsts.add(first := visit(env)[0])
+        assert visit(env)[0] == first
+    assert firsts == {TEA, CHAI, COCOA}
+
+
 def test_a_new_drink_is_accepted_as_often_as_the_openness_says():
     env = gym.make_vec(
         "CoffeeOrder-v0", 20_000, customer=customer(openness=0.3), menu=MENU, tips=True
