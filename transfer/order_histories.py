@@ -9,6 +9,7 @@ from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.arrays import Array
 from dialogym.transfer.sources import Sources, share_out
 
+MAX_VISITS, MAX_ORDERS = 2000, 200_000  # by default, of one source and of all
 _LANES = 1000
 _ROUNDS = 50  # A source with more dialogues than this is served in several lanes.
 
@@ -55,6 +56,16 @@ def take_orders(task: Task, sources: Sources, dialogues: Array) -> OrderHistorie
         sources.play(listener, shares, users)
         notes += listener.notes
     return histories_of(notes)
+
+
+def sample_dialogues(
+    sources: Sources, most_each: int = MAX_VISITS, most_in_all: int = MAX_ORDERS
+) -> Array:
+    """How often to serve each source. Past `most_in_all`, sources are left out at even steps."""
+    dialogues: Array = np.minimum(sources.remaining, most_each)
+    stride = -(-dialogues.sum() // most_in_all)
+    dialogues[np.arange(len(sources)) % stride > 0] = 0
+    return dialogues
 
 
 def histories_of(notes: list[Array]) -> OrderHistories:

@@ -21,7 +21,7 @@ from dialogym.transfer.bayes.coffee.posterior import CustomerPrior, Posterior
 from dialogym.transfer.bayes.coffee.prior import learn_prior, uninformed_prior
 from dialogym.transfer.bayes.coffee.storing import pack_prior, unpack_prior
 from dialogym.transfer.bayes.coffee.tip_model import TipModel, fit_tip_model
-from dialogym.transfer.order_histories import Listener, histories_of, take_orders
+from dialogym.transfer.order_histories import Listener, histories_of, sample_dialogues, take_orders
 from dialogym.transfer.sources import Sources
 
 MAX_VISITS = 200  # of one source
@@ -100,9 +100,7 @@ class CoffeeBayes:
         self.tip_model = TipModel.uninformed(task.layout.menu.sizes[DRINK])
 
     def pretrain(self, sources: Sources) -> None:
-        dialogues = np.minimum(sources.remaining, MAX_VISITS)
-        stride = -(-dialogues.sum() // MAX_ORDERS)
-        dialogues[np.arange(len(sources)) % stride > 0] = 0
+        dialogues = sample_dialogues(sources, MAX_VISITS, MAX_ORDERS)
         if self._task.layout.tips:
             users = np.flatnonzero(dialogues)
             taster = Taster(self._task, users, self._seed)
