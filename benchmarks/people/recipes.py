@@ -1,10 +1,10 @@
 """From a record's files to a track. The choices are the people's; the slots and bands are ours.
 
-A recipe gives a row for each visit, oldest first: the `person`, the `time`, and the slots.
+Each recipe makes a row for each visit, oldest first: the `person`, any `time`, and the slots.
 """
 
+import hashlib
 import warnings
-from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ _BRANDS = {
 }
 
 
-def canteen(folder: Path) -> pd.DataFrame:
+def canteen(folder: Path) -> dict[str, Any]:
     receipt = ["register_id", "sheet_id", "trans_id"]
     lines = _read(folder / "dish_choices.rds").sort_values(["eday", *receipt, "trans_pos"])
     lines["side"] = lines["dish"] == "Side dish"
@@ -36,7 +36,7 @@ def canteen(folder: Path) -> pd.DataFrame:
     meaty = pd.read_csv(folder / "dish_plan.csv").groupby("dish")["mtfsh"].first()
     days = _read(folder / "tment_data.rds").set_index("eday")["cday"]
     mains = lines[lines["dish"].isin(meaty.index)].drop_duplicates(["pcard_id", "eday"])
-    return pd.DataFrame(
+    return _track_tables(
         {
             "person": mains["pcard_id"],
             "time": pd.to_datetime(mains["eday"].map(days), unit="D"),
@@ -48,11 +48,11 @@ def canteen(folder: Path) -> pd.DataFrame:
     )
 
 
-def charging(folder: Path) -> pd.DataFrame:
+def charging(folder: Path) -> dict[str, Any]:
     charges = _read(folder / "california_ev_sessions.rda").dropna(subset="UserID")
     charges = charges.sort_values("ConnectionStartDateTime", kind="stable")
     starts = pd.to_datetime(charges["ConnectionStartDateTime"], unit="s", utc=True)
-    return pd.DataFrame(
+    return _track_tables(
         {
             "person": charges["UserID"],
             "time": starts.dt.tz_convert("America/Los_Angeles").dt.tz_localize(None),
@@ -63,29 +63,27 @@ def charging(folder: Path) -> pd.DataFrame:
     )
 
 
-def margarine(folder: Path) -> pd.DataFrame:
+def margarine(folder: Path) -> dict[str, Any]:
     purchases = _read(folder / "margarine.rda")["choicePrice"]
     # A choice counts along the columns of prices, which are named like PBB_Stk.
     products = dict(enumerate(purchases.columns.drop(["hhid", "choice"]), 1))
     chosen = purchases["choice"].map(products).str.extract("P(?P<brand>.+)_(?P<pack>.+)")
-    return pd.DataFrame(
+    return _track_tables(
         {
             "person": purchases["hhid"],
-            "time": UNDATED,
             "brand": chosen["brand"].map(_BRANDS),
             "pack": chosen["pack"].map({"Stk": "stick", "Tub": "tub"}),
         }
     )
 
 
-def travel(folder: Path) -> pd.DataFrame:
+def travel(folder: Path) -> dict[str, Any]:
     trips = _read(folder / "MAEDtravel.rda").sort_values("WeID")
     modes = {1: "walking", 2: "bicycle", 3: "car", 4: "public transport"}
     purposes = {"work": "work", "leis": "leisure", "oth": "other purpose"}
-    return pd.DataFrame(
+    return _track_tables(
         {
             "person": trips["PeID"],
-            "time": UNDATED,
             "mode": trips["choice"].map(modes),
             "purpose": trips[list(purposes)].idxmax(axis="columns").map(purposes),
             "distance": _bands(trips["dist"], [1, 5, 20], "km"),
@@ -93,15 +91,19 @@ def travel(folder: Path) -> pd.DataFrame:
     )
 
 
-RECIPES: dict[str, Callable[[Path], pd.DataFrame]] = {
-    recipe.__name__: recipe for recipe in (canteen, charging, margarine, travel)
-}
-
-
-def track_tables(visits: pd.DataFrame) -> dict[str, Any]:
+def _track_tables(columns: dict[str, Any]) -> dict[str, Any]:
     """The `menu` and the `population`. People are numbered by first visit, and lose their ids."""
+    visits = pd.DataFrame(columns)
     visits = visits[visits.groupby("person")["person"].transform("size") >= MIN_VISITS]
-    people, ids = pd.factorize(visits["person"])
+    first_visits = visits.drop_duplicates("person")
+    if "time" in visits:
+        # Within a day, the canteen's rows are sorted by counter. Row order would split by taste.
+        hashes = [hashlib.sha256(str(id).encode()).hexdigest() for id in first_visits["person"]]
+        first_visits = first_visits.assign(hash=hashes).sort_values(["time", "hash"])
+    else:
+        visits = visits.assign(time=UNDATED)
+    ids = pd.Index(first_visits["person"])
+    people = ids.get_indexer(pd.Index(visits["person"]))
     visits = visits.iloc[np.argsort(people, kind="stable")]
     slots = {
         slot: pd.factorize(visits[slot], sort=True)

@@ -1,4 +1,4 @@
-"""Pydantic's complaints about a track, in the words of the file."""
+"""Pydantic's validation errors, reworded in terms of the track file."""
 
 import json
 import re
@@ -44,7 +44,8 @@ def _sentence(problem: ErrorDetails) -> str:
         message = str(context["error"]).replace(KEY, key, 1)
         return message.replace("True or False", _ALLOWED["bool_type"])
     if kind == "missing":
-        return f"{key} is missing" + f": it must be {' or '.join(GAMES)}" * (key == "game")
+        choices = f": it must be {' or '.join(GAMES)}" if key == "game" else ""
+        return f"{key} is missing{choices}"
     plain = problem["msg"].removeprefix("Input should be ")
     allowed = _ALLOWED[kind].format(**context) if kind in _ALLOWED else plain
     return str(checks.validation_error(key, allowed, problem["input"]))

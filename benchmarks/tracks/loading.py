@@ -1,5 +1,6 @@
-"""Finding and reading tracks. The built-in ones are the TOML files beside this module."""
+"""Registering, finding and reading tracks."""
 
+import logging
 import os
 import re
 import tomllib
@@ -7,22 +8,21 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dialogym import checks, files
 from dialogym.benchmarks.methods import METHODS
-from dialogym.benchmarks.people.records import RECORDS
 from dialogym.benchmarks.suites import SUITES
 from dialogym.benchmarks.tracks.track import Track
 from dialogym.envs.games import GAMES
 from dialogym.errors import InputError
 from dialogym.registry import Registry
 
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+log = logging.getLogger("dialogym")
 # JSON may hold a shop's orders; TOML is written by hand, and slow to parse.
 MAX_BYTES = {".toml": 4 << 20, ".json": 512 << 20}
+Content = dict[str, Any]
 
 
 class TrackEntry(NamedTuple):
@@ -38,33 +38,40 @@ TRACKS: Registry[TrackEntry] = Registry("track")
 
 def register_track(
     name: str | Track,
-    track: Track | dict[str, Any] | files.PathLike | Callable[[], Track] | None = None,
+    track: Track | Content | files.PathLike | Callable[[], Track | Content] | None = None,
     *,
     game: str = "",
     description: str = "",
 ) -> None:
-    """Let `bench` take a track by its name: `register_track(track)`, or with a name before it.
+    """Let `bench` and `load_track` take a track by its name.
 
     Args:
-        track: A `Track`, what `make_track` takes, a file, or a function that builds one.
-        game, description: For `dialogym list`, if `track` is a function.
+        name: The track's name. Or the `Track` itself, as the only argument.
+        track: A `Track`, a dict for `make_track`, or a file. Or a function that returns a `Track`
+            or a dict. It is called only when the track is used, so it may download data.
+        game: The track's game, if `track` is a function.
+        description: A line for `dialogym list`, if `track` is a function.
     """
     if isinstance(name, Track):
         name, track = name.name, name
-    load: Callable[[], Track]
+    folder = Path()
     if isinstance(track, str | os.PathLike):
         folder, track = Path(track).parent, _content(Path(track))
-        load = partial(make_track, {**track, "name": name}, folder)
-    elif isinstance(track, dict):
-        load = partial(make_track, {**track, "name": name})
-    elif isinstance(track, Track):
-        load, track = partial(track.model_copy, update={"name": name}), vars(track)
-    elif callable(track):
-        load, track = track, {}
-    else:
+    if isinstance(track, Track | dict):
+        keys = vars(track) if isinstance(track, Track) else track
+        game, description = keys.get("game", game), keys.get("description", description)
+    elif not callable(track):
         raise checks.validation_error("track", "a Track, a dict, a file or a function", track)
-    entry = TrackEntry(load, track.get("game", game), track.get("description", description))
-    TRACKS.add(name, entry)
+
+    def load() -> Track:
+        built = track() if callable(track) else track
+        if isinstance(built, Track):
+            return built.model_copy(update={"name": name})
+        if not isinstance(built, dict):
+            raise checks.validation_error(f"the track {name}", "a Track or a dict", built)
+        return make_track({"game": game, "description": description, **built, "name": name}, folder)
+
+    TRACKS.add(name, TrackEntry(load, game, description))
 
 
 def names_a_track(word: str) -> bool:
@@ -72,17 +79,34 @@ def names_a_track(word: str) -> bool:
 
 
 def load_track(track: Track | files.PathLike) -> Track:
-    """A track from its name, or from a TOML or JSON file."""
+    """Load a track, and log whose data it holds.
+
+    Args:
+        track: A registered name, or a TOML or JSON file. A `Track` is returned as it is.
+    """
     if isinstance(track, Track):
         return track
     if (path := Path(track)).suffix.lower() in MAX_BYTES:
         content = _content(path)
         with _in_file(path):
-            return make_track({"name": path.stem, **content}, path.parent)
-    if str(track) not in TRACKS:
+            loaded = make_track({"name": path.stem, **content}, path.parent)
+    elif str(track) in TRACKS:
+        loaded = TRACKS[str(track)].load()
+    else:
         allowed = f"one of {checks.listed(TRACKS)}, or a .toml or .json file"
         raise checks.validation_error("track", allowed, str(track))
-    return TRACKS[str(track)].load()
+    if loaded.credit:
+        terms = f"data by {loaded.credit}. Licence: {loaded.licence or 'not stated'}"
+        log.warning("%s.", checks.printable(f"{loaded.name}: {terms}", keep=""))
+    return loaded
+
+
+def is_changed_copy(track: Track) -> bool:
+    """Whether the track has the name of a built-in one, but is not that track."""
+    if (entry := TRACKS.built_in.get(track.name)) is None:
+        return False
+    # The description is compared first, so that an unrelated file does not cause a download.
+    return entry.description != track.description or entry.load().settings != track.settings
 
 
 def _content(path: Path) -> dict[str, Any]:
@@ -103,8 +127,13 @@ def _in_file(path: Path) -> Iterator[None]:
 
 
 def make_track(content: dict[str, Any], folder: files.PathLike = "") -> Track:
-    """A track from what a file would hold, and a `name`. Models are looked for in `folder`."""
-    # Of another kind of file, or of a later version, every key would be refused.
+    """Build a track in Python.
+
+    Args:
+        content: The keys of a track file, and a `name`. `population` may be a `Population`.
+        folder: Where to look for any files that the track names, such as user models.
+    """
+    # Checked first: another kind of file, or a later version, would fail on every key.
     stamp = files.stamp("track", 1)
     for key, value in stamp.items():
         if content.get(key, value) != value:
@@ -112,7 +141,7 @@ def make_track(content: dict[str, Any], folder: files.PathLike = "") -> Track:
     track = Track.checked(content, Path(folder))
     playing = [name for name, entry in METHODS.items() if entry.plays(track.game)]
     for name in track.references or []:
-        checks.choice("references", name, [one for one in playing if METHODS[one].role])
+        checks.choice("references", name, [method for method in playing if METHODS[method].role])
     for name in track.methods:
         if ":" not in name and name not in playing:
             raise InputError(
@@ -143,7 +172,7 @@ def _parse(text: str, suffix: str) -> Any:
 
 
 def _table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """JSON itself lets a repeated key win in silence."""
+    """Refuse a repeated key, of which the JSON parser would silently keep the last."""
     for key, times in Counter(key for key, _ in pairs).items():
         if times > 1:
             raise InputError(f"the key {checks.shown(key)} stands twice in one table")
@@ -158,17 +187,3 @@ def _quoted(text: str, error: Exception) -> str:
     near = line[max(0, column - 40) : column + 40].strip(" ")
     hint = ", which may follow a comma too many" if near.lstrip()[:1] in ("}", "]") else ""
     return f", at {near!r}{hint}"
-
-
-def _from_records(name: str) -> Track:
-    from dialogym.benchmarks.people.building import build
-
-    return build(name)
-
-
-for _name, _path in BUILT_IN.items():
-    register_track(_name, _path)
-for _name, _record in RECORDS.items():
-    _build = partial(_from_records, _name)
-    register_track(_name, _build, game="coffee", description=_record.description)
-TRACKS.seal()

@@ -1,6 +1,7 @@
 """A track: a game, a population, budgets of dialogues, and which of them count."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -27,7 +28,7 @@ from dialogym.envs.coffee.populations.tippers import Tippers
 from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.games import GAMES
 from dialogym.envs.negotiation.populations import Calendars, Handcrafted, Models
-from dialogym.envs.populations.base import Listed, Population
+from dialogym.envs.populations.base import Listed, Population, Users, repeated
 from dialogym.envs.populations.tables import KEY, BudgetTable, TrackTable, checked, whole
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest, object_digest
@@ -39,7 +40,12 @@ POPULATIONS: Registry[type[Population]] = Registry("population")
 
 
 def register_population(name: str, population: type[Population]) -> None:
-    """Let a track's `population.type` be this name. The table's other keys are its fields."""
+    """Let track files use a population.
+
+    Args:
+        name: The value of `population.type` that selects it.
+        population: A subclass of `Population`. The table's other keys are its fields.
+    """
     if not (isinstance(population, type) and issubclass(population, Population)):
         raise checks.validation_error("population", "a subclass of Population", population)
     POPULATIONS.add(name, population)
@@ -55,16 +61,36 @@ register_population("listed", Listed)
 register_population("history", History)
 POPULATIONS.seal()
 
+TUNING_SEED = 1000  # Seeds from here on are for tuning.
+_SOURCE_SETTINGS = ("game", "rules", "menu", "menu_digest", "population", "code")
 _FILLED_IN: Any = Field(None, validate_default=True)
 
 
 class Track(TrackTable):
-    """The content of a track file, checked. `budgets` is None where the records set them."""
+    """One experiment: a game, a population of users, and budgets of dialogues.
+
+    Get one from `load_track` or `make_track`. Its attributes are the keys of a track file.
+
+    Attributes:
+        seeds: How many replicates `bench` runs by default.
+        menu: For a game with a menu, each slot's values.
+        rules: Arguments of the game's env.
+        budgets: How many users and dialogues. None where each person's record sets the number.
+        methods: Default settings on this track, by method.
+        references: The methods that set the normalised scale, in place of the game's.
+        intervals: What confidence intervals are over, unless the users are recorded people.
+        credit: Whose data the track holds. The terminal and the report show it.
+        licence: The terms of that data.
+        made: When the track was made, as ISO text in UTC. The report puts the latest first.
+    """
 
     format: Literal["dialogym-track"] = "dialogym-track"
     version: Literal[1] = 1
     name: Annotated[str, Field(min_length=1, max_length=200)]
     description: str = ""
+    credit: str = ""
+    licence: str = ""
+    made: Annotated[str, Field(pattern=r"^([0-9]{4}-[0-9-]{5}([T ][0-9:.+Z-]{5,})?)?$")] = ""
     game: Annotated[str, checked(lambda _, name: GAMES.find(name).name)]
     seeds: Annotated[int, checked(whole, 1, 1000)] = 5
     menu: dict[str, list[str]] | None = None
@@ -83,7 +109,7 @@ class Track(TrackTable):
     def _of_its_type(cls, table: Any, info: ValidationInfo) -> Population | None:
         if (game := info.data.get("game")) is None:
             return None  # The game has been refused already.
-        suited = {name: one for name, one in POPULATIONS.items() if game in (one.games or [game])}
+        suited = {name: cls for name, cls in POPULATIONS.items() if game in (cls.games or [game])}
         if isinstance(table, Population):
             if game not in (table.games or [game]):
                 raise InputError(f"the population {type(table).__name__} is not for {game}")
@@ -102,9 +128,7 @@ class Track(TrackTable):
             return None
         if population.replayed:
             if table is not None:
-                raise InputError(
-                    "budgets must be left out, since each customer's orders are replayed"
-                )
+                raise InputError("budgets must be left out, since each person's record is replayed")
             return None
         if isinstance(table, dict | None):
             table = {**GAMES[info.data["game"]].budgets, **population.counts(), **(table or {})}
@@ -124,12 +148,15 @@ class Track(TrackTable):
             self._lanes({})  # If the fault is not in the rules, this raises it.
             raise InputError(f"rules.{error}") from error
         self._folder, self._menu = (info.context or {}).get("folder", Path()), lanes.menu
-        self._action_modes = tuple(m for m in game.action_modes if m not in lanes.barred_modes)
+        self._action_modes = tuple(
+            mode for mode in game.action_modes if mode not in lanes.barred_modes
+        )
         self.population.prepare(lanes, self.budgets, self._folder)
+        self.population.counts()  # This raises if a replayed population does not define it.
         return self
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        """A track with these keys changed, and checked as a file's would be."""
+        """A copy with the keys in `update` changed, and checked like a track file."""
         content = {key: getattr(self, key) for key in type(self).model_fields} | dict(update or {})
         return self.checked(content, self._folder)
 
@@ -153,50 +180,119 @@ class Track(TrackTable):
         """Which dialogues count: "learning" or "test"."""
         return self.budgets.scored if self.budgets else "learning"
 
+    @property
+    def recorded(self) -> bool:
+        """Whether the users are recorded people. Their values and words are then private."""
+        return self.population.recorded
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether any of the users is invented."""
+        return self.population.synthetic
+
+    @property
+    def disclosure(self) -> str:
+        """A sentence on what is recorded and what is simulated, or nothing."""
+        return self.population.disclosure
+
+    @property
+    def has_user_code(self) -> bool:
+        """Whether the game, the population or a user is code from outside dialogym."""
+        return self.game not in GAMES.built_in or self.population.has_user_code
+
+    def tunes(self, seed: int) -> bool:
+        """Whether this seed selects the tuning split, which leaves the targets out."""
+        return self.recorded and seed >= TUNING_SEED
+
+    def people(self, seed: int = 0) -> tuple[int, int]:
+        """How many different sources and targets there are. Budgets may repeat listed people."""
+        if not self.recorded:
+            return self.sources, self.targets
+        counts = self.population.counts()
+        sources, targets = counts["sources"], counts["targets"]
+        if not self.tunes(seed):
+            return sources, targets
+        if sources < 2:
+            raise InputError(
+                f"{self.name} has one source, and a seed of {TUNING_SEED} or more needs two: it "
+                "leaves the recorded targets out, and splits the sources into sources and targets"
+            )
+        return sources - sources // 2, min(sources // 2, targets)
+
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """All that results depend on, but for the method and the seed."""
-        own = self.model_dump(mode="json", include={"name", "game", "rules"})
-        own["budgets"] = self.budgets and self.budgets.model_dump()
+        """What results depend on, apart from the method and the seed. Every result stores it."""
+        settings = self.model_dump(mode="json", include={"name", "game", "rules"})
+        settings["budgets"] = self.budgets and self.budgets.model_dump()
+        settings["population"] = self.population.settings()
         # As pairs, since the order of the slots matters.
-        menu = self.menu and [[slot, values] for slot, values in self.menu.items()]
-        own |= {"menu": menu, "population": self.population.settings()}
-        own |= {} if self.references is None else {"references": self.references}
-        own |= {} if self.intervals == "seeds" else {"intervals": self.intervals}
-        # Built-in code is pinned by the game's version. Anyone else's is part of the track.
-        game, population = GAMES[self.game], type(self.population)
-        outside = [] if population in POPULATIONS.built_in.values() else [object_digest(population)]
-        if self.game not in GAMES.built_in:
-            outside += [
-                game.env_id,
-                game.user_argument,
-                object_digest(game.implementation(self.rules)),
-            ]
-        return own | {"code": digest(outside)} if outside else own
+        settings["menu"] = self.menu and [[slot, values] for slot, values in self.menu.items()]
+        if self.recorded:
+            settings["recorded"] = True
+        if self.recorded and self.menu:  # Its values are people's, such as their addresses.
+            settings["menu_digest"] = digest(settings["menu"])
+            settings["menu"] = [[slot, len(values)] for slot, values in self.menu.items()]
+        if self.references is not None:
+            settings["references"] = self.references
+        if self.intervals != "seeds":
+            settings["intervals"] = self.intervals
+        if self.has_user_code:  # Built-in code is pinned by the game's version instead.
+            game = GAMES[self.game]
+            code = [object_digest(type(self.population))]
+            if self.game not in GAMES.built_in:
+                env = object_digest(game.implementation(self.rules))
+                code += [game.env_id, game.user_argument, env]
+            settings["code"] = digest(code)
+        return settings
 
     def split(self, seed: int = 0, replicate: int = 0, targets: int | None = None) -> TaskSplit:
-        """Draw one replicate's users. `targets` keeps only the first so many."""
-        seeds, budgets = Seeds(seed, replicate), self.budgets
-        count = min(targets or self.targets, self.targets)
-        drawn = self.population.draw(seeds, self.sources, count, self._menu)
-        parse = self._lanes(self.rules).parse_user
-        source_users, target_users = (list(map(parse, users)) for users in drawn)
-        shared = [self.settings.get(key) for key in ("game", "rules", "menu", "population", "code")]
+        """Draw one replicate's users.
+
+        Args:
+            seed: On recorded people, 1000 or more selects the tuning split.
+            replicate: Its number, from 0.
+            targets: Keep only the first so many targets.
+        """
+        seeds, count = Seeds(seed, replicate), min(targets or self.targets, self.targets)
+        if self.tunes(seed):
+            return self.split_of(seeds, *self._tuning_users(seeds, count))
+        return self.split_of(seeds, *self.population.draw(seeds, self.sources, count, self._menu))
+
+    def split_for_serving(self, seed: int = 0) -> TaskSplit:
+        """A split for training that is never scored: every replayed record is a source, whole."""
+        if self.budgets:
+            return self.split(seed)
+        seeds = Seeds(seed, 0)
+        everyone = self.population.everyone(seeds, self._menu)
+        return replace(self.split_of(seeds, everyone, everyone), identity=None)
+
+    def _tuning_users(self, seeds: Seeds, targets: int) -> Users:
+        """The sources alone, dealt to the two sides in turn."""
+        source_count, target_count = self.people(seeds.seed)
+        people, _ = self.population.draw(seeds, self.population.counts()["sources"], 1, self._menu)
+        if self.budgets:
+            source_count = self.budgets.sources
+        else:
+            targets = min(targets, target_count)
+        return repeated(people[::2], source_count), repeated(people[1::2][:target_count], targets)
+
+    def split_of(self, seeds: Seeds, sources: list[Any], targets: list[Any]) -> TaskSplit:
+        """The task split of these users, which are as the population draws them."""
+        budgets, parse = self.budgets, self._lanes(self.rules).parse_user
+        shared = [self.settings.get(key) for key in _SOURCE_SETTINGS]
         if budgets:
             shared += [budgets.sources, budgets.source_dialogues]
         return TaskSplit(
             game=self.game,
-            rules=self._env_arguments(self.rules),
+            rules=self._env_arguments(self.rules | self.population.rules(sources)),
             seeds=seeds,
-            sources=source_users,
-            source_dialogues=self._each(
-                source_users, budgets.source_dialogues if budgets else None
-            ),
-            targets=target_users,
-            learning=self._each(target_users, budgets.learning if budgets else None),
+            sources=list(map(parse, sources)),
+            source_dialogues=self._dialogues(sources, "source_dialogues"),
+            targets=list(map(parse, targets)),
+            learning=self._dialogues(targets, "learning"),
             test=budgets.test if budgets else 0,
             action_modes=self.action_modes,
-            identity=digest([*shared, seed, replicate]),
+            identity=digest([*shared, seeds.seed, seeds.replicate]),
             track=self.name,
         )
 
@@ -211,8 +307,12 @@ class Track(TrackTable):
         game = GAMES[self.game]
         return game.lanes(1, self._env_arguments(rules), game.action_modes[-1])
 
-    def _each(self, users: list[Any], dialogues: int | None) -> Array:
-        """So many dialogues with each user or, with None, as many as were recorded."""
-        if dialogues is None:
-            return self.population.dialogues(users)
-        return np.full(len(users), dialogues)
+    def _dialogues(self, users: list[Any], budget: str) -> Array:
+        """Each user's number of dialogues: from the budgets, or else from its record."""
+        if self.budgets:
+            return np.full(len(users), getattr(self.budgets, budget))
+        counts = np.asarray(self.population.dialogues(users))
+        if counts.shape != (len(users),) or counts.dtype.kind not in "iu" or counts.min() < 1:
+            allowed = "a whole number of at least 1 for each user"
+            raise checks.validation_error("what dialogues(users) returns", allowed, counts)
+        return counts

@@ -46,7 +46,7 @@ class Companion(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Customer:
-    """A checked customer. Values are places in the menu's slots, and −1 is no value.
+    """A checked customer. Values are indices into the menu's slots, and −1 is no value.
 
     Attributes:
         sizes: The sizes of the menu's slots.
@@ -58,6 +58,7 @@ class Customer:
         tips: By value of the first slot.
         openness: The chance of agreeing to a value of the first slot that it has never had.
         wordings: The half that its remarks are worded from.
+        synthetic: False for a real person's recorded orders.
     """
 
     kind: CustomerKind
@@ -73,12 +74,18 @@ class Customer:
     openness: float = OPENNESS
     companions: tuple[Companion, ...] = ()
     wordings: str = "sources"
+    synthetic: bool = True
 
     @classmethod
     def recorded(
-        cls, menu: Menu, orders: Array, times: Array | None = None, model: str = "replay"
+        cls,
+        menu: Menu,
+        orders: Array,
+        times: Array | None = None,
+        model: str = "replay",
+        synthetic: bool = False,
     ) -> "Customer":
-        """A customer from its orders (places, by visit and slot) and their datetime64 times."""
+        """A customer from its orders (indices, by visit and slot) and their datetime64 times."""
         kind = _MODELS[checks.choice("model", model, _MODELS)]
         shaped = orders.ndim == 2 and orders.shape[1] == len(menu)
         if not (shaped and 1 <= len(orders) <= MAX_RECORDS and orders.dtype.kind in "iu"):
@@ -95,7 +102,7 @@ class Customer:
             days, minutes = np.divmod(times.astype("M8[m]").astype(np.int64), 24 * 60)
             visits["hour"] = minutes / 60
             visits["weekday"] = (days + 3) % 7  # 1970 began on a Thursday.
-        return cls(kind, menu.sizes, orders=orders, visits=visits, label=model)
+        return cls(kind, menu.sizes, orders=orders, visits=visits, label=model, synthetic=synthetic)
 
 
 def parse_customer(
@@ -194,18 +201,20 @@ def _tips(tips: Any, menu: Menu) -> Array:
         allowed = f"a dict from each {slot} to its tip, or a list of {len(drinks)} in menu order"
         raise checks.validation_error("tips", allowed, tips)
     checks.known_keys(f"tips: the slot {slot}", tips, dict.fromkeys(drinks))
-    return np.array([checks.number(f"tips: {one}", tips.get(one, 0), 0, MAX_TIP) for one in drinks])
+    return np.array(
+        [checks.number(f"tips: {drink}", tips.get(drink, 0), 0, MAX_TIP) for drink in drinks]
+    )
 
 
 def _companions(given: Any, menu: Menu) -> tuple[Companion, ...]:
     two = isinstance(given, list | tuple) and len(given) == COMPANIONS
-    if not (two and all(isinstance(one, Mapping) for one in given)):
+    if not (two and all(isinstance(entry, Mapping) for entry in given)):
         allowed = f"a list of {COMPANIONS} dicts, each with a name, a relation and a usual"
         raise checks.validation_error("companions", allowed, given)
-    for one in given:
-        checks.known_keys("a companion", one, Companion._fields)
+    for entry in given:
+        checks.known_keys("a companion", entry, Companion._fields)
     for key in ("name", "relation"):
-        words = [one.get(key) for one in given]
+        words = [entry.get(key) for entry in given]
         for word in words:
             if not (isinstance(word, str) and word.strip() and len(word) <= MAX_NAME):
                 allowed = f"text of 1 to {MAX_NAME} characters"
@@ -213,8 +222,10 @@ def _companions(given: Any, menu: Menu) -> tuple[Companion, ...]:
         if len({word.casefold() for word in words}) < COMPANIONS:
             raise InputError(f"companions must differ in their {key}, which alone may name one")
     return tuple(
-        Companion(one["name"], one["relation"], menu.places(one.get("usual", {}), "their usual"))
-        for one in given
+        Companion(
+            entry["name"], entry["relation"], menu.places(entry.get("usual", {}), "their usual")
+        )
+        for entry in given
     )
 
 
@@ -226,7 +237,7 @@ def _default_companions(menu: Menu) -> tuple[Companion, ...]:
 
 
 def _recorded(record: Mapping[str, Any], menu: Menu) -> Customer:
-    checks.known_keys("a customer with orders", record, ("orders", "times", "model"))
+    checks.known_keys("a customer with orders", record, ("orders", "times", "model", "synthetic"))
     if not isinstance(record["orders"], list | tuple):
         raise checks.validation_error("orders", "a list of orders, oldest first", record["orders"])
     orders = [menu.places(order, "orders", whole=True) for order in record["orders"]]
@@ -241,4 +252,6 @@ def _recorded(record: Mapping[str, Any], menu: Menu) -> Customer:
                 "times", "a list of ISO dates and times", record["times"]
             ) from None
         times = np.array(clock, "M8[m]")
-    return Customer.recorded(menu, np.array(orders), times, record.get("model", "replay"))
+    model = record.get("model", "replay")
+    synthetic = checks.flag("synthetic", record.get("synthetic", False))
+    return Customer.recorded(menu, np.array(orders), times, model, synthetic)

@@ -77,6 +77,9 @@ class CoffeeLanes(Lanes):
         options = self.options
         return parse_customer(user, self.menu, options.context, options.tips, options.remarks)
 
+    def provenance(self, user: Customer) -> tuple[Any, bool]:
+        return None, user.synthetic
+
     def _tabulate(self, pool: Sequence[Customer]) -> CustomerPool:
         customers = np.zeros(len(pool), habits.CUSTOMER)
         customers["kind"] = [customer.kind for customer in pool]

@@ -5,26 +5,27 @@ from typing import cast
 
 import numpy as np
 
-from dialogym.agents.coffee.baristas import AskingBarista, Planner, frequencies
+from dialogym.agents.coffee.baristas import AskingBarista, Planner, even_odds, frequencies
 from dialogym.agents.coffee.doubt import SURPRISE
 from dialogym.agents.coffee.plan import Beliefs
 from dialogym.agents.coffee.simple_rules import AskAll
 from dialogym.agents.coffee.tries import cost_of_refusal, suggest_drinks, with_usual_drinks
 from dialogym.agents.protocol import Task, Turn
 from dialogym.arrays import Array
-from dialogym.envs.coffee.habits import EVENING, NOON, TIMES
+from dialogym.envs.coffee.habits import TIMES
 from dialogym.envs.coffee.lanes import CoffeeLanes
 from dialogym.envs.coffee.rules import DRINK, NONE
 from dialogym.transfer.order_histories import take_orders
+from dialogym.transfer.references.other_orders import MAX_WHOLE, OtherOrders
 from dialogym.transfer.sources import Sources
 from dialogym.transfer.task_split import PrivilegedInfo
 
-MAX_POOLED = 200_000  # Past this many orders, every source gives the same share of its own.
-MAX_WHOLE = 512  # Rarer orders than these are known only by their values' shares.
+MAX_POOLED = 200_000  # Past this many orders, every source gives the same share of its orders.
+MAX_WHOLE_PRIOR = 128  # Fewer for the oracle, which plans for each customer separately.
 
 
 class Impersonal(Planner):
-    """Has one belief for each time of day, whoever comes."""
+    """Has one belief for each time of day, the same for every customer."""
 
     def __init__(self, task: Task, lanes: int, beliefs: Beliefs) -> None:
         super().__init__(task, lanes)
@@ -35,40 +36,38 @@ class Impersonal(Planner):
 
 
 class Informed(Planner):
-    """Knows the odds of today's order, and never the order."""
+    """Knows the odds of today's order, but never the order itself.
 
-    def __init__(self, task: Task, privileged: PrivilegedInfo) -> None:
+    Args:
+        pooled: The sources' orders by time of day, if any of the customers is recorded.
+    """
+
+    def __init__(self, task: Task, privileged: PrivilegedInfo, pooled: Beliefs | None) -> None:
         customers = [privileged.split.targets[target] for target in privileged.targets]
         super().__init__(task, len(customers))
         self._lanes = cast(CoffeeLanes, privileged.lanes)
-        histories = []
-        for customer in customers:
-            if customer.orders is None:
-                orders, times = np.zeros((0, len(self.menu)), np.int64), np.zeros(0)
-            else:
-                orders = customer.orders
-                times = np.digitize(customer.visits["hour"], (NOON, EVENING))
-            histories += _by_time(task, orders, times)
-        self._habits = frequencies(self.menu, histories, MAX_WHOLE)
-        self._firsts = np.arange(0, len(histories), len(histories) // len(customers))
         self._habitual = np.flatnonzero([customer.orders is None for customer in customers])
+        self._records = OtherOrders(self._lanes, pooled) if pooled else None
+        no_orders = np.zeros((0, len(self.menu)), np.int64)
+        self._blank = frequencies(self.menu, [no_orders] * (1 if pooled else len(customers)), 1)
 
     def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
-        held = self._firsts + self.layout.time(turn.observation)
-        habits, own = self._habits, held[self._habitual]
-        if not len(own):
-            return habits, held
-        habits.patterns[own, 0] = self._lanes.usuals()[self._habitual]
-        loyalty = habits.weights[own, 0] = self._lanes.loyalties()[self._habitual]
-        habits.weights[own, -1] = np.maximum(1 - loyalty, SURPRISE)
-        return habits, held
+        beliefs, lanes = self._blank, self._habitual
+        if self._records:
+            beliefs = self._records.beliefs(self.layout.time(turn.observation))
+            beliefs.weights[lanes], beliefs.odds[lanes] = 0, even_odds(self.menu)
+        loyalty = self._lanes.loyalties()[lanes]
+        beliefs.patterns[lanes, 0] = self._lanes.usuals()[lanes]
+        beliefs.weights[lanes, 0] = loyalty
+        beliefs.weights[lanes, -1] = np.maximum(1 - loyalty, SURPRISE)
+        return beliefs, np.arange(self._lanes.count)
 
 
 class InformedOfTips(Informed):
     """Also knows the tips and the openness, and suggests the best drink while that pays."""
 
     def __init__(self, task: Task, privileged: PrivilegedInfo) -> None:
-        super().__init__(task, privileged)
+        super().__init__(task, privileged, None)
         split, state = privileged.split, self._lanes.state
         self._visits = split.learning[list(privileged.targets)] + split.test
         self._tips = state.extra.tips[state.lanes["user"]]
@@ -89,31 +88,38 @@ class InformedOfTips(Informed):
         return actions, sure
 
 
-def _by_time(task: Task, orders: Array, times: Array) -> list[Array]:
-    """The orders of each time of day that the game shows; all of them for a time that has none."""
-    if not task.layout.context:
-        return [orders]
-    return [orders[times == time] if time in times else orders for time in range(len(TIMES))]
+def pooled_beliefs(task: Task, sources: Sources, most: int) -> Beliefs:
+    """The sources' order frequencies, for each time of day that the game shows."""
+    share = min(1, MAX_POOLED / sources.remaining.sum())
+    dialogues = np.ceil(share * sources.remaining).astype(np.int64)
+    _, orders, times = take_orders(task, sources, dialogues)
+    shown = range(len(TIMES) if task.layout.context else 1)
+    by_time = [orders[times == time] if time in times else orders for time in shown]
+    return frequencies(task.layout.menu, by_time, most)
 
 
 class Popular(AskAll):
     """Plans as if today's order were drawn from the sources' pooled orders."""
 
     def pretrain(self, sources: Sources) -> None:
-        share = min(1, MAX_POOLED / sources.remaining.sum())
-        dialogues = np.ceil(share * sources.remaining).astype(np.int64)
-        _, orders, times = take_orders(self.task, sources, dialogues)
-        histories = _by_time(self.task, orders, times)
-        self._beliefs = frequencies(self.task.layout.menu, histories, MAX_WHOLE)
+        self._beliefs = pooled_beliefs(self.task, sources, MAX_WHOLE)
 
     def new_agents(self, seeds: Sequence[int]) -> AskingBarista:
         return Impersonal(self.task, len(seeds), self._beliefs)
 
 
 class Oracle(AskAll):
-    """Informed: plans on the usual and the loyalty, or on a recorded customer's frequencies."""
+    """Informed: plans on the usual and the loyalty, or on a recorded customer's other orders."""
+
+    _pooled: Beliefs | None = None
 
     def new_informed_agents(
         self, seeds: Sequence[int], privileged: PrivilegedInfo
     ) -> AskingBarista:
-        return (InformedOfTips if self.task.layout.tips else Informed)(self.task, privileged)
+        if self.task.layout.tips:
+            return InformedOfTips(self.task, privileged)
+        split = privileged.split
+        if self._pooled is None and any(target.orders is not None for target in split.targets):
+            sources = split.open_sources(self.task.action_mode)
+            self._pooled = pooled_beliefs(self.task, sources, MAX_WHOLE_PRIOR)
+        return Informed(self.task, privileged, self._pooled)

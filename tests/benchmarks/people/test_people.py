@@ -1,5 +1,6 @@
 """Invented people, in the formats of the public records, served on loopback."""
 
+import dataclasses
 import hashlib
 import shutil
 import socket
@@ -12,8 +13,8 @@ import pandas as pd
 import pytest
 import rdata
 
-from dialogym.benchmarks.people import building
-from dialogym.benchmarks.people.building import build
+from dialogym import load_track
+from dialogym.benchmarks.people import dataset
 from dialogym.benchmarks.people.records import RECORDS
 from dialogym.benchmarks.shop import Shop
 from dialogym.errors import InputError, MissingExtra
@@ -66,6 +67,11 @@ def write_travel(folder):
     rdata.write_rda(folder / "MAEDtravel.rda", {"MAEDtravel": pd.DataFrame(trips, columns=columns)})
 
 
+def move(monkeypatch, name, **changes):
+    moved = dataclasses.replace(RECORDS[name].dataset, **changes)
+    monkeypatch.setitem(RECORDS, name, RECORDS[name]._replace(dataset=moved))
+
+
 @pytest.fixture(autouse=True)
 def host(tmp_path, monkeypatch):
     """Stands in for every record's host, and lists what was asked of it."""
@@ -77,15 +83,15 @@ def host(tmp_path, monkeypatch):
 
     with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "host")) as server:
         for name, record in RECORDS.items():
-            (folder := tmp_path / "host" / record.folder).mkdir(parents=True)
-            globals()[f"write_{record.folder}"](folder)
+            (folder := tmp_path / "host" / record.dataset.folder).mkdir(parents=True)
+            globals()[f"write_{record.dataset.folder}"](folder)
             sums = {
                 file: hashlib.sha256((folder / file).read_bytes()).hexdigest()
-                for file in record.checksums
+                for file in record.dataset.checksums
             }
-            url = f"http://127.0.0.1:{server.server_port}/{record.folder}"
-            monkeypatch.setitem(RECORDS, name, record._replace(url=url, checksums=sums))
-        monkeypatch.setattr(building, "user_cache_path", lambda _: tmp_path / "cache")
+            url = f"http://127.0.0.1:{server.server_port}/{record.dataset.folder}"
+            move(monkeypatch, name, url=url, checksums=sums)
+        monkeypatch.setattr(dataset, "user_cache_path", lambda _: tmp_path / "cache")
         monkeypatch.delenv("DIALOGYM_DATA", raising=False)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -94,7 +100,7 @@ def host(tmp_path, monkeypatch):
 
 
 def visits(name):
-    shop = Shop(build(name))
+    shop = Shop(load_track(name))
     assert (shop.sources, shop.targets) == (["1"], ["2"])
     people = [shop.customer(id) for id in shop.customers]
     orders = [[", ".join(order.values()) for order in person["orders"]] for person in people]
@@ -102,7 +108,8 @@ def visits(name):
 
 
 def test_a_lunch_is_the_first_main_dish_of_a_day():
-    first, second, times = visits("people-canteen")
+    # Both first came on Monday. The hash of the id decides, and not who has the first row.
+    second, first, times = visits("people-canteen")
     assert first == ["yellow counter, vegetarian, up to 300 g, main dish only"] * 5
     assert second[3:] == [
         "red counter, meat or fish, 300 to 450 g, with a side dish",
@@ -131,7 +138,7 @@ def test_trips_go_by_their_numbers():
 
 
 def test_it_is_built_once_and_credited_each_time(host, caplog):
-    first, again = build("people-margarine"), build("people-margarine")
+    first, again = load_track("people-margarine"), load_track("people-margarine")
     assert (again.settings, again.description) == (first.settings, first.description)
     assert host == ["/margarine/margarine.rda"]
     assert caplog.text.count("done once") == 1
@@ -139,16 +146,16 @@ def test_it_is_built_once_and_credited_each_time(host, caplog):
 
 
 def test_a_damaged_cache_mends_itself(tmp_path):
-    first = build("people-margarine")
+    first = load_track("people-margarine")
     for file in (tmp_path / "cache").rglob("*.*"):
         file.write_text("{")
-    assert build("people-margarine").settings == first.settings
+    assert load_track("people-margarine").settings == first.settings
 
 
 def test_own_copies_need_neither_network_nor_cache(host, tmp_path, monkeypatch):
     monkeypatch.setenv("DIALOGYM_DATA", str(tmp_path / "host"))
     (tmp_path / "cache").write_text("no folder")
-    assert build("people-travel").targets == 1
+    assert load_track("people-travel").targets == 1
     assert not host
 
 
@@ -162,9 +169,9 @@ def test_a_wrong_or_missing_file_says_what_to_put_where(tmp_path, monkeypatch, o
         monkeypatch.setenv("DIALOGYM_DATA", str(tmp_path / "host"))
     harm(tmp_path / "host/canteen/dish_plan.csv")
     with pytest.raises(InputError, match=cause) as error:
-        build("people-canteen")
+        load_track("people-canteen")
     assert f"into {tmp_path / ('host' if own else 'cache/people') / 'canteen'}:" in str(error.value)
-    assert f"{RECORDS['people-canteen'].url}/tment_data.rds" in str(error.value)
+    assert f"{RECORDS['people-canteen'].dataset.url}/tment_data.rds" in str(error.value)
     assert not list(tmp_path.glob("cache/**/dish_plan.csv"))
 
 
@@ -173,16 +180,15 @@ def test_without_a_network_the_advice_works(tmp_path, monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
-        monkeypatch.setitem(RECORDS, "people-travel", RECORDS["people-travel"]._replace(url=url))
+        move(monkeypatch, "people-travel", url=url)
         with pytest.raises(InputError, match="cannot fetch MAEDtravel") as error:
-            build("people-travel")
+            load_track("people-travel")
         assert f"into {folder}:\n  {url}/MAEDtravel.rda" in str(error.value)
         shutil.copy(tmp_path / "host/travel/MAEDtravel.rda", folder)
-        assert build("people-travel").targets == 1
+        assert load_track("people-travel").targets == 1
 
 
 def test_without_the_extra_it_names_it(monkeypatch):
-    monkeypatch.delitem(sys.modules, "dialogym.benchmarks.people.fetching", raising=False)
     monkeypatch.setitem(sys.modules, "pooch", None)
     with pytest.raises(MissingExtra, match="extra 'people'"):
-        build("people-travel")
+        load_track("people-travel")

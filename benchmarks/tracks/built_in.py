@@ -1,0 +1,15 @@
+"""The table of built-in tracks: the TOML files beside this module, and the public records."""
+
+from functools import partial
+from pathlib import Path
+
+from dialogym.benchmarks.people.records import RECORDS, people_track
+from dialogym.benchmarks.tracks.loading import TRACKS, register_track
+
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+
+for name, path in BUILT_IN.items():
+    register_track(name, path)
+for name, record in RECORDS.items():
+    register_track(name, partial(people_track, name), game="coffee", description=record.description)
+TRACKS.seal()
