@@ -25,7 +25,7 @@ class StandIn(ThreadingHTTPServer):
 
     def __init__(self, latency: float = 0.0, agreeing: int = 1) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.latency, self._agreeing = latency, agreeing
+        self.latency, self._agreeing, self.model = latency, agreeing, "stand-in"
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
     def __enter__(self) -> Self:
@@ -40,6 +40,9 @@ class StandIn(ThreadingHTTPServer):
         time.sleep(self.latency)
         handler.send(200, self.completion(request))
 
+    def list_models(self, handler: "_Handler") -> None:
+        handler.send(200, {"object": "list", "data": [{"id": self.model, "object": "model"}]})
+
     def completion(self, request: Body) -> Body:
         """Its tokens are words."""
         name, arguments, words = self._move(request["messages"])
@@ -50,6 +53,7 @@ class StandIn(ThreadingHTTPServer):
         )
         sizes = len(json.dumps(request["messages"]).split()), len(words.split())
         return {
+            "model": self.model,
             "choices": [{"message": {"role": "assistant", **message}, "finish_reason": "stop"}],
             "usage": {"prompt_tokens": sizes[0], "completion_tokens": sizes[1]},
         }
@@ -59,8 +63,8 @@ class StandIn(ThreadingHTTPServer):
         menu = re.findall(r"^- (\w+): (.*)$", briefing, re.M)
         if not menu:  # Asked for a note or a rewording, it hands back the end of what it got.
             return "", {}, messages[-1]["content"].rpartition("\n\n")[2]
-        latest = [one for one in briefing.split("\n\n") if "[score" in one][-self._agreeing :]
-        orders = [{slot: _last(values, one) for slot, values in menu} for one in latest]
+        latest = [part for part in briefing.split("\n\n") if "[score" in part][-self._agreeing :]
+        orders = [{slot: _last(values, past) for slot, values in menu} for past in latest]
         step = sum("[not understood" not in words for words in turns[::2]) - 1
         known = orders == orders[:1] * self._agreeing != []
         if known and step == 0:
@@ -74,6 +78,9 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: StandIn
+
+    def do_GET(self) -> None:
+        self.server.list_models(self)
 
     def do_POST(self) -> None:
         self.server.respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self)
@@ -102,7 +109,7 @@ def measure(latency: float = 2.0, concurrency: int = 16) -> None:
         bench(tracks, ["last-order"], out=out)  # The references are stored, and all is compiled.
         method = f"chat,model=stand-in,url={server.url},concurrency={concurrency}"
         start, cpu = time.perf_counter(), time.process_time()
-        rows = bench(tracks, [f"{method},key_variable=NO_KEY"], out=out).rows()
+        rows = bench(tracks, [method], out=out).rows()
         seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
     calls = sum(row.get("calls") or 0 for row in rows)
     ratio = seconds / (calls * latency / concurrency)

@@ -1,60 +1,72 @@
-"""Methods for any language model: behind an endpoint, or as a callable."""
+"""Methods for any language model: behind an endpoint, or as a function."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from dialogym import checks
-from dialogym.agents.language.callables import Chat as Chat
-from dialogym.agents.language.callables import Message as Message
-from dialogym.agents.language.callables import answer_with, is_async
-from dialogym.agents.language.calls import CONCURRENCY, Calls, ModelAnswer, Request
-from dialogym.agents.language.endpoint import NEUTRAL, Endpoint
-from dialogym.agents.language.memories import REMEMBERED as REMEMBERED
+from dialogym.agents.language.answers import TOKEN_COUNTS
+from dialogym.agents.language.callables import Chat, FunctionModel, is_async
+from dialogym.agents.language.calls import CONCURRENCY, Calls
+from dialogym.agents.language.endpoint import NEUTRAL, TEXT_SETTINGS, Endpoint
 from dialogym.agents.language.memories import memory_factory
 from dialogym.agents.language.prompting import PromptedAgent
+from dialogym.agents.language.retries import RETRIES
 from dialogym.agents.language.speaking import TEXT, Speaker
 from dialogym.agents.protocol import Task
 
+MAX_UNREAD = 0.9
 _TARGETS_FOR_A_REQUEST = 4  # With more targets under way than requests, no request waits for one.
 
 
 class ModelMethod:
-    """Agents that ask one model what to say. It leaves the sources unused."""
+    """Agents that ask one model what to say. The source users are not used."""
 
     action_mode = TEXT
+    calls_model = True
+    concurrency = CONCURRENCY
     neutral_settings = NEUTRAL
     code_settings = ("memory",)
-    concurrency = CONCURRENCY
 
     def __init__(
         self,
         task: Task,
-        model: Callable[[Request], ModelAnswer],
-        tools: bool,
+        calls: Calls,
         memory: Any,
         remembered: int | None,
-        concurrency: int,
-        max_calls: int | None,
+        tools: bool,
+        max_unread: float,
     ) -> None:
         self._task, self._tools = task, checks.flag("tools", tools)
         self._memory = memory_factory(memory, remembered)
-        self.calls = Calls(model, task.folder and task.folder / "answers", concurrency, max_calls)
-        self.targets_at_once = _TARGETS_FOR_A_REQUEST * concurrency if concurrency > 1 else 1
+        self._calls, at_once = calls, calls.concurrency
+        self.targets_at_once = _TARGETS_FOR_A_REQUEST * at_once if at_once > 1 else 1
 
     def new_agent(self, seed: int) -> Speaker:
-        agent = PromptedAgent(self._task, seed, self.calls, self._memory, self._tools)
+        agent = PromptedAgent(self._task, seed, self._calls, self._memory, self._tools)
         return Speaker(agent, self._task)
 
     def stop(self) -> None:
-        self.calls.stop()
+        self._calls.stop()
 
     def report(self) -> dict[str, int]:
-        return dict(self.calls.totals)
+        return dict(self._calls.totals)
 
 
 class ChatMethod(ModelMethod):
-    """A chat model behind an OpenAI-compatible endpoint. `Endpoint` takes all other settings."""
+    """A chat model behind an OpenAI-compatible endpoint.
+
+    Args:
+        tools: Offer the game's actions as tools. Otherwise the model answers in free text.
+        memory: A memory's name or class.
+        remembered: How many dialogues the memory recalls.
+        concurrency: How many requests are in flight at once.
+        max_calls: Stop before using more answers than this.
+        max_unread: Stop if a larger share of the replies cannot be read as actions.
+        retries: How often a request is repeated after a fault of the endpoint.
+        **settings: `model`, `url`, `timeout`, `key_variable`, and anything for the request's body.
+    """
+
+    replays_answers = True
+    text_settings = TEXT_SETTINGS
 
     def __init__(
         self,
@@ -66,20 +78,18 @@ class ChatMethod(ModelMethod):
         remembered: int | None = None,
         concurrency: int = CONCURRENCY,
         max_calls: int | None = None,
+        max_unread: float = MAX_UNREAD,
+        retries: int = RETRIES,
         **settings: Any,
     ) -> None:
-        model = Endpoint(**settings)
-        super().__init__(task, model, tools, memory, remembered, concurrency, max_calls)
-        self.calls.totals.update(prompt_tokens=0, completion_tokens=0)
+        self._endpoint = Endpoint("answers", **settings)
+        calls = Calls(self._endpoint, task, concurrency, max_calls, retries)
+        calls.totals.update(dict.fromkeys(TOKEN_COUNTS, 0))
+        super().__init__(task, calls, memory, remembered, tools, max_unread)
 
-
-class LanguageAgent(Speaker):
-    """One user's agent for a callable, outside any method. It remembers transcripts."""
-
-    def __init__(self, task: Task, chat: Chat, remembered: int = REMEMBERED) -> None:
-        calls = Calls(partial(answer_with, chat, 0), None)
-        memory = memory_factory("transcripts", remembered)
-        super().__init__(PromptedAgent(task, 0, calls, memory, tools=False), task)
+    @property
+    def scored_endpoint(self) -> str:
+        return str(self._endpoint)
 
 
 def language_method(
@@ -90,25 +100,31 @@ def language_method(
     memory: Any = "transcripts",
     concurrency: int | None = None,
 ) -> type:
-    """A method whose agents ask `chat(messages)` what to say.
+    """Make a method whose agents ask the function `chat(messages)` what to say.
 
-    The last three arguments are the defaults of its settings, as for the method `chat`. It also
-    takes `max_calls` and `retries`.
+    The last three arguments are the defaults of the method's settings. Like the method `chat`, it
+    also takes the settings `max_calls`, `max_unread` and `retries`.
 
     Args:
-        chat: Takes dicts of `role` and `content`: a system message, and then the user's and its
-            own in turn. It returns its next words, and may be async.
-        name: For its rows of results. By default, that of `chat`.
+        chat: A plain or async function. It takes a list of dicts with `role` and `content`: a
+            system message, and then the user's and the model's turns. It returns the model's next
+            words. To have tokens counted, it returns `{"content": words, "usage":
+            {"prompt_tokens": n, "completion_tokens": m}}`.
+        name: The name of its rows of results. By default, the function's name.
         remembered: How many dialogues the memory recalls.
         memory: A memory's name or class.
-        concurrency: Calls at once: by default 16 if `chat` is async, and else 1. A plain callable
-            is then called from so many threads.
+        concurrency: How many calls are made at once: by default 16 if `chat` is async, and 1
+            otherwise. With 1, the targets are met one after another. With more, a plain function
+            is called from several threads.
+
+    Returns:
+        A class to pass to `bench`, or to name on the command line as `file.py:Name`.
     """
     if not callable(chat):
         raise checks.validation_error("chat", "a callable from a list of messages to text", chat)
     at_once = (CONCURRENCY if is_async(chat) else 1) if concurrency is None else concurrency
 
-    class LanguageMethod(ModelMethod):
+    class FunctionMethod(ModelMethod):
         concurrency = at_once
 
         def __init__(
@@ -119,10 +135,11 @@ def language_method(
             memory: Any = memory,
             concurrency: int = at_once,
             max_calls: int | None = None,
-            retries: int = 8,
+            max_unread: float = MAX_UNREAD,
+            retries: int = RETRIES,
         ) -> None:
-            model = partial(answer_with, chat, checks.integer("retries", retries, 0))
-            super().__init__(task, model, False, memory, remembered, concurrency, max_calls)
+            calls = Calls(FunctionModel(chat), task, concurrency, max_calls, retries)
+            super().__init__(task, calls, memory, remembered, False, max_unread)
 
-    LanguageMethod.__name__ = name or getattr(chat, "__name__", type(chat).__name__)
-    return LanguageMethod
+    FunctionMethod.__name__ = name or getattr(chat, "__name__", type(chat).__name__)
+    return FunctionMethod

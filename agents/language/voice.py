@@ -10,6 +10,7 @@ import numpy as np
 from dialogym import checks
 from dialogym.agents.language.calls import CONCURRENCY, Calls
 from dialogym.agents.language.endpoint import Endpoint
+from dialogym.agents.language.retries import RETRIES
 from dialogym.agents.language.wrapping import AgentWrapper, MethodWrapper, ShownText
 from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.envs.games import GAMES
@@ -29,15 +30,21 @@ class Voice:
     """One run's rewording. Its settings are `persona`, `concurrency` and those of `Endpoint`."""
 
     def __init__(
-        self, task: Task, persona: str = PERSONA, concurrency: int = CONCURRENCY, **endpoint: Any
+        self,
+        task: Task,
+        persona: str = PERSONA,
+        concurrency: int = CONCURRENCY,
+        retries: int = RETRIES,
+        **settings: Any,
     ) -> None:
-        if "max_calls" in endpoint:
+        if "max_calls" in settings:
             raise InputError("max_calls belongs to the method; a voice makes a call for each turn")
         if not isinstance(persona, str):
             raise checks.validation_error("persona", "text", persona)
         self._layout, self._reader = task.layout, GAMES[task.game].load("reader")
         self._system = {"role": "system", "content": _TASK.format(persona)}
-        self.calls = Calls(Endpoint(**endpoint), task.folder and task.folder / "voice", concurrency)
+        self.endpoint = Endpoint("voice", **settings)
+        self.calls = Calls(self.endpoint, task, concurrency, retries=retries)
         self.replaced: list[str] = []
 
     def reword(self, place: str, words: str) -> str:
@@ -131,6 +138,11 @@ class VoicedMethod(MethodWrapper):
 
     def wrap(self, agent: Any, seeds: Sequence[int], lanes: int | None) -> VoicedAgent:
         return VoicedAgent(agent, self.task, lanes, self.voice, seeds)
+
+    @property
+    def scored_endpoint(self) -> str:
+        voice = str(self.voice.endpoint) and f"voice: {self.voice.endpoint}"
+        return "; ".join(filter(None, [getattr(self.method, "scored_endpoint", ""), voice]))
 
     def report(self) -> Any:
         totals = {**self.voice.calls.totals, "replaced": len(self.voice.replaced)}

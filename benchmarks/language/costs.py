@@ -37,9 +37,9 @@ def estimate_calls(
     rows = []
     try:
         for track, method in pairs(tracks, parse_methods(methods)):
-            neutral = method.declared("neutral_settings", ())
-            if "max_calls" not in neutral:
+            if not method.declared("calls_model", False):
                 continue
+            neutral = method.declared("neutral_settings", ())
             split = track.split(seed, 0, targets)
             chosen = list(range(min(len(split.targets), REHEARSED_TARGETS)))
             with rehearsal():

@@ -42,7 +42,7 @@ def run_metered(
 
 def _is_metered(job: Job) -> bool:
     method = job.plan.method
-    if "max_calls" not in method.declared("neutral_settings", ()):
+    if not method.declared("calls_model", False):
         return False
     limited = method.settings.keys() & {"concurrency", "max_calls"}
     return bool(limited) or method.declared("concurrency", 1) != 1

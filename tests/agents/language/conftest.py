@@ -13,7 +13,8 @@ class Endpoint(StandIn):
 
     def __init__(self):
         super().__init__()
-        self.requests, self.keys, self.answered = [], set(), Counter()
+        self.requests, self.headers, self.answered = [], [], Counter()
+        self.lists_models = True
         self.in_flight = self.peak = 0
         self.fault = lambda number, request, answer, handler: answer
         self.lock = threading.Lock()
@@ -21,10 +22,17 @@ class Endpoint(StandIn):
     def method(self, *settings):
         return ",".join(["chat,model=stand-in", f"url={self.url}", *settings])
 
+    def list_models(self, handler):
+        self.headers.append(handler.headers)
+        if self.lists_models:
+            super().list_models(handler)
+        else:
+            handler.send(404, {})
+
     def respond(self, request, handler):
         with self.lock:
             self.requests.append(request)
-            self.keys.add(handler.headers["Authorization"])
+            self.headers.append(handler.headers)
             self.in_flight += 1
             number, self.peak = len(self.requests), max(self.peak, self.in_flight)
         threading.Event().wait(self.latency)
@@ -49,6 +57,17 @@ class Endpoint(StandIn):
 def key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     return KEY
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr("dialogym.agents.language.retries.FIRST_WAIT", 0.001)
+
+
+@pytest.fixture
+def other_endpoint():
+    with Endpoint() as server:
+        yield server
 
 
 @pytest.fixture

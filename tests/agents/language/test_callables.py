@@ -1,18 +1,22 @@
 import asyncio
 import re
+import sys
+import threading
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from dialogym import bench, check, language_method, load_track, make_track
 from dialogym.agents.coffee.simple_rules import LastOrder
-from dialogym.agents.language.method import LanguageAgent, language_method
-from dialogym.benchmarks.check.checking import check
-from dialogym.benchmarks.tracks import load_track
 from dialogym.errors import InputError
 from dialogym.transfer.failures import MethodFailed
 from dialogym.transfer.orchestrator import Evaluator
+
+BUDGETS = {"sources": 2, "source_dialogues": 2, "targets": 2, "learning": 3}
+CONTENT = {"name": "small", "game": "coffee", "seeds": 1, "budgets": BUDGETS}
+SMALL = make_track(CONTENT)
 
 
 def barista(messages):
@@ -63,9 +67,9 @@ def test_only_this_users_latest_learning_dialogues_are_remembered():
 def test_roles_take_turns_after_one_system_message():
     for messages in prompts(negotiator, "negotiation-cold"):
         turns = ["user", "assistant"] * len(messages)
-        assert [one["role"] for one in messages] == ["system", *turns[: len(messages) - 1]]
+        assert [message["role"] for message in messages] == ["system", *turns[: len(messages) - 1]]
         assert messages[-1]["role"] == "user"
-        assert all(one["content"] for one in messages)
+        assert all(message["content"] for message in messages)
 
 
 def test_it_negotiates():
@@ -94,7 +98,7 @@ def test_a_callable_may_change_its_messages():
     ("chat", "track"), [(barista, "coffee-cold"), (negotiator, "negotiation-cold")]
 )
 def test_it_keeps_the_protocols_rules(chat, track):
-    assert {one.verdict for one in check(language_method(chat), [track], dialogues=3)} == {"kept"}
+    assert {rule.verdict for rule in check(language_method(chat), [track], dialogues=3)} == {"kept"}
 
 
 def test_an_async_callable_is_called_side_by_side_on_one_loop():
@@ -127,18 +131,41 @@ def test_a_negotiation_is_remembered_with_the_systems_own_costs():
     assert "[your costs were " in prompts(negotiator, "negotiation-cold")[-1][0]["content"]
 
 
-def test_an_agent_can_be_built_without_a_method():
-    class Own:
-        def __init__(self, task, seed):
-            self.new_agent = lambda seed: LanguageAgent(task, barista)
+@pytest.mark.parametrize("in_a_task", [False, True])
+def test_sys_exit_in_an_async_function_fails_its_run_and_no_other(in_a_task):
+    async def leave(messages):
+        sys.exit(3)
 
-    assert meet(Own)["score"] == pytest.approx(meet(LastOrder)["score"])
+    async def chat(messages):
+        return await (asyncio.create_task(leave(messages)) if in_a_task else leave(messages))
+
+    async def healthy(messages):
+        return barista(messages)
+
+    with pytest.raises(MethodFailed, match="SystemExit: 3"):
+        meet(language_method(chat))
+    assert meet(language_method(healthy))["success"].all()
+
+
+def test_a_plain_function_meets_targets_in_turn_and_reports_its_tokens():
+    threads, seen = set(), []
+
+    def chat(messages):
+        threads.add(threading.current_thread())
+        seen.append(messages)
+        return {"content": barista(messages), "usage": {"prompt_tokens": 7, "completion_tokens": 2}}
+
+    rows = bench([SMALL], [language_method(chat, "mine")]).rows()
+    (found,) = [row for row in rows if row["method"] == "mine"]
+    assert (found["prompt_tokens"], found["completion_tokens"]) == (7 * len(seen), 2 * len(seen))
+    assert threads == {threading.current_thread()}
+    assert remembered(seen) == [0, 1, 2] * 2
 
 
 def test_mistakes_are_named():
     with pytest.raises(InputError, match="chat must be a callable"):
         language_method("a model's name")
-    with pytest.raises(MethodFailed, match="a reply must be text; got 3"):
+    with pytest.raises(MethodFailed, match=r"a reply must be text.*; got 3"):
         meet(language_method(lambda messages: 3))
     with pytest.raises(MethodFailed, match="remembered must be a whole number"):
         meet(language_method(barista), remembered=-1)

@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -65,9 +67,10 @@ def test_each_tool_call_is_answered_by_the_users_words(endpoint):
     for request in endpoint.requests:
         system, opening, *rest = request["messages"]
         assert (system["role"], opening["role"]) == ("system", "user")
-        assert [one["tool_calls"][0]["id"] for one in rest[::2]] == [
-            one["tool_call_id"] for one in rest[1::2]
+        assert [message["tool_calls"][0]["id"] for message in rest[::2]] == [
+            message["tool_call_id"] for message in rest[1::2]
         ]
+        assert request.get("parallel_tool_calls") is (False if "tools" in request else None)
         assert ("tool_choice" in request) == ("tools" in request)
 
 
@@ -87,12 +90,27 @@ UNREAD = [
     {"tool_calls": [None]},
 ]
 
+FAULTS_IN_A_200 = [
+    "",
+    "{}",
+    "[]",
+    "Bad gateway",
+    "<!DOCTYPE html><title>Please wait</title>",
+    {"choices": []},
+    {"choices": [{}]},
+    {"choices": [{"message": {"content": "What si"}, "finish_reason": "error"}]},
+    {"choices": [{"message": {"content": ""}, "error": {"code": 502, "message": "upstream"}}]},
+    {"error": {"code": 429, "message": "slow down"}},
+    {"error": "overloaded"},
+]
+
 
 def test_faults_are_retried_or_cost_one_turn(endpoint, exact):
     failures = [(429, {"error": {"message": "slow down"}}), (500, "oops"), (503, {}), None]
+    failures += [(200, body) for body in FAULTS_IN_A_200]
     cut_off = {"message": {"content": "What size?"}, "finish_reason": "length"}
-    unread = [{"choices": [{"message": one}]} for one in UNREAD]
-    unread += [{"choices": [cut_off]}, {"choices": []}, "not JSON", "[]"]
+    unread = [{"choices": [{"message": message}]} for message in UNREAD]
+    unread += [{"choices": [cut_off]}]
     faults = dict(zip(range(2, 1000, 2), [*failures, *unread], strict=False))
 
     def fault(number, request, answer, handler):
@@ -108,9 +126,213 @@ def test_faults_are_retried_or_cost_one_turn(endpoint, exact):
     assert found["calls_without_usage"] == len(unread) + 1
 
 
-def test_a_request_that_hangs_is_made_again(endpoint, exact):
-    endpoint.fault = lambda number, request, answer, _: time.sleep(3) if number == 1 else answer
+@pytest.mark.parametrize("body", FAULTS_IN_A_200, ids=str)
+def test_a_lasting_fault_is_neither_scored_nor_stored(endpoint, tmp_path, body):
+    endpoint.fault = lambda *_: body
+    found = row(endpoint.method("retries=1", "concurrency=1"), out=tmp_path)
+    assert "no answer in 2 tries" in found["error"]
+    assert len(endpoint.requests) == 2
+    assert not list(tmp_path.rglob("answers/**/*.json"))
+
+
+def test_a_wrong_key_inside_a_200_fails_at_once(endpoint):
+    endpoint.fault = lambda *_: {"error": {"code": 401, "message": "Who are you?"}}
+    assert "answered 401: Who are you?" in row(endpoint.method("concurrency=1"))["error"]
+    assert len(endpoint.requests) == 1
+
+
+def test_a_trickling_response_times_out_and_is_asked_for_again(endpoint, exact):
+    def trickle(number, request, answer, handler):
+        if number == 1:
+            handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n")
+            while True:  # until the client hangs up
+                handler.wfile.write(b" ")
+                time.sleep(0.05)
+        return answer
+
+    endpoint.fault = trickle
     assert row(endpoint.method("timeout=1"))["score"] == pytest.approx(exact)
+
+
+@pytest.mark.parametrize(
+    "message", ["Failed to parse input at pos 12: <tool", "error parsing tool call: raw='{'"]
+)
+def test_output_that_the_server_twice_cannot_parse_costs_a_turn(endpoint, exact, message):
+    unparsed = 500, {"error": {"message": message}}
+    endpoint.fault = lambda number, request, answer, _: unparsed if number in (1, 2, 5) else answer
+    found = row(endpoint.method("concurrency=1"))
+    assert found["score"] == pytest.approx(exact - 0.25 / DIALOGUES)
+
+
+def test_an_endpoint_that_refuses_parallel_tool_calls_is_asked_without(endpoint, exact):
+    refusal = 400, {"error": {"message": "Unsupported parameter: 'parallel_tool_calls'"}}
+    endpoint.fault = lambda _, request, answer, __: (
+        refusal if "parallel_tool_calls" in request else answer
+    )
+    assert row(endpoint.method("concurrency=1"))["score"] == pytest.approx(exact)
+    assert len(endpoint.requests) == CALLS + 1
+
+
+def test_credentials_go_only_to_the_default_address(endpoint, other_endpoint, key, monkeypatch):
+    secrets = {"OPENAI_ORG_ID": "org-secret", "OPENAI_PROJECT_ID": "project-secret"}
+    secrets["OPENAI_CUSTOM_HEADERS"] = "X-Team: team-secret\nauthorization: Basic login-secret"
+    for name, value in (secrets | {"OPENAI_ADMIN_KEY": "admin-secret", "MINE": "my-key"}).items():
+        monkeypatch.setenv(name, value)
+
+    def sent(server, method):
+        server.headers.clear()
+        assert row(method, targets=1)["calls"]
+        return "".join(map(str, server.headers))
+
+    at_default = sent(endpoint, "chat,model=m")
+    assert all(secret in at_default for secret in (key, "org-secret", "team-secret"))
+    elsewhere = sent(other_endpoint, other_endpoint.method())
+    assert key not in elsewhere
+    assert "secret" not in elsewhere
+    named = sent(other_endpoint, other_endpoint.method("key_variable=MINE"))
+    assert ("Bearer my-key" in named, "secret" in named, key in named) == (True, False, False)
+
+
+def test_settings_reach_the_endpoint_as_they_were_meant(endpoint):
+    settings = 'chat_template_kwargs={"enable_thinking":False},extra_body={"top_k":20,"min_p":0}'
+    row(f"chat,model=3.10,{settings}", targets=1)
+    body = {k: v for k, v in endpoint.requests[0].items() if "tool" not in k and k != "messages"}
+    thinking = {"chat_template_kwargs": {"enable_thinking": False}}
+    assert body == {"model": "3.10", "top_k": 20, "min_p": 0, **thinking}
+
+
+@pytest.mark.parametrize("cut", ["at the limit", "by whole messages"])
+def test_a_truncated_prompt_is_neither_scored_nor_kept(endpoint, exact, tmp_path, cut):
+    def truncate(number, request, answer, handler):
+        if answer["usage"]["prompt_tokens"] > window:
+            answer["usage"]["prompt_tokens"] = window - (number if cut != "at the limit" else 0)
+            answer["choices"][0]["message"] = {"content": "Hm?"}
+        return answer
+
+    row(endpoint.method(), targets=1)
+    window = len(json.dumps(endpoint.requests[5]["messages"]).split())
+    healthy, endpoint.fault = endpoint.fault, truncate
+    assert "cut a longer prompt" in row(endpoint.method(), out=tmp_path)["error"]
+    endpoint.fault = healthy
+    assert row(endpoint.method(), out=tmp_path)["score"] == pytest.approx(exact)
+
+
+def test_counts_that_differ_between_a_gateways_providers_are_no_truncation(endpoint, exact):
+    def vary(number, request, answer, handler):
+        answer["usage"]["prompt_tokens"] += 60 * (number % 3)
+        return answer
+
+    endpoint.fault = vary
+    assert row(endpoint.method("concurrency=1"))["score"] == pytest.approx(exact)
+
+
+def test_an_almost_wholly_unread_run_stops_early(endpoint):
+    endpoint.fault = lambda *_: {"choices": [{"message": {"content": "Lovely weather."}}]}
+    assert "could not be read" in row(endpoint.method())["error"]
+    assert len(endpoint.requests) < 120 < 20 * DIALOGUES
+    assert row(endpoint.method("max_unread=1"), targets=2)["unread"] == 1
+
+
+@pytest.mark.parametrize("note", [{"content": ""}, {"content": "They like"}])
+def test_a_lost_note_is_counted_and_a_run_without_any_fails(endpoint, note):
+    lost = {"choices": [{"message": note, "finish_reason": "length"}]}
+
+    def lose(notes):
+        def fault(number, request, answer, handler):
+            return lost if "tools" not in request and next(notes) else answer
+
+        endpoint.fault = fault
+        return row(endpoint.method("memory=summary", "concurrency=1"), targets=1)
+
+    found = lose(iter([False, True, True, False]))
+    assert (found["notes_lost"], found["calls"]) == (2, 5 + 3 * 2 + 4)  # The old note still serves.
+    assert "note" in lose(iter([True] * 4))["error"]
+
+
+@pytest.mark.parametrize("identifier", ["", None])
+def test_a_tool_call_without_an_id_is_answered_under_one(endpoint, exact, identifier):
+    def strict(number, request, answer, handler):
+        if any(m["role"] == "tool" and not m["tool_call_id"] for m in request["messages"]):
+            return 400, {"error": {"message": "tool_call_id is empty"}}
+        answer["choices"][0]["message"]["tool_calls"][0]["id"] = identifier
+        return answer
+
+    endpoint.fault = strict
+    assert row(endpoint.method())["score"] == pytest.approx(exact)
+
+
+def test_a_slot_with_a_space_gives_a_schema_that_every_provider_takes(endpoint):
+    def offer(number, request, answer, handler):
+        (schema,) = [t["function"] for t in request["tools"] if t["function"]["name"] == "offer"]
+        slots = schema["parameters"]["properties"]
+        assert all(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name) for name in slots)
+        order = json.dumps({name: slot["enum"][0] for name, slot in slots.items()})
+        return {"choices": [{"message": called(("offer", order))}]}
+
+    endpoint.fault = offer
+    menu = {"hot drink": ["tea", "cocoa"], "cup size": ["small", "large"]}
+    track = make_track(CONTENT | {"menu": menu, "budgets": BUDGETS | {"learning": 1}})
+    assert row(endpoint.method("retries=0"), track, targets=1)["unread"] == 0
+
+
+def confused(number, request, answer, handler):
+    """Another model: its first reply in each dialogue is unread."""
+    if len(request["messages"]) == 2:
+        answer["choices"][0]["message"] = {"content": "Hm?"}
+    return answer
+
+
+def test_another_default_address_is_asked_again(endpoint, other_endpoint, monkeypatch, tmp_path):
+    first = row("chat,model=m", out=tmp_path)
+    other_endpoint.fault = confused
+    monkeypatch.setenv("OPENAI_BASE_URL", other_endpoint.url)
+    second = row("chat,model=m", out=tmp_path, reuse=True)
+    assert second["score"] == pytest.approx(first["score"] - 0.25)
+    assert second["endpoint"] == f"{other_endpoint.url}, stand-in"
+
+
+@pytest.mark.parametrize("lists_models", [True, False])
+def test_each_model_behind_an_address_has_its_own_answers(endpoint, tmp_path, lists_models):
+    endpoint.lists_models, healthy = lists_models, endpoint.fault
+    first = row(endpoint.method(), out=tmp_path)
+    endpoint.model, endpoint.fault = "another", confused
+    assert row(endpoint.method(), out=tmp_path)["score"] == pytest.approx(first["score"] - 0.25)
+    endpoint.model, endpoint.fault, endpoint.requests = "stand-in", healthy, []
+    assert row(endpoint.method(), out=tmp_path)["score"] == first["score"]
+    assert len(endpoint.requests) == (0 if lists_models else 1)  # One call asks for its name.
+
+
+def test_a_run_fails_if_the_model_changes_under_it(endpoint):
+    def swap(number, request, answer, handler):
+        endpoint.model = "another" if number > 3 else endpoint.model
+        return answer
+
+    endpoint.fault = swap
+    assert "changed from 'stand-in' to 'another'" in row(endpoint.method())["error"]
+
+
+def test_more_targets_pay_only_for_the_new_ones(endpoint, exact, tmp_path):
+    row(endpoint.method(), targets=2, out=tmp_path)
+    found = row(endpoint.method(), out=tmp_path)
+    assert found["score"] == pytest.approx(exact)
+    assert found["calls"] == len(endpoint.requests) == CALLS
+    assert not list(tmp_path.rglob("answers/**/*.lock"))
+
+
+def test_unused_answers_do_not_count_towards_max_calls(endpoint, exact, tmp_path):
+    row(endpoint.method(), out=tmp_path)
+    endpoint.model = "another"
+    assert row(endpoint.method(f"max_calls={CALLS}"), out=tmp_path)["score"] == pytest.approx(exact)
+
+
+def test_released_answers_are_used_except_for_faults(endpoint, exact, tmp_path):
+    """The archive has one blank response, at the start of the last target's last dialogue."""
+    shutil.unpack_archive(Path(__file__).with_name("released-answers.zip"), tmp_path)
+    found = row("chat,model=m", out=tmp_path)
+    assert (found["score"], found["calls"]) == (pytest.approx(exact), CALLS)
+    assert len(endpoint.requests) == 2
+    assert row("chat,model=m", out=tmp_path)["score"] == found["score"]
+    assert len(endpoint.requests) == 2
 
 
 @pytest.mark.parametrize("status", [400, 401, 404])
@@ -122,7 +344,8 @@ def test_a_lasting_error_fails_at_once_and_the_key_is_nowhere(endpoint, cli, key
     assert run.status == 1
     assert f"the endpoint answered {status}: No good: [key]." in run.err
     assert len(endpoint.requests) <= 2
-    assert endpoint.keys == {f"Bearer {key}"}
+    assert {headers["Authorization"] for headers in endpoint.headers} == {f"Bearer {key}"}
+    assert ("key_variable=NAME" in run.err) == (status == 401)
     stored = b"".join(path.read_bytes() for path in Path().rglob("*") if path.is_file())
     assert b"No good" in stored
     assert key not in run.out + run.err + stored.decode(errors="replace")
@@ -132,15 +355,14 @@ def test_transcripts_hold_the_models_words_and_never_the_key(endpoint, key, tmp_
     echo = {"choices": [{"message": {"content": f"I was sent {key}"}}]}
     endpoint.fault = lambda number, request, answer, _: echo if number == 1 else answer
     row(endpoint.method("tools=false", "concurrency=1"), out=tmp_path, record=True)
-    own = [
-        one
-        for one in load_dialogues(tmp_path).to_dict("records")
-        if one["method"].startswith("chat")
-    ]
-    assert len(own) == DIALOGUES
-    assert own[0]["transcript"][1].startswith("Barista: I was sent [key] [not understood: ask for")
+    dialogues = load_dialogues(tmp_path).to_dict("records")
+    played = [dialogue for dialogue in dialogues if dialogue["method"].startswith("chat")]
+    assert len(played) == DIALOGUES
+    assert played[0]["transcript"][1].startswith(
+        "Barista: I was sent [key] [not understood: ask for"
+    )
     assert (
-        own[0]["transcript"][3]
+        played[0]["transcript"][3]
         == "Barista: And which drink? [read as: What would you like to drink?]"
     )
     assert not any(key.encode() in p.read_bytes() for p in tmp_path.rglob("*") if p.is_file())
@@ -158,6 +380,8 @@ def test_transcripts_hold_the_models_words_and_never_the_key(endpoint, key, tmp_
         ("memory=summary,remembered=3", "recalls none"),
         ("concurrency=0", "concurrency must be a whole number"),
         ("stream=true", "dialogym sets it"),
+        ('extra_body={"stream":true}', "dialogym sets it"),
+        ("extra_body=3", "must be a JSON object"),
     ],
 )
 def test_wrong_settings_are_named_before_any_call(endpoint, setting, message):
@@ -203,12 +427,12 @@ def test_the_suite_needs_at_most_6000_calls(endpoint, cli):
         "bench", "language", "--method", endpoint.method("memory=summary"), "--estimate", "--json"
     )
     assert len(run.rows) == 4
-    assert sum(one["calls"] for one in run.rows) <= 6000
+    assert sum(found["calls"] for found in run.rows) <= 6000
 
 
 @pytest.mark.slow
 def test_it_keeps_the_protocols_rules(endpoint):
-    assert {one.verdict for one in check(endpoint.method(), ["coffee-cold"], dialogues=2)} == {
+    assert {rule.verdict for rule in check(endpoint.method(), ["coffee-cold"], dialogues=2)} == {
         "kept"
     }
 
@@ -230,9 +454,24 @@ def test_after_sigkill_only_the_calls_in_flight_are_repeated(endpoint, exact, tm
     first = subprocess.Popen(command, cwd=tmp_path)
     assert first.wait() == -signal.SIGKILL
     out = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout
-    (found,) = [one for one in map(json.loads, out.splitlines()) if "calls" in one]
+    (found,) = [r for r in map(json.loads, out.splitlines()) if "calls" in r]
     assert (found["score"], found["calls"]) == (pytest.approx(exact), CALLS)
     assert CALLS < len(endpoint.requests) <= CALLS + 2
+
+
+@pytest.mark.slow
+def test_two_identical_commands_at_once_pay_once(endpoint, exact, tmp_path):
+    track = {"format": "dialogym-track", "version": 1, **CONTENT}
+    (tmp_path / "small.json").write_text(json.dumps(track))
+    command = [sys.executable, "-m", "dialogym.cli", "bench", "small.json", "--jobs", "1", "--json"]
+    command += ["--no-report", "--method", endpoint.method()]
+    endpoint.latency = 0.5  # The commands then overlap for several seconds.
+    for process in [subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) for _ in "ab"]:
+        (found,) = [
+            r for r in map(json.loads, process.communicate()[0].splitlines()) if "calls" in r
+        ]
+        assert (found["score"], found["calls"]) == (pytest.approx(exact), CALLS)
+    assert len(endpoint.requests) == CALLS
 
 
 @pytest.mark.slow
@@ -245,7 +484,7 @@ def test_it_runs_on_dask_with_a_memory_from_a_file(endpoint, exact, tmp_path):
         found = row(method, scheduler=cluster.scheduler_address, out=tmp_path)
     assert found["score"] == pytest.approx(exact)
     assert costs(found) == endpoint.answered
-    assert len(list(tmp_path.rglob("answers/*/*.json"))) == found["calls"]
+    assert len(list(tmp_path.rglob("answers/*/*/*.json"))) == found["calls"]
 
 
 @pytest.mark.slow
