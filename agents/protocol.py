@@ -49,6 +49,8 @@ class Task:
         track: The track's name.
         replicate: Which of the track's seeds this is, from 0.
         folder: An existing folder for this run's logs and checkpoints, if results are stored.
+        attempt: A token that stays the same while a command is resumed or given `--reuse`, and is
+            new otherwise. Keep in `folder / attempt` what only a resumed run may use.
     """
 
     game: str
@@ -62,6 +64,7 @@ class Task:
     track: str = ""
     replicate: int = 0
     folder: Path | None = None
+    attempt: str = ""
 
 
 class LazyTurnData(Protocol):
@@ -236,6 +239,14 @@ class Declarations(Protocol):
         targets_at_once: How many targets a method with `new_agent` meets at a time, in threads.
         neutral_settings: Settings that change no figure, and so stay out of the row's name.
         code_settings: Settings that may name a class, as in `memory=file.py:Class`.
+        file_settings: Settings that name a file to load. A track file may set neither kind.
+        text_settings: Settings that stay as they were typed, so that `model=3.10` is no number.
+        row_note: A footnote for its rows. The built method may set it, too.
+        calls_model: It calls a language model, takes the settings `max_calls` and `concurrency`,
+            and reports its `calls`.
+        concurrency: How many calls to the model it has in flight by default.
+        replays_answers: It stores the model's answers itself, and so always plays again.
+        scored_endpoint: The address and the model that answered. The built method sets it.
     """
 
     games: Sequence[str] = ()
@@ -244,6 +255,13 @@ class Declarations(Protocol):
     targets_at_once: int = 1
     neutral_settings: Sequence[str] = ()
     code_settings: Sequence[str] = ()
+    file_settings: Sequence[str] = ()
+    text_settings: Sequence[str] = ()
+    row_note: str = ""
+    calls_model: bool = False
+    concurrency: int = 1
+    replays_answers: bool = False
+    scored_endpoint: str = ""
 
 
 def declared(method: object, attribute: str) -> Any:

@@ -12,8 +12,8 @@ from .benchmarks.language.voices import with_voice as with_voice
 from .benchmarks.methods import register_method as register_method
 from .benchmarks.metrics import Metric as Metric
 from .benchmarks.metrics import register_metric as register_metric
-from .benchmarks.report import load_results as load_results
-from .benchmarks.report import write_report as write_report
+from .benchmarks.report.joining import load_results as load_results
+from .benchmarks.report.writing import write_report as write_report
 from .benchmarks.run.leaderboard import bench as bench
 from .benchmarks.run.specs import from_class as from_class
 from .benchmarks.run.store import load_dialogues as load_dialogues
