@@ -52,6 +52,7 @@ class NextOrder:
         common = self._pooled.patterns.repeat(len(rows), axis=0)
         patterns = np.hstack([counted.patterns, last_orders[:, None], common])
         odds = counted.weights[:, -1:] * counted.odds + weights[:, -1:] * self._pooled.odds
+        odds /= counted.weights[:, -1:] + weights[:, -1:]
         heaviest = np.arange(len(rows))[:, None], np.argsort(-weights, axis=1, kind="stable")
         return Beliefs(patterns[heaviest], weights[heaviest], odds)
 

@@ -1,5 +1,6 @@
 """What the source customers ordered, found out by serving them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,12 @@ class Listener(AskingBarista):
         self.notes.append(np.column_stack([self._users[lanes], when, times, orders]))
 
 
-def take_orders(task: Task, sources: Sources, dialogues: Array) -> OrderHistories:
+def take_orders(
+    task: Task,
+    sources: Sources,
+    dialogues: Array,
+    new_listener: Callable[[Task, Array], Listener] = Listener,
+) -> OrderHistories:
     """Serve each source so many times."""
     served = np.flatnonzero(dialogues)
     served = served[np.argsort(dialogues[served], kind="stable")]
@@ -52,7 +58,7 @@ def take_orders(task: Task, sources: Sources, dialogues: Array) -> OrderHistorie
     notes = []
     for batch, width in zip(np.split(served, batches), np.split(widths, batches), strict=True):
         users, shares = share_out(batch, dialogues[batch], width)
-        listener = Listener(task, users)
+        listener = new_listener(task, users)
         sources.play(listener, shares, users)
         notes += listener.notes
     return histories_of(notes)

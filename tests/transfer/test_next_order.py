@@ -49,3 +49,10 @@ def test_an_order_that_no_source_made_is_expected_again_if_the_sources_repeat_th
 def test_it_passes_the_check():
     findings = check(NextOrder, ["coffee-noisy"], dialogues=5)
     assert {finding.verdict for finding in findings} == {"kept"}
+
+
+def test_its_odds_are_probabilities_as_the_planner_assumes():
+    evaluator = Evaluator(rota_track().split(0), NextOrder)
+    evaluator.pretrain()
+    beliefs = evaluator.method.beliefs(np.array([[-1], [0], [3]], np.int16))
+    assert beliefs.odds.sum(axis=1) == pytest.approx(1)
