@@ -1,5 +1,7 @@
 """Between the two protocols: an agent for one user, and a batched agent with one lane."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,10 @@ from dialogym.agents.protocol import (
     Agent,
     BatchedMethod,
     LazyTurnData,
-    Learns,
     Method,
     Step,
     Turn,
+    observer,
     offers,
 )
 from dialogym.errors import InputError
@@ -41,12 +43,26 @@ class _InOneLane:
         return [self._lazy.texts()]
 
 
-class AsBatched:
+class _Adapter(ABC):
+    _agent: Agent
+
+    def observe(self, step: Step) -> None:
+        if observe := observer(self._agent, learning=True):
+            self._pass_on(step, observe)
+
+    def observe_test(self, step: Step) -> None:
+        if observe := observer(self._agent, learning=False):
+            self._pass_on(step, observe)
+
+    @abstractmethod
+    def _pass_on(self, step: Step, observe: Callable[[Step], None]) -> None: ...
+
+
+class AsBatched(_Adapter):
     """An agent for one user, as a batched agent with one lane. `outcomes` is the game's IntEnum."""
 
     def __init__(self, agent: Agent, outcomes: Any) -> None:
         self._agent, self._outcomes = agent, outcomes
-        self._observe = agent.observe if offers(agent, Learns) else None
 
     def act(self, turn: Turn) -> Any:
         first, learning = turn.first.item(), turn.learning.item()
@@ -54,38 +70,31 @@ class AsBatched:
         self._action = self._agent.act(single)
         return [self._action]
 
-    def observe(self, step: Step) -> None:
-        if self._observe is None:
-            return
+    def _pass_on(self, step: Step, observe: Callable[[Step], None]) -> None:
         info = {key: values.item() for key, values in step.info.items()}
         info["outcome"] = self._outcomes(info["outcome"])
         before, after = step.observation[0], step.next_observation[0]
         ended = step.terminated.item(), step.truncated.item()
         lazy = OnlyLane(step._lazy)
-        self._observe(
-            Step(before, self._action, step.reward.item(), after, *ended, info, True, lazy)
-        )
+        observe(Step(before, self._action, step.reward.item(), after, *ended, info, True, lazy))
 
 
-class AsSingle:
+class AsSingle(_Adapter):
     """A batched agent with one lane, as an agent for one user."""
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self._observe = agent.observe if offers(agent, Learns) else None
 
     def act(self, turn: Turn) -> Any:
         flags = np.array([[turn.first], [turn.learning], [True]])
         lane = Turn(turn.observation[None], flags[0], flags[1], flags[2], _InOneLane(turn._lazy))
         return np.asarray(self._agent.act(lane))[0]
 
-    def observe(self, step: Step) -> None:
-        if self._observe is None:
-            return
+    def _pass_on(self, step: Step, observe: Callable[[Step], None]) -> None:
         parts = [step.observation, step.action, step.reward, step.next_observation]
         arrays: Any = [np.array([part]) for part in [*parts, step.terminated, step.truncated]]
         info = {key: np.array([value]) for key, value in step.info.items()}
-        self._observe(Step(*arrays[:6], info, np.ones(1, bool), _InOneLane(step._lazy)))  # type: ignore[call-arg]
+        observe(Step(*arrays[:6], info, np.ones(1, bool), _InOneLane(step._lazy)))  # type: ignore[call-arg]
 
 
 def single_agent(method: Any, seed: int) -> Any:

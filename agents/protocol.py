@@ -51,6 +51,7 @@ class Task:
         folder: An existing folder for this run's logs and checkpoints, if results are stored.
         attempt: A token that stays the same while a command is resumed or given `--reuse`, and is
             new otherwise. Keep in `folder / attempt` what only a resumed run may use.
+        training_mode: The action mode that `Track-v0` has by default on this track.
     """
 
     game: str
@@ -65,6 +66,7 @@ class Task:
     replicate: int = 0
     folder: Path | None = None
     attempt: str = ""
+    training_mode: str = "flat"
 
 
 class LazyTurnData(Protocol):
@@ -198,6 +200,13 @@ class Learns(Protocol):
         """Called after every action of a learning dialogue, and never in a test dialogue."""
 
 
+class WatchesTests(Protocol):
+    """An agent that needs its rewards within a test dialogue. It may keep nothing from one."""
+
+    def observe_test(self, step: Step) -> None:
+        """Called after every action of a test dialogue."""
+
+
 class Pretrains(Protocol):
     """A method that learns from the source users before it meets a target."""
 
@@ -242,6 +251,7 @@ class Declarations(Protocol):
         file_settings: Settings that name a file to load. A track file may set neither kind.
         text_settings: Settings that stay as they were typed, so that `model=3.10` is no number.
         row_note: A footnote for its rows. The built method may set it, too.
+        trainings: How many separately trained models its replicates use, if it is pretrained.
         calls_model: It calls a language model, takes the settings `max_calls` and `concurrency`,
             and reports its `calls`.
         concurrency: How many calls to the model it has in flight by default.
@@ -258,6 +268,7 @@ class Declarations(Protocol):
     file_settings: Sequence[str] = ()
     text_settings: Sequence[str] = ()
     row_note: str = ""
+    trainings: int = 0
     calls_model: bool = False
     concurrency: int = 1
     replays_answers: bool = False
@@ -275,6 +286,13 @@ def offers(owner: object, protocol: Callable[..., P]) -> TypeGuard[P]:
     From Python 3.12, `isinstance` would miss those that a wrapper passes on with `__getattr__`.
     """
     return all(callable(getattr(owner, name, None)) for name in _function_names(protocol))
+
+
+def observer(agent: object, learning: bool) -> Callable[[Step], None] | None:
+    """The agent's function that takes the steps of a learning or a test dialogue, if it has one."""
+    if learning:
+        return agent.observe if offers(agent, Learns) else None
+    return agent.observe_test if offers(agent, WatchesTests) else None
 
 
 @cache

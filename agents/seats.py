@@ -12,7 +12,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from dialogym import checks
-from dialogym.agents.protocol import Agent, CurrentState, LazyTurnData, Learns, Step, Turn, offers
+from dialogym.agents.protocol import Agent, CurrentState, LazyTurnData, Step, Turn, observer
 from dialogym.arrays import Array
 from dialogym.envs.game import Game
 
@@ -70,11 +70,11 @@ class Seat:
     def _move(self, state: CurrentState) -> Any:
         observation, reward, terminated, truncated, info = self._env.last()
         first, last, self._last = info["turns"] == 0, self._last, None
-        if last and not first and self.learning and offers(self.agent, Learns):
+        if last and not first and (observe := observer(self.agent, self.learning)):
             info = {key: value for key, value in info.items() if key != "action_mask"}
             info["outcome"] = self._side.outcome(info["outcome"])
             ended = terminated, truncated
-            self.agent.observe(Step(*last, reward, observation, *ended, info, True, state))
+            observe(Step(*last, reward, observation, *ended, info, True, state))
         if terminated or truncated:
             return None
         action = self.agent.act(Turn(observation, first, self.learning, True, state))

@@ -103,7 +103,7 @@ _NEURAL: dict[str, Any] = {
 }
 
 # fmt: off
-register_method("random", "dialogym.agents.random:Random", (), "any action, evenly: the floor")
+register_method("random", "dialogym.agents.random:Random", (), "uniformly random actions")
 register_method("frozen", _NEGOTIATION + "Frozen", NEGOTIATION, "one system, never adapted", role="generic")
 register_method("specialist", _NEGOTIATION + "Specialist", NEGOTIATION, "has practised with the target", role="informed")
 register_method("ask-all", _RULES + "AskAll", COFFEE, "asks for every slot", role="generic")
@@ -114,8 +114,9 @@ register_method("top-order", _BESTSELLER + "TopOrder", COFFEE, "always offers th
 register_method("last-order", _RULES + "LastOrder", COFFEE, "offers the previous order")
 register_method("most-frequent", _RULES + "MostFrequent", COFFEE, "offers the commonest order")
 register_method("counts", "dialogym.agents.coffee.counts:Counts", COFFEE, "plans on recency-weighted counts of a customer's orders")
+register_method("next-order", "dialogym.transfer.next_order:NextOrder", COFFEE, "plans on which order follows which among the sources")
 register_method("keywords", "dialogym.agents.coffee.keywords:Keywords", COFFEE, "reads remarks by rules that were written from the sources' wordings")
-register_method("threshold", "dialogym.agents.negotiation.threshold:Threshold", NEGOTIATION, "a rule with no memory: accepts what it heard clearly, unless that is dear")
+register_method("threshold", "dialogym.agents.negotiation.threshold:Threshold", NEGOTIATION, "a rule with no memory: accepts what it heard clearly, unless that costs too much")
 register_method("even-costs", _CALENDAR + "EvenCosts", NEGOTIATION, "plans as if every slot were alike to the user", role="generic", by_default=False)
 register_method("usual-costs", _CALENDAR + "UsualCosts", NEGOTIATION, "plans on the user's usual costs, which it is told", role="informed", by_default=False)
 register_method("kmedoids", _CLUSTERED + "KMedoids", NEGOTIATION, "transfer from five medoid systems")

@@ -6,9 +6,15 @@ in `__init__.pyi`, and each is imported when it is first used, so that this stay
 
 from importlib import import_module
 
+import gymnasium
 import lazy_loader
 
 __version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 import_module("dialogym.envs.games")
+gymnasium.register(
+    "Track-v0",
+    "dialogym.benchmarks.training.env:TrackEnv",
+    vector_entry_point="dialogym.benchmarks.training.env:TrackVectorEnv",
+)

@@ -12,6 +12,7 @@ from .benchmarks.language.voices import with_voice as with_voice
 from .benchmarks.methods import register_method as register_method
 from .benchmarks.metrics import Metric as Metric
 from .benchmarks.metrics import register_metric as register_metric
+from .benchmarks.people.dataset import Dataset as Dataset
 from .benchmarks.report.joining import load_results as load_results
 from .benchmarks.report.writing import write_report as write_report
 from .benchmarks.run.leaderboard import bench as bench
@@ -30,7 +31,9 @@ from .benchmarks.tracks.track import register_population as register_population
 from .envs.game import Game as Game
 from .envs.games import register_game as register_game
 from .envs.meta import MetaEpisode as MetaEpisode
+from .envs.meta import VectorMetaEpisode as VectorMetaEpisode
 from .envs.populations.base import Population as Population
+from .envs.populations.recorded import RecordedPeople as RecordedPeople
 from .envs.text.wrapper import TextDialogue as TextDialogue
 from .errors import BudgetSpent as BudgetSpent
 from .errors import DialogymError as DialogymError

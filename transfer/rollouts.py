@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dialogym.agents.adapters import OnlyLane
-from dialogym.agents.protocol import Agent, CurrentState, Learns, Step, Turn, offers
+from dialogym.agents.protocol import Agent, CurrentState, Step, Turn, observer
 from dialogym.arrays import Array
 from dialogym.envs.engine.commands import Command
 from dialogym.envs.engine.lanes import Lanes
@@ -19,7 +19,7 @@ def rollout(
     watch: Callable[[], None] | None = None,
 ) -> Array:
     """Play a dialogue in each active lane, and return its reward. `watch` follows every move."""
-    observe = agent.observe if learning and offers(agent, Learns) else None
+    observe = observer(agent, learning)
     returns = np.zeros(lanes.count)
     observation, state = lanes.begin(active), CurrentState(lanes)
     first, later = active.copy(), np.zeros(lanes.count, bool)
@@ -51,7 +51,7 @@ def rollout_one(
     lanes: Lanes, agent: Agent, learning: bool, watch: Callable[[], None] | None = None
 ) -> float:
     """The same for one user's agent, in the only lane and without the cost of arrays."""
-    observe = agent.observe if learning and offers(agent, Learns) else None
+    observe = observer(agent, learning)
     lane, total, first = OnlyLane(lanes), 0.0, True
     observation, state = lanes.begin_one(), CurrentState(lane)
     if watch:
