@@ -16,9 +16,10 @@ from gymnasium.envs.registration import EnvSpec
 
 from dialogym import __version__, checks, files
 from dialogym.agents.negotiation.fitted_q import ACTIONS, TRACKER, FittedQ, make_samples
-from dialogym.agents.protocol import Step, Turn
+from dialogym.agents.protocol import CurrentState, Learns, Step, Turn, offers
 from dialogym.arrays import Array
-from dialogym.envs.games import IDS
+from dialogym.envs.api.scalar import DialogueEnv
+from dialogym.envs.games import GAMES, IDS
 from dialogym.envs.negotiation.model import MAX_SLOTS
 from dialogym.envs.negotiation.observation import NegotiationLayout
 from dialogym.errors import InputError, needs_extra
@@ -34,6 +35,11 @@ with needs_extra("minari", "dialogym.agents.datasets"):
     from minari.storage import get_dataset_path
 
 FORMAT = ("dataset", 1)
+_ORIGINS = {
+    True: "Synthetic dialogues with a simulated user.",
+    False: "Simulated dialogues that draw on real people's records.",
+    None: "Simulated dialogues.",
+}
 _WIDTHS = {NegotiationLayout(slots).space().shape for slots in range(2, MAX_SLOTS + 1)}
 
 
@@ -50,12 +56,17 @@ def export_dialogues(
 ) -> minari.MinariDataset:
     """Play dialogues, and store them among Minari's local datasets, whole or not at all.
 
+    Of a recorded person, the dataset holds only the dialogues that were played.
+
     Args:
         dataset_id: Such as "negotiation/random-v0". An existing dataset is never replaced.
         env: A game from `gym.make`, or its id.
         agent: An agent for one user, which may learn as it goes; or a function from an observation
             to an action. By default, actions are random.
+        dialogues: How many episodes to record.
         seed: Of the first dialogue, from which the others follow, and of random actions.
+        description: Stored in the metadata, after a sentence on whether the user is synthetic.
+        author: Stored in the metadata.
         progress: Called with 1 after each dialogue.
     """
     checks.integer("dialogues", dialogues, 1)
@@ -66,17 +77,20 @@ def export_dialogues(
         raise checks.validation_error(
             "agent", "an object with act(turn), a function or None", agent
         )
+    synthetic = _is_synthetic(env)
     metadata = {
         "dataset_id": dataset_id,
         "minari_version": minari.__version__,
         "algorithm_name": "random" if agent is None else type(agent).__name__,
-        "description": f"Synthetic dialogues with a simulated user. {description}".strip(),
+        "description": f"{_ORIGINS[synthetic]} {description}".strip(),
         "requirements": [f"dialogym>={__version__}"],
         "dialogym": {**files.stamp(*FORMAT), "seed": seed},
         **({"author": {author}} if author else {}),
     }
+    # The env's arguments would hold a recorded person's whole record.
+    spec = _spec(env) if synthetic or all(isinstance(user, str) for user in _users(env)) else None
     with _new_folder(dataset_id) as folder:
-        storage = MinariStorage.new(folder, env.observation_space, env.action_space, _spec(env))
+        storage = MinariStorage.new(folder, env.observation_space, env.action_space, spec)
         storage.update_metadata(metadata)
         storage.update_episodes(_Recorder(env, agent, seed).episodes(dialogues, progress))
     return minari.load_dataset(dataset_id)
@@ -115,12 +129,17 @@ def read_samples(dataset: minari.MinariDataset | files.PathLike) -> Array:
 
 
 def fit_from_dataset(dataset: minari.MinariDataset | files.PathLike, **settings: Any) -> FittedQ:
-    """Fitted-Q on a dataset's dialogues alone. `settings` are those of `FittedQ.fit`."""
+    """Train Fitted-Q on a dataset's dialogues alone.
+
+    Args:
+        dataset: A Minari dataset of `Negotiation-v0`, a local one's id, or its folder.
+        **settings: Those of `FittedQ.fit`.
+    """
     return FittedQ.fit(read_samples(dataset), **settings)
 
 
 class _Recorder:
-    """Plays an agent on one env. It is also the scene from which turns read masks and words."""
+    """Plays an agent on one env, and gives its turns their masks and words."""
 
     def __init__(self, env: gym.Env[Any, Any], agent: Any, seed: int) -> None:
         self._env, self._agent, self._seed = env, agent, seed
@@ -144,16 +163,20 @@ class _Recorder:
     def _episode(self, seed: int | None) -> EpisodeBuffer:
         observation, info = self._env.reset(seed=seed)
         observations, infos, moves, ended = [observation], [info], [], False
+        state = CurrentState(self)
         while not ended:
-            action = self._act(Turn(observation, len(infos) == 1, True, True, self))
+            action = self._act(Turn(observation, len(infos) == 1, True, True, state))
+            state.expire()
             after, reward, terminated, truncated, info = self._env.step(action)
-            if observe := getattr(self._agent, "observe", None):
+            state = CurrentState(self)
+            if offers(self._agent, Learns):
                 results = reward, after, terminated, truncated, info
-                observe(Step(observation, action, *results, True, self))
+                self._agent.observe(Step(observation, action, *results, True, state))
             moves.append((deepcopy(action), reward, terminated, truncated))
             observations.append(observation := after)
             infos.append(info)
             ended = terminated or truncated
+        state.expire()
         actions, rewards, terminations, truncations = map(_column, zip(*moves, strict=True))
         return EpisodeBuffer(
             seed=seed,
@@ -172,11 +195,37 @@ class _Recorder:
 
 
 def _column(values: Any) -> Any:
-    """Of dicts, the keys that all have, since Minari wants an entry for every step."""
+    """Stack the steps' values. Dicts keep only common keys: Minari wants one for every step."""
     if isinstance(values[0], dict):
-        shared = [key for key in values[0] if all(key in own for own in values)]
-        return {key: _column([own[key] for own in values]) for key in shared}
+        shared = [key for key in values[0] if all(key in value for value in values)]
+        return {key: _column([value[key] for value in values]) for key in shared}
     return list(values) if isinstance(values[0], str) else np.array(values)
+
+
+def _users(env: gym.Env[Any, Any]) -> list[Any]:
+    """The users among the arguments of the env and of its wrappers."""
+    if env.spec is None:
+        return []
+    names = {game.user_argument for game in GAMES.values()}
+    users = [value for name, value in env.spec.kwargs.items() if name in names]
+    for wrapper in env.spec.additional_wrappers:
+        listed = (wrapper.kwargs or {}).get("users")
+        users += listed if isinstance(listed, list | tuple) else []
+    return users
+
+
+def _is_synthetic(env: gym.Env[Any, Any]) -> bool | None:
+    """Whether all of the env's users are invented, or None where that is not known."""
+    if env.has_wrapper_attr("synthetic"):
+        return bool(env.get_wrapper_attr("synthetic"))
+    if not isinstance(env.unwrapped, DialogueEnv):
+        return None
+    lanes = env.unwrapped._lanes
+    if not all(lanes.provenance(lanes.parse_user(user))[1] for user in lanes.pool + _users(env)):
+        return False
+    wrappers = env.spec.additional_wrappers if env.spec else ()
+    drawn = any(callable((wrapper.kwargs or {}).get("users")) for wrapper in wrappers)
+    return None if drawn else True
 
 
 def _spec(env: gym.Env[Any, Any]) -> EnvSpec | None:
@@ -195,7 +244,7 @@ def _spec(env: gym.Env[Any, Any]) -> EnvSpec | None:
 
 @contextmanager
 def _new_folder(dataset_id: str) -> Iterator[Path]:
-    """A hidden folder for a dataset's data, which gets its name once the block has ended well."""
+    """A hidden folder for a dataset's data, renamed to the dataset's if the block succeeds."""
     try:
         namespace = parse_dataset_id(dataset_id)[0]
     except (TypeError, ValueError):

@@ -128,6 +128,22 @@ def test_wrapped_envs_and_plain_functions_are_recorded():
     assert any(size in episode.observations[1].lower() for size in ("tall", "grande", "venti"))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_of_a_recorded_customer_only_the_played_dialogues_are_stored(root, wrapped):
+    menu = {"address": ["1 Elm Street", "9 Secret Lane"]}
+    orders = [{"address": address} for address in menu["address"]]
+    customer = {"orders": orders, "times": ["2025-03-01T09:15", "2025-04-17T18:40"]}
+    env = gym.make("CoffeeOrder-v0", menu=menu, customer="regular" if wrapped else customer)
+    dataset = export_dialogues(
+        "ann-v0", MetaEpisode(env, 1, [customer]) if wrapped else env, None, 1
+    )
+    assert "synthetic" not in dataset.storage.metadata["description"].lower()
+    stored = b"".join(path.read_bytes() for path in root.rglob("*") if path.is_file())
+    assert b"Secret" not in stored
+    assert b"2025-0" not in stored
+
+
 def test_a_python_user_is_recorded_with_a_warning_that_its_env_cannot_be_recovered():
     class Quitter:
         def act(self, view, rng):
