@@ -1,4 +1,4 @@
-"""One replicate of a track, in the orchestrator's terms: the very users, and their budgets."""
+"""One replicate of a track, as the orchestrator takes it: the drawn users and their budgets."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,16 +20,17 @@ from dialogym.transfer.sources import Sources
 
 @dataclass(frozen=True, eq=False)
 class TaskSplit:
-    """Who is met, and how often.
+    """The sources and targets of one replicate, and the number of dialogues with each.
 
     Attributes:
-        rules: The env's arguments, but for the user and the action mode.
+        rules: The env's arguments, apart from the user and the action mode.
         source_dialogues: The budget of each source.
         learning: The number of learning dialogues with each target. `test` more follow them.
         action_modes: Those allowed, the default first.
         identity: The same for task splits with the same sources, whose shared work is then cached.
         track: Its name.
         voice: The settings of a model that rewords the users' turns.
+        attempt: See `Task.attempt`.
     """
 
     game: str
@@ -44,9 +45,10 @@ class TaskSplit:
     identity: str | None = None
     track: str = ""
     voice: Mapping[str, Any] | None = None
+    attempt: str = ""
 
     def __getstate__(self) -> tuple[Any, ...]:
-        """With its game, which a worker has not heard of if a script registered it."""
+        """Pickle the game too: a worker does not know a game that a script registered."""
         return vars(self), self.definition, gymnasium.registry.get(self.definition.env_id)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
@@ -62,8 +64,8 @@ class TaskSplit:
 
     def task(self, action_mode: str, folder: Path | None = None) -> Task:
         game = self.definition
-        lanes, untold = game.lanes(1, self.rules, action_mode), game.hidden_rules
-        untold += ("menu",) * game.has_menu
+        lanes = game.lanes(1, self.rules, action_mode)
+        hidden = (*game.hidden_rules, "menu") if game.has_menu else game.hidden_rules
         most = int(self.source_dialogues.max()), int(self.learning.max())
         return Task(
             game=self.game,
@@ -73,10 +75,11 @@ class TaskSplit:
             budgets=Budgets(len(self.sources), *most, self.test),
             layout=lanes.layout,
             menu=lanes.menu,
-            rules={name: value for name, value in self.rules.items() if name not in untold},
+            rules={name: value for name, value in self.rules.items() if name not in hidden},
             track=self.track,
             replicate=self.seeds.replicate,
             folder=folder,
+            attempt=self.attempt,
         )
 
     def open_sources(self, action_mode: str = "flat") -> Sources:
@@ -96,7 +99,7 @@ class TaskSplit:
 
 @dataclass(frozen=True)
 class PrivilegedInfo:
-    """The further route, for the informed references alone: who the targets in these lanes are."""
+    """The target users' hidden parameters. Only informed references receive this."""
 
     split: TaskSplit
     targets: Sequence[int]
@@ -104,7 +107,7 @@ class PrivilegedInfo:
     lanes: Lanes
 
     def practice(self, dialogues: int) -> Sources:
-        """The very targets as sources, in other dialogues than the scored ones."""
+        """The targets themselves as sources, in other dialogues than the scored ones."""
         split = self.split
         streams = split.seeds.streams(Role.PRACTICE_DIALOGUES, self.targets)
         users = [split.targets[target] for target in self.targets]

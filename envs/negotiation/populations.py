@@ -22,7 +22,7 @@ from dialogym.seeds import Role, Seeds
 Kinds = Annotated[list[Literal[HANDCRAFTED]], Field(min_length=1)]  # type: ignore[valid-type]
 Names = Annotated[list[str], Field(min_length=1, max_length=10_000)]
 Probability = Annotated[float, checked(checks.probability)]
-# Not `HANDCRAFTED`: a new kind of user must not change whom a track draws.
+# Not `HANDCRAFTED`: a new kind of user must not change which users a track draws.
 PAPER_KINDS = ("deterministic", "random", "always-best", "always-accept", "one-turn")
 _ACCEPTANCE = {"deterministic": (0.1, 0.9), "random": (0.3, 0.9)}
 
@@ -36,7 +36,7 @@ def _varied(user: User, rng: np.random.Generator) -> User:
 
 
 class Handcrafted(Population):
-    """Negotiation users of evenly drawn kinds. Targets are of the sources' kinds unless told."""
+    """Negotiation users of uniformly drawn kinds. By default, targets have the sources' kinds."""
 
     games = ("negotiation",)
     type: Literal["handcrafted"] = "handcrafted"
@@ -44,10 +44,10 @@ class Handcrafted(Population):
     target_kinds: Kinds | None = None
 
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Any) -> Users:
-        of_sources, of_targets = streams(seeds, sources, targets)
+        source_rngs, target_rngs = streams(seeds, sources, targets)
         return (
-            [self._user(self.kinds, rng) for rng in of_sources],
-            [self._user(self.target_kinds or self.kinds, rng) for rng in of_targets],
+            [self._user(self.kinds, rng) for rng in source_rngs],
+            [self._user(self.target_kinds or self.kinds, rng) for rng in target_rngs],
         )
 
     def _user(self, kinds: Sequence[str], rng: np.random.Generator) -> User:
@@ -57,7 +57,7 @@ class Handcrafted(Population):
 
 
 class Calendars(Population):
-    """Deterministic negotiators with evenly drawn usual costs, and an acceptance from a range."""
+    """Deterministic negotiators with uniformly drawn usual costs and acceptance."""
 
     games = ("negotiation",)
     type: Literal["calendars"] = "calendars"
@@ -78,7 +78,7 @@ class Calendars(Population):
 
 
 class Models(Population):
-    """Negotiation users drawn evenly from kNN models: stand-ins, or files from `fit-user`.
+    """Negotiation users drawn uniformly from kNN models: stand-ins, or files from `fit-user`.
 
     Either `sources` and `targets` name the models of each side, or each replicate draws `held_out`
     of the `players` as the targets' models and leaves the others to the sources.
@@ -120,14 +120,14 @@ class Models(Population):
             checks.integer("population.held_out", self.held_out, 1, different - 1)
 
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Any) -> Users:
-        known, unknown = self.sources or [], self.targets or []
+        source_names, target_names = self.sources or [], self.targets or []
         if self.players:
             shuffled = seeds.rng(Role.POPULATION).permutation(self.players).tolist()
-            known, unknown = shuffled[self.held_out :], shuffled[: self.held_out]
-        of_sources, of_targets = streams(seeds, sources, targets)
+            source_names, target_names = shuffled[self.held_out :], shuffled[: self.held_out]
+        source_rngs, target_rngs = streams(seeds, sources, targets)
         return (
-            [self._user(known, rng) for rng in of_sources],
-            [self._user(unknown, rng) for rng in of_targets],
+            [self._user(source_names, rng) for rng in source_rngs],
+            [self._user(target_names, rng) for rng in target_rngs],
         )
 
     def _user(self, names: Sequence[str], rng: np.random.Generator) -> User:

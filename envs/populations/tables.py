@@ -1,4 +1,4 @@
-"""What the tables of a track file share: known keys only, and values checked in plain words."""
+"""The base of a track file's tables: unknown keys are refused, and errors name the key."""
 
 from collections.abc import Callable
 from difflib import get_close_matches

@@ -18,11 +18,11 @@ MAX_KEPT = 60
 
 
 class Chooser(Protocol):
-    """Picks a lender for each lane, after each of the first `dialogues` dialogues."""
+    """Picks a source model for each lane, after each of the first `dialogues` dialogues."""
 
     dialogues: int
     chosen: Array
-    trying: bool  # Lenders are being tried as they are, without what the target has taught.
+    trying: bool  # Source models are being tried as they are, without what the target has taught.
 
     def update(self, lanes: Array, choices: Array, returns: Array) -> None: ...
 
@@ -45,9 +45,9 @@ class MostSimilar:
 
     dialogues, trying = MAX_KEPT, False
 
-    def __init__(self, theirs: Array, lanes: int) -> None:
-        self._theirs = theirs / np.maximum(np.linalg.norm(theirs, axis=1, keepdims=True), 1)
-        self.chosen = np.full(lanes, self._nearest(self._theirs.sum(axis=0)))
+    def __init__(self, choices: Array, lanes: int) -> None:
+        self._sources = choices / np.maximum(np.linalg.norm(choices, axis=1, keepdims=True), 1)
+        self.chosen = np.full(lanes, self._nearest(self._sources.sum(axis=0)))
 
     def update(self, lanes: Array, choices: Array, returns: Array) -> None:
         for lane in lanes[choices[lanes].any(axis=1)]:
@@ -55,7 +55,7 @@ class MostSimilar:
 
     def _nearest(self, choices: Array) -> int:
         made = np.flatnonzero(choices)
-        return int((self._theirs[:, made] @ choices[made]).argmax())
+        return int((self._sources[:, made] @ choices[made]).argmax())
 
 
 class Ucb1:
@@ -79,9 +79,9 @@ class Ucb1:
 
 
 class Borrowers(RecordingBaristas):
-    """Each lane has its lender's model, trained further on all of the target's dialogues.
+    """Each lane has its source's model, trained further on all of the target's dialogues.
 
-    After each dialogue the model goes `pull` of the way back to the lender's.
+    After each dialogue the model goes `pull` of the way back to the source's.
     """
 
     def __init__(
@@ -118,22 +118,22 @@ class Borrowers(RecordingBaristas):
 
     def _learn_again(self, lanes: Array) -> None:
         for recording in self._kept:
-            theirs = recording.of(lanes)
-            self.replay(theirs, self.backup)
-            self._pull_back(theirs.lanes, self._pull)
+            selected = recording.of(lanes)
+            self.replay(selected, self.backup)
+            self._pull_back(selected.lanes, self._pull)
 
     def _pull_back(self, lanes: Array, share: float) -> None:
         if share:
             for stacks in zip(self.weights, self._source_models.weights, strict=True):
-                own, priors = (stack.reshape(len(stack), -1) for stack in stacks)
-                _pull(own, priors, lanes, self._chooser.chosen, np.float32(share))
+                models, priors = (stack.reshape(len(stack), -1) for stack in stacks)
+                _pull(models, priors, lanes, self._chooser.chosen, np.float32(share))
 
 
 @kernel
-def _pull(own: Array, priors: Array, lanes: Array, chosen: Array, share: np.float32) -> None:
+def _pull(models: Array, priors: Array, lanes: Array, chosen: Array, share: np.float32) -> None:
     """`Weights.pull` for one part of these lanes' models."""
     kept = np.float32(1) - share
     for lane in lanes:
-        numbers, goals = own[lane], priors[chosen[lane]]
+        numbers, goals = models[lane], priors[chosen[lane]]
         for index in range(len(numbers)):
             numbers[index] = kept * numbers[index] + share * goals[index]

@@ -51,10 +51,10 @@ class Settings:
 
 # A model that learns from a few dialogues can spare none for random replies or small steps, and its
 # guesses of later values are mostly noise.
-_HURRIED = Settings(
+_FEW_DIALOGUES = Settings(
     target_rate=0.003, exploration=0, target_exploration=0, discount=0.5, curiosity=0
 )
-# Without a personal part, larger steps or a longer view leave some seeds going round in circles
+# Without a personal part, larger steps or a higher discount leave some seeds repeating questions
 # on noisy or long menus, unless the sources give very many dialogues.
 _CAUTIOUS = Settings(rate=0.002, discount=0.9)
 
@@ -71,18 +71,18 @@ class _Method:
         allowed = [field.name for field in fields(Settings) if field.name not in self.unused]
         checks.known_keys("this method", settings, allowed)
         self.task, self.seed, self.menu = task, seed, task.menu
-        self.settings = own = replace(self._usual_settings(), **self.defaults | settings)
+        self.settings = chosen = replace(self._default_settings(), **self.defaults | settings)
         self._learning = Learning(
             training.rate_for(0),
-            own.preference_rate,
-            own.exploration,
-            own.discount,
+            chosen.preference_rate,
+            chosen.exploration,
+            chosen.discount,
             self.personal,
-            own.curiosity,
+            chosen.curiosity,
             smoothed=True,
             reward_unit=max(*map(abs, task.layout.rewards), MIN_REWARD_UNIT),
         )
-        self._lesson = tuple(self.menu.items()), self._learning
+        self._training_key = tuple(self.menu.items()), self._learning
 
     @cached_property
     def model(self) -> Model:
@@ -92,19 +92,18 @@ class _Method:
     def new_agents(self, seeds: Sequence[int]) -> Baristas:
         return Baristas(self.model, seeds)
 
-    def _usual_settings(self) -> Settings:
-        return _HURRIED if self._experience() < training.FEW else Settings()
+    def _default_settings(self) -> Settings:
+        return _FEW_DIALOGUES if self._experience() < training.FEW else Settings()
 
     def _experience(self) -> int:
         """The most source dialogues that one model learns from."""
         return self.task.budgets.sources * self.task.budgets.source_dialogues
 
     def _for_targets(self, model: Model) -> Model:
-        own = self.settings
         learning = replace(
             model.learning,
-            rate=own.target_rate,
-            exploration=own.target_exploration,
+            rate=self.settings.target_rate,
+            exploration=self.settings.target_exploration,
             curiosity=0,
             horizon=0,
         )
@@ -118,7 +117,7 @@ class NoneTl(_Method):
     unused = (*_Method.unused, "rate", "exploration", "curiosity")
 
     def pretrain(self, sources: Sources) -> None:
-        self.model = self._for_targets(sources.shared(training.listen, *self._lesson))
+        self.model = self._for_targets(sources.shared(training.listen, *self._training_key))
 
     def _experience(self) -> int:
         return 0
@@ -128,7 +127,7 @@ class All(_Method):
     """Learns from all sources, and then from the target."""
 
     def pretrain(self, sources: Sources) -> None:
-        trained = sources.shared(training.train_on_all, *self._lesson, self.settings.rate)
+        trained = sources.shared(training.train_on_all, *self._training_key, self.settings.rate)
         self.model = self._for_targets(trained)
 
     def learned(self) -> tuple[dict[str, Array], dict[str, Any]]:
@@ -139,9 +138,9 @@ class All(_Method):
         model = Model.unpack(arrays, header)
         self.model = replace(model, menu=self.menu, choices=None, preferences=None)
 
-    def _usual_settings(self) -> Settings:
-        middling = training.FEW <= self._experience() < training.MANY
-        return _CAUTIOUS if middling and not self.personal else super()._usual_settings()
+    def _default_settings(self) -> Settings:
+        moderate = training.FEW <= self._experience() < training.MANY
+        return _CAUTIOUS if moderate and not self.personal else super()._default_settings()
 
 
 class Petal(All):
@@ -177,7 +176,7 @@ class Sim(_Method):
 
     def pretrain(self, sources: Sources) -> None:
         self.source_models = sources.shared(
-            training.train_on_each, *self._lesson, self.settings.rate
+            training.train_on_each, *self._training_key, self.settings.rate
         )
         self.model = self._for_targets(self.source_models.model)
 

@@ -25,10 +25,10 @@ LANES_OF_A_MODEL = 256
 LEAST_ROUNDS, LEAST_LANES = 300, 8  # A small budget gets fewer lanes, and so a longer run in each.
 # A source is met as a stranger again after so many dialogues. Every target is one at first, so
 # training must often meet that state.
-ACQUAINTANCE = 50
+MAX_RUN = 50
 # One step for each dialogue is too little for a small budget, so about this many are learned again.
 REPLAYED, MAX_REPLAYS = 40_000, 4
-PERSONAL_PACE = 10  # w_p's rate over W's. Else W has explained the rewards before w_p has grown.
+PERSONAL_RATE_FACTOR = 10  # Otherwise W explains the rewards before w_p has grown.
 # Whitening gives rare words long vectors. Where p_u says what a value is worth, the general part's
 # noisy view of each of many values would drown it, so their words start at this share of that.
 VALUE_WORDS = 0.3
@@ -58,7 +58,7 @@ def rate_for(dialogues: float) -> float:
     return 0.01 if dialogues < FEW else 0.003 if dialogues < MANY else 0.001
 
 
-class _Listener:
+class _RandomTalker:
     """Replies at random, and writes down each reply with its answer."""
 
     def __init__(self, menu: Menu, seed: int) -> None:
@@ -92,7 +92,7 @@ def listen(sources: Sources, seed: int, slots: Slots, learning: Learning) -> Mod
     menu, remaining = Menu(dict(slots)), sources.remaining
     count = min(LISTENED, max(remaining.sum() // 10, 1))
     picks = np.random.default_rng(seed).choice(remaining.sum(), count, replace=False)
-    listener = _Listener(menu, seed)
+    listener = _RandomTalker(menu, seed)
     sources.play(listener, 1, np.searchsorted(remaining.cumsum(), picks, side="right"))
     return untrained(menu, listener.texts, seed, learning)
 
@@ -139,7 +139,7 @@ class _Trainees(RecordingBaristas):
         """Use up these sources, each with its model. Returns what each model's customers chose."""
         left, models = sources.remaining[users], np.zeros(len(sources), np.int64)
         models[users] = model_of
-        served, counts = share_out(users, left, -(-left // ACQUAINTANCE))
+        served, counts = share_out(users, left, -(-left // MAX_RUN))
         order = self._rng.permutation(len(served))
         choices = np.zeros((len(self.seen), sum(self.menu.sizes)), np.float32)
         for start in range(0, len(order), self._lanes):
@@ -151,7 +151,7 @@ class _Trainees(RecordingBaristas):
 
     def rates(self) -> Rates:
         rates = super().rates()
-        return rates._replace(personal=PERSONAL_PACE * rates.personal)
+        return rates._replace(personal=PERSONAL_RATE_FACTOR * rates.personal)
 
     def review(self, latest: Recording) -> None:
         if self._replays:

@@ -1,4 +1,4 @@
-"""How little customers say to a barista who treats them all alike, and always offers."""
+"""Baristas who open with the same offer to everyone: baselines for customers' effort."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,7 @@ class Bestseller:
         dialogues = np.ceil(share * sources.remaining).astype(np.int64)
         _, orders, times = take_orders(self.task, sources, dialogues)
         by_time = [orders[times == time] if time in times else orders for time in range(len(TIMES))]
-        self.offers = np.array([self.offer(own) for own in by_time])
+        self.offers = np.array([self.offer(pooled) for pooled in by_time])
 
     def offer(self, orders: Array) -> Array:
         return np.array([np.bincount(slot, minlength=1).argmax() for slot in orders.T])

@@ -35,14 +35,14 @@ def ends(span: float | list[float]) -> list[float]:
 
 
 class Habits(Population):
-    """Each has a usual, drawn from the odds of its taste group.
+    """Customers who each have a usual, drawn from the probabilities of their taste group.
 
     Attributes:
-        loyalty: One for all, or the two ends of an even draw.
+        loyalty: One value for all, or the two ends of a uniform draw.
         undecided_sources: This many of the sources have no habits.
         new_usuals: No target has the usual of a source.
-        groups: Taste groups, each with its own odds for every slot. With none, odds are even.
-        concentration: Of the Dirichlet that a group's odds are drawn from.
+        groups: Taste groups, each with probabilities for every slot. With 0, usuals are uniform.
+        concentration: Of the Dirichlet that a group's probabilities are drawn from.
         by_time: The slots that have a usual for each time of day.
     """
 
@@ -83,13 +83,13 @@ class Habits(Population):
             [world.dirichlet([self.concentration] * size).cumsum() for size in menu.sizes]
             for _ in range(self.groups)
         ] or [[np.arange(1, size + 1) / size for size in menu.sizes]]
-        of_sources, of_targets = streams(seeds, sources - self.undecided_sources, targets)
-        regulars = [self._customer(menu, tastes, rng, set()) for rng in of_sources]
+        source_rngs, target_rngs = streams(seeds, sources - self.undecided_sources, targets)
+        regulars = [self._customer(menu, tastes, rng, set()) for rng in source_rngs]
         undecided = [Customer(CustomerKind.HABITUAL, menu.sizes, label="undecided")]
-        taken = {np.asarray(one.usual).tobytes() for one in regulars if self.new_usuals}
+        taken = {np.asarray(user.usual).tobytes() for user in regulars if self.new_usuals}
         return (
             regulars + undecided * self.undecided_sources,
-            [self._customer(menu, tastes, rng, taken) for rng in of_targets],
+            [self._customer(menu, tastes, rng, taken) for rng in target_rngs],
         )
 
     def _customer(
@@ -103,7 +103,7 @@ class Habits(Population):
             label = ("fickle", "wavering", "loyal")[min(int(3 * loyalty), 2)]
         while True:
             draws = rng.random((len(menu), len(TIMES)))
-            drawn = [odds[:-1].searchsorted(own) for odds, own in zip(taste, draws, strict=True)]
+            drawn = [odds[:-1].searchsorted(row) for odds, row in zip(taste, draws, strict=True)]
             usual = np.where(by_time, np.transpose(drawn), np.transpose(drawn)[0])
             if usual.tobytes() not in taken:
                 return Customer(

@@ -1,6 +1,7 @@
 """Coffee customers who make remarks, and order for two companions too."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -29,7 +30,7 @@ RELATIONS = (
 
 
 class Talkers(Habits):
-    """Each has two companions, whose names, relations and usuals are drawn evenly.
+    """Customers with two companions each, whose names, relations and usuals are uniform draws.
 
     Attributes:
         target_wordings: The half of the wordings that targets use. Sources use their own.
@@ -44,19 +45,16 @@ class Talkers(Habits):
         super().prepare(lanes, budgets, folder)
 
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
-        sides, halves = (
-            super().draw(seeds, sources, targets, menu),
-            ("sources", self.target_wordings),
+        source_users, target_users = super().draw(seeds, sources, targets, menu)
+        source_rngs, target_rngs = streams(seeds, sources, targets)
+        return (
+            list(map(partial(_talker, "sources"), source_users, source_rngs)),
+            list(map(partial(_talker, self.target_wordings), target_users, target_rngs)),
         )
-        # Spawned streams, since the usuals have taken the first draws of their parents.
-        known, unknown = (
-            [_talker(one, half, rng.spawn(1)[0]) for one, rng in zip(*side, strict=True)]
-            for half, *side in zip(halves, sides, streams(seeds, sources, targets), strict=True)
-        )
-        return known, unknown
 
 
-def _talker(customer: Customer, half: str, rng: np.random.Generator) -> Customer:
+def _talker(half: str, customer: Customer, rng: np.random.Generator) -> Customer:
+    rng = rng.spawn(1)[0]  # The usual has taken the first draws of the parent stream.
     names, relations = (
         rng.choice(words, COMPANIONS, replace=False).tolist() for words in (NAMES, RELATIONS)
     )

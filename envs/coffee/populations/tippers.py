@@ -25,7 +25,7 @@ class Tippers(Habits):
     """A tip is `max_tip` × logistic(tastes · drink + N(0, `noise`²) + `offset`).
 
     Attributes:
-        openness: One for all, or the two ends of an even draw.
+        openness: One value for all, or the two ends of a uniform draw.
         dimensions: Of a customer's tastes, which are N(0, 1) in each.
         length: Of each drink's direction, which each replicate draws anew.
     """
@@ -54,11 +54,11 @@ class Tippers(Habits):
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
         drinks = self.drinks(seeds, menu)
         sides = super().draw(seeds, sources, targets, menu)
-        known, unknown = (
-            [self._tipper(one, drinks, rng.spawn(1)[0]) for one, rng in zip(*side, strict=True)]
+        source_users, target_users = (
+            [self._tipper(user, drinks, rng.spawn(1)[0]) for user, rng in zip(*side, strict=True)]
             for side in zip(sides, streams(seeds, sources, targets), strict=True)
         )
-        return known, unknown
+        return source_users, target_users
 
     def _tipper(self, customer: Customer, drinks: Array, rng: np.random.Generator) -> Customer:
         liking = drinks @ rng.normal(size=self.dimensions) + rng.normal(0, self.noise, len(drinks))
