@@ -48,7 +48,7 @@ def _rows(orders: int, newest_first: bool) -> Iterator[Row]:
     days, seconds = np.divmod(np.sort(rng.choice(1095 * 43_200, orders, replace=False)), 43_200)
     for row in range(orders)[:: -1 if newest_first else 1]:
         time = datetime(2023, 1, 1, 7) + timedelta(int(days[row]), int(seconds[row]))
-        order = [own[at] for own, at in zip(MENU.values(), places[row].tolist(), strict=True)]
+        order = [values[at] for values, at in zip(MENU.values(), places[row].tolist(), strict=True)]
         yield time, [f"{ids[row]:04}" if ids[row] >= 0 else "", *order]
 
 

@@ -14,7 +14,11 @@ from dialogym.errors import InputError
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Shop:
-    """`track` goes to `bench`; `menu` and `customer(id)` go to `gym.make`."""
+    """A shop's orders. `import_orders` or `load` makes one.
+
+    Args:
+        track: The shop's track, for `bench`. `menu` and `customer(id)` are for `gym.make`.
+    """
 
     track: Track
 
@@ -26,36 +30,41 @@ class Shop:
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Shop":
+        """Read the track file at `path`."""
         return cls(load_track(path))
 
     def save(self, path: files.PathLike) -> None:
-        """Write the track file, whose track takes its name from the file's."""
+        """Write the track file, which is as private as the export. The track is named after it."""
         check_track_path(path)
         content = {key: getattr(self.track, key) for key in _SAVED}
-        population = self._history.model_dump(by_alias=True)
+        population = self._history.model_dump(by_alias=True, exclude_none=True)
         files.save_json(path, "track", 1, {**content, "population": population})
 
     @property
     def menu(self) -> dict[str, list[str]]:
+        """The values of each slot."""
         return {slot: list(values) for slot, values in self._menu.items()}
 
     @property
     def customers(self) -> list[str]:
-        """Every id, by first visit: the `sources`, then the `targets`."""
+        """Every id, including those of customers who are neither sources nor targets."""
         return list(self._history.customers)
 
     @property
     def sources(self) -> list[str]:
-        return self._history.customers[: self.track.sources]
+        """The ids of the customers from whom methods learn."""
+        return self._history.source_ids
 
     @property
     def targets(self) -> list[str]:
-        return self._history.customers[self.track.sources :]
+        """The ids of the customers on whom methods are scored."""
+        return self._history.target_ids
 
     def customer(self, id: str, model: str = "replay") -> dict[str, Any]:
         """A customer as plain JSON, for `gym.make("CoffeeOrder-v0", menu=shop.menu, customer=...)`.
 
         Args:
+            id: One of `customers`.
             model: "replay" orders as recorded, oldest first, and then starts over. "knn" orders as
                 on one of its 5 most similar occasions, by time of day, weekday and previous order.
         """
@@ -63,11 +72,12 @@ class Shop:
         if not isinstance(id, str) or id not in self._places:
             raise checks.validation_error("id", f"text, one of {checks.listed(self._places)}", id)
         orders, times = self._history.record(self._places[id])
-        return {
+        customer = {
             "model": model,
             "orders": [self._menu.order(places) for places in orders.tolist()],
             "times": times.astype(str).tolist(),
         }
+        return customer | {"synthetic": True} if self.track.synthetic else customer
 
     @property
     def _history(self) -> History:
@@ -84,7 +94,7 @@ class Shop:
         return {id: place for place, id in enumerate(self._history.customers)}
 
 
-_SAVED = ("description", "game", "seeds", "rules", "methods", "menu")
+_SAVED = ("description", "made", "game", "seeds", "rules", "methods", "menu")
 
 
 def check_track_path(path: files.PathLike) -> None:

@@ -1,4 +1,4 @@
-"""Which rows of an export are orders, with an account of all the others."""
+"""Decides which rows of an export are orders, and counts the others by reason."""
 
 import shlex
 from collections import Counter
@@ -10,13 +10,13 @@ import pandas as pd
 
 from dialogym import checks
 from dialogym.arrays import Array
+from dialogym.benchmarks.shop.doubts import MUCH, Doubt
 from dialogym.benchmarks.shop.roles import Roles
 from dialogym.benchmarks.shop.spellings import Column, folded, is_blank
 from dialogym.errors import InputError
 
-# To lose more than this share of the wanted rows for one reason earns a warning.
-MUCH = 0.1
 _FURTHER = "as further lines of a purchase"
+_SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
 
 
 class Sieve:
@@ -26,6 +26,7 @@ class Sieve:
         self.kept = np.ones(rows, bool)
         self.left_out = +Counter(empty=empty_rows)
         self.warnings: list[str] = []
+        self.doubts: list[Doubt] = []
 
     def remove(self, reason: str, rows: Array) -> None:
         """Leave out `rows`, a mask or their places."""
@@ -36,8 +37,8 @@ class Sieve:
     def remove_unwanted(self, columns: dict[str, Column], roles: Roles) -> None:
         """Repeated headers, and what `keep` and `drop` rule out."""
         header = self.kept.copy()
-        for name, column in columns.items():
-            header[header] = column.take(header).where(partial(_same, name))
+        for name in roles.names:
+            header[header] = columns[name].take(header).where(partial(_matches, folded(name)))
         self.remove("repeating the header", header)
         for option, conditions in (("--keep", roles.keep), ("--drop", roles.drop)):
             for name, values in conditions.items():
@@ -49,46 +50,55 @@ class Sieve:
         columns: dict[str, Column],
         roles: Roles,
         is_nobody: Callable[[str], bool],
-        receipts: Array | None,
+        receipts: Array,
     ) -> None:
         """Rows without a customer, a time or a choice."""
-        used = roles.customer, *roles.time, *roles.slots
-        blank = {name: columns[name].where(is_blank) for name in used}
-        # A total or a footnote is no loss.
-        sales = ~np.all([blank[name] for name in roles.slots], 0)
-        sales |= ~np.any([blank[name] for name in (roles.customer, *roles.time)], 0)
-        advice = f"have no {roles.customer!r}. Unless they are anonymous sales, check --customer"
-        if receipts is None:
-            advice += ", or give --order COLUMN if only a purchase's first line names its customer"
-        self._warn_if_many(blank[roles.customer] & sales, int(self.kept.sum()), advice)
-        self.remove("without a customer", columns[roles.customer].where(is_nobody))
-        needed = [name for name in roles.time + roles.slots if name not in roles.optional]
-        if receipts is not None:  # A purchase that has a whole line is not lost.
-            whole = self.kept & ~np.any([blank[name] for name in needed], 0)
-            self.remove(_FURTHER, ~whole & np.isin(receipts, receipts[whole]))
-        wanted = int(self.kept.sum())
-        for name in needed:
-            advice = f"If a blank is a choice too, give --optional {shlex.quote(name)}"
-            advice = "Check --time" if name in roles.time else advice
-            self._warn_if_many(blank[name] & sales, wanted, f"have an empty {name!r}. {advice}")
-            self.remove(f"with an empty {name}", blank[name])
+        blank = {name: columns[name].where(is_blank) for name in (*roles.time, *roles.slots)}
+        has_choice = ~np.all([blank[name] for name in roles.slots], 0)
+        has_time = ~np.any([blank[name] for name in roles.time], 0)
+        sales = has_choice | has_time  # A total or a footnote is no loss.
+        nobody = columns[roles.customer].where(lambda id: is_nobody(id) or _is_error(id))
+        self.remove("without a customer", nobody)
+        gaps = []  # the rows, what they have, and the options that correct it
+        for name, rows in blank.items():
+            if name not in roles.optional:
+                fix = ["--drop", f"{name}="] if name in roles.time else ["--optional", name]
+                gaps.append((rows, f"an empty {name}", fix))
+            if errors := sorted(filter(_is_error, columns[name].texts)):
+                fix = ["--drop", *(f"{name}={error}" for error in errors)]
+                gaps.append((columns[name].where(_is_error), f"{errors[0]} in {name}", fix))
+        whole = self.kept & ~np.any([rows for rows, _, _ in gaps], 0)
+        # A purchase that has a whole line is not lost.
+        self.remove(_FURTHER, ~whole & np.isin(receipts, receipts[whole]))
+        wanted = self.kept & sales
+        for rows, gap, fix in gaps:
+            if (lost := (rows & wanted).sum()) > MUCH * wanted.sum():
+                guess = (
+                    "A blank may be a choice too" if "--optional" in fix else "That may be meant"
+                )
+                problem = f"{lost:,} of {wanted.sum():,} rows would be lost for {gap}. {guess}."
+                self.doubts.append(Doubt(problem, fix))
+            self.remove(f"with {gap}", rows)
         if not self.kept.any():
-            why = f". Left out: {counted(self.left_out)}" if self.left_out else ""
-            raise InputError(
-                " ".join([f"no whole order stands below its header{why}.", *self.warnings])
-            )
+            why = f" Left out: {counted(self.left_out)}." if self.left_out else ""
+            hints = [*self.warnings, *map(str, self.doubts)]
+            raise InputError(" ".join([f"no whole order stands below the header.{why}", *hints]))
 
-    def keep_first_lines(self, receipts: Array, ids: Array) -> None:
-        rows = np.flatnonzero(self.kept)
-        lines = pd.DataFrame({"receipt": receipts[rows], "id": ids[rows]})
-        self.remove(_FURTHER, rows[lines.duplicated().to_numpy()])
+    def keep_first_lines(self, receipts: Array, customers: Array) -> None:
+        lines = pd.DataFrame({"receipt": receipts, "customer": customers})[self.kept]
+        self.remove(_FURTHER, lines.index[lines.duplicated()].to_numpy())
+
+    def remove_overlap(self, parts: Array, orders: list[Array]) -> None:
+        """Exports may cover the same days. `orders` are the columns by which an order is known."""
+        if parts.any():
+            by_order = pd.Series(parts[self.kept]).groupby(
+                [key[self.kept] for key in orders], dropna=False
+            )
+            again = parts[self.kept] > by_order.transform("min").to_numpy()
+            self.remove("as already in an earlier file or sheet", np.flatnonzero(self.kept)[again])
 
     def _matching(self, option: str, name: str, column: Column, value: str) -> Array:
-        key = folded(value)
-        if key.endswith("*"):
-            rows = column.where(lambda text: folded(text).startswith(key[:-1]))
-        else:
-            rows = column.where(lambda text: folded(text) == key)
+        rows = column.where(partial(_matches, folded(value)))
         if len(rows) and not rows.any():
             self.warnings.append(
                 f"{option} {shlex.quote(f'{name}={value}')} matches no row. The column has: "
@@ -96,14 +106,18 @@ class Sieve:
             )
         return rows
 
-    def _warn_if_many(self, rows: Array, of: int, why: str) -> None:
-        if (lost := int((rows & self.kept).sum())) > MUCH * of:
-            self.warnings.append(f"{lost:,} of {of:,} rows were left out because they {why}.")
-
 
 def counted(left_out: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in left_out.items()) or "nothing"
 
 
-def _same(one: str, other: str) -> bool:
-    return folded(one) == folded(other)
+def _matches(pattern: str, text: str) -> bool:
+    """A `*` at either end of the folded `pattern` stands for any text."""
+    text, core = folded(text), pattern.removeprefix("*").removesuffix("*")
+    if pattern.startswith("*"):
+        return core in text if pattern.endswith("*") else text.endswith(core)
+    return text.startswith(core) if pattern.endswith("*") else text == core
+
+
+def _is_error(text: str) -> bool:
+    return text in _SPREADSHEET_ERRORS

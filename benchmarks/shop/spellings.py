@@ -84,10 +84,10 @@ def joined(columns: list[Column]) -> Column:
     """The one column, or two side by side, such as a date's and a time's."""
     if len(columns) == 1:
         return columns[0]
-    one, other = columns
-    width = len(other.texts)
-    pairs, codes = np.unique(one.codes * width + other.codes, return_inverse=True)
-    cells = ((one.texts[pair // width], other.texts[pair % width]) for pair in pairs.tolist())
+    dates, clocks = columns
+    width = len(clocks.texts)
+    pairs, codes = np.unique(dates.codes * width + clocks.codes, return_inverse=True)
+    cells = ((dates.texts[pair // width], clocks.texts[pair % width]) for pair in pairs.tolist())
     return Column(
         codes, [(Stamp if type(a) is type(b) is Stamp else str)(f"{a} {b}") for a, b in cells]
     )

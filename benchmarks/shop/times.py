@@ -1,111 +1,126 @@
-"""Times, however a till spells them. Nothing is guessed that the whole column does not settle.
+"""Reads a column of times with dateutil, and guesses nothing that the column does not settle.
 
-A million times have only some thousands of different hours, and fewer dates. So each hour is read
-once, and every spelling of a date can be tried on all the dates.
+dateutil is too slow for a million times, but they hold only some thousands of different hours. So
+minutes and seconds are taken out of each text, and dateutil reads each remaining text once.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
-from functools import lru_cache
-from itertools import count, islice
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache, partial
+from itertools import count
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 import pandas as pd
+from dateutil import parser  # type: ignore[import-untyped]
 
 from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.benchmarks.shop.spellings import Column, Stamp, folded
-from dialogym.errors import InputError
 
-DAY = 86_400
-MAX_DATES = 50_000
 # Databases write days such as 0001-01-01, 1970-01-01 and 9999-12-31 where they have none.
-_EARLIEST, _LATEST = np.datetime64("1970-01-02"), np.datetime64("2200-01-01")
-_PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %d %y")
-_ORDERS = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y")}
+_EARLIEST, _LATEST = datetime(1970, 1, 2), datetime(2200, 1, 1)
 _MINUTES = re.compile(r"([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?(?![\d:])")
-_HOUR = re.compile(
-    r"(?<![\d:])([01]?\d|2[0-3]):00(?![\d:])\s*(?:([ap])\.?\s?m\b\.?)?"
-    r"\s*(?:(?:z|utc|gmt)?\s?([+-])(\d\d?)(?::?(\d\d))?\b)?",
-    re.IGNORECASE,
-)
 # 20250131T143000, and 31.1.2025 14.30
 _WITHOUT_COLONS = re.compile(
-    r"(?:(?<=^\d{8})T?(?=\d{4}(?:\d\d)?Z?$)|(?<=\d),? (?=\d\d?\.\d\d(?:\.\d\d)?$))"
-    r"(\d\d?)\.?(\d\d)\.?(\d\d)?"
+    r"(?:(?<=^\d{8})T?(?=\d{4}(?:\d\d)?Z?$)|(?<=\d),? (?=\d\d?[.h]\d\d(?:\.\d\d)?$))"
+    r"(\d\d?)[.h]?(\d\d)\.?(\d\d)?"
 )
-_NUMBER = re.compile(r"(\d{5}|\d{10}|\d{13})([.,]\d+)?")
-# Weekdays, ordinals and joining words say nothing about the date.
-_FILLER = re.compile(
-    r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|st|nd|rd|th|t|at|of|uhr|[年月日년월일]"
+_NUMBER = re.compile(r"(\d{5}|1\d{9}|1\d{12})([.,]\d+)?(?= |$)")
+# What dateutil would refuse or misread.
+_NOISE = re.compile(
+    r"""[()] | UHR | (?<=[AP])\.\s?(?=M\b)     # P.M.
+    | (UTC|GMT)\s?(?=[+-])                    # It takes UTC+3 for three hours west.
+    | ((?<=\s[+-]\d{4})|(?<=[+-]\d\d:\d\d))\s[A-Z]+$  # +0000 UTC
+    | ((?<=1[3-9]:00)|(?<=2\d:00))\s?PM       # 14:00 PM""",
+    re.VERBOSE,
 )
+_CLOCK = re.compile(r"\d+:\d+|\s[+-][\d:]+")
 _WORD = re.compile(r"[^\W\d_]+")
 # Short names of zones are not unique. They mean what they do in the shop's zone, or else in these.
 _NAMING_ZONES = (
     *(f"America/{city}" for city in ("New_York", "Chicago", "Denver", "Los_Angeles")),
     *(f"Europe/{city}" for city in ("London", "Lisbon", "Paris", "Athens")),
 )
-_SPREADSHEET_1970 = 25_569
-_NO_OFFSET = 1  # No zone is one second from UTC.
-_REMEMBERED = 1 << 16
-_ENGLISH = "Names of months must be English: for another language, export the dates as numbers"
 
-# A time's date, still as text; its seconds since midnight; and its offset from UTC.
-_Parts = tuple[str, int, int]
+
+class _Words(parser.parserinfo):  # type: ignore[misc]
+    JUMP = [*parser.parserinfo.JUMP, "tues", "thur", "thurs", *"年月日년월일"]  # noqa: RUF012
+
+
+_WORDS = _Words()
+_PARSER = parser.parser(_WORDS)
+
+
+class TimeOptions(NamedTuple):
+    day_first: bool | None
+    format: str | None
+    zone: ZoneInfo | None
 
 
 class Times(NamedTuple):
-    """For each row, the `clock` in the shop, and the `instant` by which rows are put in order."""
+    """A time for each row, or NaT where its text is no time.
+
+    Attributes:
+        clock: The time on the shop's clock.
+        instant: The time by which rows are sorted. It is in UTC if every row names its zone.
+        problem: If not empty, why the order of day and month is not settled.
+    """
 
     clock: Array
     instant: Array
     notes: list[str]
+    problem: str
 
 
-def read_times(
-    column: Column,
-    lines: Array,
-    day_first: bool | None = None,
-    time_format: str | None = None,
-    timezone: ZoneInfo | None = None,
-) -> Times:
-    def cite(rows: Array) -> str:
-        row = rows.argmax()
-        return f"{checks.shown(column.texts[column.codes[row]])} in line {lines[row]}"
+def read_times(column: Column, options: TimeOptions, place: Callable[[int], str]) -> Times:
+    """Read a column of times. `place` says where a row stands, for messages."""
+    offsets = _zone_offsets(options.zone)
+    hours: dict[str, int] = defaultdict(count().__next__)
+    splits = (_split(text, options.format, offsets) for text in column.texts)
+    pairs = ((hours[hour], seconds) for hour, seconds in splits)
+    codes, seconds = np.fromiter(pairs, "2i4", len(column.texts))[column.codes].T
 
-    split = _splitter(time_format, timezone)
-    seen: dict[str, int] = defaultdict(count().__next__)
-    parts = ((seen[date], second, offset) for date, second, offset in map(split, column.texts))
-    dates, seconds, offsets = np.fromiter(parts, "3i4", len(column.texts))[column.codes].T
-    # Past the limit the column holds no dates, and its first few texts show that as well.
-    dated = Column(np.minimum(dates, MAX_DATES), [*islice(seen, MAX_DATES), ""])
-    days, notes = _days(dated, day_first, cite)
-    clock = days + seconds.astype("m8[s]")
-    zoned = offsets != _NO_OFFSET
-    instant = clock - (offsets * zoned).astype("m8[s]")
-    if timezone is not None:
-        there = pd.DatetimeIndex(instant[zoned], tz=UTC).tz_convert(timezone)
-        clock[zoned] = there.tz_localize(None).to_numpy()
-    elif not offsets.any():
-        notes.append("Times are in UTC. For the shop's own clock, give --timezone Europe/Paris.")
-    return Times(clock, instant if zoned.all() else clock, notes)
+    def cite(texts: Array) -> str:
+        row = int(texts[codes].argmax())
+        return f"{checks.shown(column.texts[column.codes[row]])} in {place(row)}"
+
+    times: list[datetime | None] = [None] * len(hours)
+    failures = 0
+    for text, code in hours.items():
+        times[code] = _parse(text, offsets)
+        failures += times[code] is None
+        if failures > max(1000, code / 2):  # The column holds no times.
+            break
+    times, notes, problem = _order_day_and_month(list(hours), times, options.day_first, cite)
+    clock = np.array([time and time.replace(tzinfo=None) for time in times], "M8[s]")[codes]
+    clock += seconds.astype("m8[s]")
+    offset = np.array([time and time.utcoffset() for time in times], "m8[s]")[codes]
+    zoned, instant = ~np.isnat(offset), clock - offset
+    all_zoned = zoned.any() and np.array_equal(zoned, ~np.isnat(clock))
+    if options.zone is not None:
+        local = pd.DatetimeIndex(instant[zoned], tz=UTC).tz_convert(options.zone)
+        clock[zoned] = local.tz_localize(None).to_numpy()
+    elif all_zoned and not offset[zoned].any():
+        notes.append("Times are in UTC. For the shop's clock, give --timezone Europe/Paris.")
+    return Times(clock, instant if all_zoned else clock, notes, problem)
 
 
-def written_days(column: Column, time_format: str | None) -> Array:
-    """For each row, a number that rows of one date share. Texts that are no time do no harm."""
-    split = _splitter(time_format, None)
-
-    def day(text: str) -> str:
-        with suppress(InputError):
-            return split(text)[0].strip() or text
-        return text
-
-    return column.numbered(day)
+def advice_on(text: str, time_format: str | None) -> str:
+    """What to do about a text that could not be read as a time."""
+    before_numbers = re.findall(r"([^\W\d_]{3,})\.?(?: del?)? \d", text)
+    if not all(_WORDS.month(word) or _WORDS.weekday(word) is not None for word in before_numbers):
+        return "Names of months must be English: for another language, export the dates as numbers"
+    if time_format is not None:
+        return f"--time-format does not fit it: {time_format!r}"
+    return (
+        "If date and time have a column each, give --time twice. "
+        "A rare spelling is given as in --time-format '%d.%m.%Y %Hh%M'"
+    )
 
 
 def find_zone(name: str) -> ZoneInfo:
@@ -115,160 +130,129 @@ def find_zone(name: str) -> ZoneInfo:
         raise checks.validation_error("--timezone", "a name such as Europe/Paris", name) from None
 
 
-def _splitter(time_format: str | None, zone: ZoneInfo | None) -> Callable[[str], _Parts]:
-    """Splits a time in the given format, or in any common one. It may name its zone anywhere."""
+def _zone_offsets(zone: ZoneInfo | None) -> dict[str, int]:
+    """Seconds east of UTC, by a zone's short name."""
     offsets = {"Z": 0, "UTC": 0}
     for place in [*map(ZoneInfo, _NAMING_ZONES), *filter(None, [zone])]:
         for season in (datetime(2025, 1, 1, tzinfo=place), datetime(2025, 7, 1, tzinfo=place)):
-            offsets[f"{season:%Z}".upper()] = _utc_offset(season)
-
-    @lru_cache(_REMEMBERED)
-    def zone_name(text: str) -> tuple[str, int]:
-        names = ((word, offsets.get(word.upper())) for word in _WORD.findall(text))
-        return next(((w, offset) for w, offset in names if offset is not None), ("", _NO_OFFSET))
-
-    def split(text: str) -> _Parts:
-        if time_format is None or isinstance(text, Stamp):
-            date, seconds, offset = _split(text)
-            name, named = zone_name(date)
-            date = date.replace(name, "") if name else date
-        else:
-            name, named = zone_name(text)
-            # `strptime` knows only a few names of zones, and forgets what they mean.
-            date, seconds, offset = _split_as(text, time_format.replace("%Z", name or "%Z"))
-        return date, seconds, named if offset == _NO_OFFSET else offset
-
-    return split
+            offsets[f"{season:%Z}".upper()] = int(
+                (season.utcoffset() or timedelta()).total_seconds()
+            )
+    return offsets
 
 
-def _split(text: str) -> _Parts:
-    if ":" not in text:
+def _split(text: str, time_format: str | None, offsets: dict[str, int]) -> tuple[str, int]:
+    """The text at its full hour, and the seconds past that hour."""
+    if time_format is not None and not isinstance(text, Stamp):
+        text = _from_format(text, time_format, offsets)
+    elif ":" not in text:
         text = _WITHOUT_COLONS.sub(lambda clock: " " + ":".join(clock.groups("00")), text.strip())
+        text = _from_number(text)
     before, colon, after = text.partition(":")
-    if not colon:
-        return _without_clock(text)
-    seconds, rest = _past_the_hour(after)
-    date, hour, offset = _full_hour(before, rest)
-    return date, hour + seconds, offset
+    after, seconds = _past_the_hour(after)
+    return before + colon + after, seconds
 
 
-@lru_cache(_REMEMBERED)
-def _past_the_hour(text: str) -> tuple[int, str]:
-    """From "24:30 PM", 1470 seconds and "00 PM"."""
+@lru_cache(1 << 16)
+def _past_the_hour(text: str) -> tuple[str, int]:
+    """From "24:30 PM", "00 PM" and 1470 seconds."""
     if past := _MINUTES.match(text):
-        return 60 * int(past[1]) + int(past[2] or 0), f"00{text[past.end() :]}"
-    return 0, text
+        return f"00{text[past.end() :]}", 60 * int(past[1]) + int(past[2] or 0)
+    return text, 0
 
 
-@lru_cache(_REMEMBERED)
-def _full_hour(before: str, after: str) -> _Parts:
-    text = f"{before}:{after}"
-    if not (clock := _HOUR.search(text, max(len(before) - 2, 0))):
-        return "", 0, _NO_OFFSET
-    hour, half, sign = int(clock[1]), clock[2], clock[3]
-    if half and hour <= 12:
-        hour = hour % 12 + 12 * (half in "pP")
-    date, _, _ = _without_clock(f"{text[: clock.start()]} {text[clock.end() :]}".strip())
-    offset = int(f"{sign}{3600 * int(clock[4]) + 60 * int(clock[5] or 0)}") if sign else _NO_OFFSET
-    return date, 3600 * hour, offset
+def _from_format(text: str, time_format: str, offsets: dict[str, int]) -> str:
+    # `strptime` knows only a few names of zones, and forgets what they mean.
+    name = next((word for word in _WORD.findall(text) if word.upper() in offsets), "")
+    with suppress(ValueError, re.error):
+        time = datetime.strptime(text.strip(), time_format.replace("%Z", name or "%Z"))
+        return str(time) if time.tzinfo else f"{time} {name}"
+    return ""
 
 
-def _without_clock(text: str) -> _Parts:
-    """A date alone, a spreadsheet's count of days, or a Unix time."""
-    if number := _NUMBER.fullmatch(text):
-        value, digits = float(text.replace(",", ".")), len(number[1])
-        if digits == 5 and _SPREADSHEET_1970 < value < 3 * _SPREADSHEET_1970:
-            return *_since_1970(round((value - _SPREADSHEET_1970) * DAY)), _NO_OFFSET
-        unix = value / 1000 if digits > 10 else value
-        if digits > 5 and unix < 2e9:  # Until 2033, since 2025011314 is no Unix time.
-            return *_since_1970(int(unix)), 0
-    return text, 0, _NO_OFFSET
+def _from_number(text: str) -> str:
+    """Spell out a leading count of days, as spreadsheets write dates, or a Unix time."""
+    if not (number := _NUMBER.match(text)):
+        return text
+    value, digits, rest = float(number[0].replace(",", ".")), len(number[1]), text[number.end() :]
+    if digits > 5:
+        return f"{datetime.fromtimestamp(value // 10 ** (digits - 10), UTC)}{rest}"
+    time = datetime(1899, 12, 30) + timedelta(seconds=round(value * 86_400))
+    return f"{time.date()}{rest}" if rest else str(time)
 
 
-def _split_as(text: str, time_format: str) -> _Parts:
-    try:
-        time = datetime.strptime(text.strip(), time_format)
-    except (ValueError, re.error) as error:
-        hint = f". {_ENGLISH}" if "%b" in time_format.lower() else ""
-        raise InputError(f"--time-format does not fit: {error}{hint}") from error
-    return str(time.date()), 3600 * time.hour + 60 * time.minute + time.second, _utc_offset(time)
+def _parse(text: str, offsets: dict[str, int]) -> datetime | None:
+    """The time, with the month first where either order fits. None unless it has a whole date."""
+
+    def offset_of(name: str | None, offset: int | None) -> int | None:
+        return offset if name is None or offset is not None else offsets[name]
+
+    text = _NOISE.sub("", folded(_from_number(text.strip())).upper())
+    if re.match(r"\d{6}(?!\d)", text):  # 250113 could be any of three dates.
+        return None
+    with suppress(ValueError, ArithmeticError, KeyError):
+        parse = partial(_PARSER.parse, text, tzinfos=offset_of)
+        time: datetime = parse(default=datetime.min)
+        # dateutil takes what is missing from `default`, so a second default shows that.
+        if 1 in (time.day, time.month) and time != parse(default=datetime(1, 3, 2)):
+            return None
+        time.utcoffset()  # Raises for an offset of a day or more.
+        if _EARLIEST <= time.replace(tzinfo=None) < _LATEST:
+            return time
+    return None
 
 
-def _utc_offset(time: datetime) -> int:
-    offset = time.utcoffset()
-    return _NO_OFFSET if offset is None else int(offset.total_seconds())
-
-
-def _since_1970(seconds: int) -> tuple[str, int]:
-    return _date(seconds // DAY), seconds % DAY
-
-
-@lru_cache(_REMEMBERED)
-def _date(days: int) -> str:
-    return str(np.datetime64(days, "D"))
-
-
-def _days(
-    dates: Column, day_first: bool | None, cite: Callable[[Array], str]
-) -> tuple[Array, list[str]]:
-    """Each row's date, and a note if that took a choice between day and month."""
-    words = [_words(text) for text in dates.texts]
-    plain = _parsed(words, _PLAIN_DATES)[dates.codes]
-    readings = {first: _parsed(words, formats)[dates.codes] for first, formats in _ORDERS.items()}
-    numeric = np.isnat(plain)
-    if not numeric.any():
-        return plain, []
-    fails = {first: numeric & np.isnat(days) for first, days in readings.items()}
-    if (unread := fails["day"] & fails["month"]).any():
-        advice = (
-            "If date and time have a column each, give --time twice. "
-            "A rare spelling is given as in --time-format '%d.%m.%Y %Hh%M'"
-        )
-        if _has_foreign_month(words[dates.codes[unread.argmax()]]):
-            advice = _ENGLISH
-        raise InputError(f"{cite(unread)} is no date from 1970 to 2199. {advice}")
-    possible = [first for first in readings if not fails[first].any()]
+def _order_day_and_month(
+    texts: list[str],
+    times: list[datetime | None],
+    day_first: bool | None,
+    cite: Callable[[Array], str],
+) -> tuple[list[datetime | None], list[str], str]:
+    """Read all dates such as 01/02/2025 in the same order. Returns times, notes and a problem."""
+    numbers = [
+        _date_numbers(text) if time else [0, 0, 0] for text, time in zip(texts, times, strict=True)
+    ]
+    first, second, third = np.array(numbers, int).reshape(-1, 3).T
+    if not (numeric := first > 0).any():
+        return times, [], ""
+    needs = {"day": first > 12, "month": second > 12}
+    is_day_first = needs["day"].any() if day_first is None else day_first
+    order, other = ("day", "month") if is_day_first else ("month", "day")
+    if is_day_first:
+        times = [
+            time.replace(day=time.month, month=time.day) if time and swap else time
+            for time, swap in zip(times, numeric & (first <= 12) & (second <= 12), strict=True)
+        ]
+    problem = ""
     if day_first is not None:
-        possible = ["day" if day_first else "month"]
-        if (wrong := fails[possible[0]]).any():
-            raise InputError(f"{cite(wrong)} cannot be read with --{possible[0]}-first")
-    elif not possible:
-        raise InputError(
-            f"its dates disagree: {cite(fails['month'])} has the day first, "
-            f"but {cite(fails['day'])} has the month first"
+        if needs[other].any():
+            problem = f"{cite(needs[other])} cannot be read with --{order}-first"
+    elif needs[other].any():
+        problem = (
+            f"the dates disagree: {cite(needs['day'])} has the day first, "
+            f"but {cite(needs['month'])} has the month first"
         )
-    days = readings[possible[0]]
-    if (differ := numeric & (days != readings[possible[-1]])).any():
-        raise InputError(
-            f"its dates, such as {cite(differ)}, could be day-first or month-first throughout: "
-            "give --day-first or --month-first"
+    elif not needs[order].any() and (first != second).any():
+        problem = (
+            f"the dates, such as {cite(first != second)}, could be day-first or month-first "
+            "throughout: give --day-first or --month-first"
         )
-    # Days that are misread as years spread over decades, so the shorter span tells them apart.
-    by_year = _parsed(words, ("%y %m %d",))[dates.codes][numeric]
-    if day_first is None and np.ptp(by_year) < np.ptp(days[numeric]):
-        raise InputError(
-            f"its dates, such as {cite(numeric)}, may have the year first: give a spelling such "
-            f"as --time-format '%y/%m/%d %H:%M', or else --{possible[0]}-first"
-        )
-    return np.where(numeric, days, plain), [f"Dates were read with the {possible[0]} first."]
+    else:
+        # Days that are misread as years spread over decades, so the shorter span tells them apart.
+        fields = pd.DataFrame({"year": 2000 + first, "month": second, "day": third})[numeric]
+        year_first = pd.to_datetime(fields[fields["day"] <= 31], errors="coerce").dropna()
+        days = np.array([time and time.date() for time in times], "M8[D]")[numeric]
+        if len(year_first) == len(days) and np.ptp(year_first.to_numpy()) < np.ptp(days):
+            problem = (
+                f"the dates, such as {cite(numeric)}, may have the year first: give a spelling "
+                f"such as --time-format '%y/%m/%d %H:%M', or else --{order}-first"
+            )
+    return times, [f"Dates were read with the {order} first."], problem
 
 
-def _words(date: str) -> str:
-    words = re.findall(r"\d+|[^\W\d_]+", folded(date))
-    joined = " ".join(word for word in words if not _FILLER.fullmatch(word))
-    return re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", joined).replace("sept ", "sep ")
-
-
-def _has_foreign_month(words: str) -> bool:
-    """A word stands before a number, as a month does, and no month has that name."""
-    names = re.findall(r"([^\W\d_]{3,})(?: del?)? \d", words)
-    return bool(np.isnat(_parsed([f"{name} 2000" for name in names], ("%b %Y", "%B %Y"))).any())
-
-
-def _parsed(dates: list[str], formats: tuple[str, ...]) -> Array:
-    days = np.full(len(dates), "NaT", "M8[s]")
-    for spelling in formats:
-        read = pd.to_datetime(dates, format=spelling, errors="coerce").to_numpy("M8[s]")
-        # pandas reads the words "now" and "today" in any format.
-        days = np.where(np.isnat(days) & ~np.isin(dates, ("now", "today")), read, days)
-    return np.where((days >= _EARLIEST) & (days < _LATEST), days, np.datetime64("NaT", "s"))
+def _date_numbers(text: str) -> list[int]:
+    """The three numbers of a date such as 01/02/25. Zeros if its spelling leaves no doubt."""
+    numbers = re.findall(r"\d+", _CLOCK.sub(" ", text))
+    if len(numbers) < 3 or len(numbers[0]) > 2 or any(map(_WORDS.month, _WORD.findall(text))):
+        return [0, 0, 0]
+    return [int(number) for number in numbers[:3]]

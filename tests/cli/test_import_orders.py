@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,9 @@ def test_it_says_what_it_did_and_writes_a_track(run):
 
 
 def test_json(run):
-    [row] = run("--slot", "Drink", "--month-first", "--json", "--out", "new/cafe.json").rows
+    [row] = run(
+        "--slot", "Drink", "--month-first", "--as-is", "--json", "--out", "new/cafe.json"
+    ).rows
     assert (row["orders"], row["last"]) == (4, "2025-04-02T00:00:00")
     assert row["merged"] == {"Drink": {"Latte": ["latte"]}}
     assert Shop.load(row["out"]).track.name == "cafe"
@@ -51,17 +54,16 @@ def test_a_mistake_exits_2_and_loses_nothing(run, more, message):
     assert (Path("shop.json").read_text(), Path("orders.csv").read_text()) == ("as it was", ORDERS)
 
 
-def test_an_import_that_loses_much_warns_and_does_not_advise_a_run(run):
+def test_a_doubt_stops_the_import_and_the_corrected_command_works(cli, run):
     Path("orders.csv").write_text(ORDERS.replace("None", ""))
-    slots = "--slot", "Drink", "Milk", "--day-first"
-    _, out, _ = run(*slots)
-    assert "WARNING: 2 of 4 rows" in out
-    assert "dialogym bench" not in out
-    result = run(*slots, "--json")
-    assert result.rows[0]["warnings"][0] in result.err
-    _, out, _ = run(*slots, "--optional", "Milk", "--list", "Milk", "--drop", "Customer=Guest")
-    assert "dialogym bench" in out
-    assert Shop.load("shop.json").menu["Milk"] == ["none", "Oat"]
+    Path("more orders.csv").write_text("Time,Customer,Drink,Milk\n05/02/2025,cat,Tea,Soy")
+    options = "more orders.csv", "--slot", "Drink", "Milk", "--month-first", "--out", "a b.json"
+    status, out, err = cli(*COMMAND[:2], *options, *COMMAND[2:], "--context", "--json")
+    assert (status, out, Path("a b.json").exists()) == (2, "", False)
+    [row] = cli(*shlex.split(err.splitlines()[-1])[1:]).rows
+    assert (row["orders"], row["last"][:10], row["warnings"]) == (4, "2025-05-02", [])
+    assert Shop.load("a b.json").menu["Milk"] == ["none", "Oat", "Soy"]
+    assert "WARNING: 2 of 4 rows" in run("--slot", "Drink", "Milk", "--day-first", "--as-is").out
 
 
 @pytest.mark.parametrize("rewards", ["turn", "turn=much", "turn=1,turn=2", ""])
@@ -71,8 +73,10 @@ def test_rewards_are_names_and_numbers(run, rewards):
 
 
 def test_rewards_become_a_rule_of_the_track(run):
-    slots = "--slot", "Drink", "--day-first"
+    slots = "--slot", "Drink", "--day-first", "--as-is"
     status, _, err = run(*slots, "--rewards", "tip=1")
     assert (status, "stated" in err) == (2, True)
     assert run(*slots, "--rewards", "stated=-0.1, right=0").status == 0
     assert Shop.load("shop.json").track.rules == {"rewards": {"stated": -0.1, "right": 0}}
+    assert run(*slots, "--rewards", "paper").status == 0
+    assert Shop.load("shop.json").track.rules == {}

@@ -47,7 +47,7 @@ def orders(read):
         shop, summary = read(content, **{"slots": "Item", **options})
         assert summary.rows == summary.orders + sum(summary.left_out.values())
         records = {id: shop.customer(id)["orders"] for id in shop.customers}
-        found = {id: ["/".join(order.values()) for order in own] for id, own in records.items()}
+        found = {id: ["/".join(order.values()) for order in records[id]] for id in records}
         return found, summary.warnings
 
     return orders
@@ -66,24 +66,46 @@ def test_a_purchase_is_its_first_wanted_line(orders, options, bens):
     assert orders(BASKETS, **TWO_TIMES, **options) == ({"ana": ["Latte"] * 2, "ben": [bens]}, [])
 
 
-def test_lines_of_one_purchase_are_pointed_out_with_their_column(orders):
-    [warning] = orders(BASKETS, **TWO_TIMES)[1]
-    assert warning.endswith("give --order 'Transaction ID'.")
-    [warning] = orders(CONTINUED, customer="Email")[1]
-    assert warning.endswith("give --order Name.")
+def test_a_column_of_receipt_numbers_is_found_and_used(read, orders):
+    assert orders(BASKETS, **TWO_TIMES) == ({"ana": ["Latte"] * 2, "ben": ["Bagel"]}, [])
+    assert "'Transaction ID' was taken" in str(read(BASKETS, slots="Item", **TWO_TIMES)[1])
+    assert "'Name' was taken" in str(read(CONTINUED, slots="Item")[1])
+    assert len(orders(BASKETS, **TWO_TIMES, row_per_visit=True)[0]["ana"]) == 4
+
+
+def test_a_column_about_the_item_or_the_customer_is_no_receipt_number(read):
+    content = """Time,Customer,Item,Price,Email
+2025-01-01 08:00,ana,Tea,1,a
+2025-01-01 08:00,ana,Tea,1,a
+2025-01-01 08:00,ana,Bun,2,a
+2025-01-01 10:00,ana,Chai,3,a
+2025-01-02 08:00,ben,Mocha,4,b
+"""
+    _, summary = read(content, slots="Item")
+    assert (summary.orders, "was taken" in str(summary)) == (3, False)
 
 
 def test_without_receipt_numbers_the_time_stands_in(orders):
     content = BASKETS.replace("Transaction ID", "").replace("9:31:05", "9:30:40")
-    assert orders(content, **TWO_TIMES)[1][0].endswith("--order Time.")
-    assert orders(content, **TWO_TIMES, order="Time") == (
-        {"ana": ["Latte"] * 2, "ben": ["Bagel"]},
-        [],
-    )
+    visits = {"ana": ["Latte"] * 2, "ben": ["Bagel"]}, []
+    assert orders(content, **TWO_TIMES) == orders(content, **TWO_TIMES, order="Time") == visits
+    content = content.replace("Time", "")
+    with pytest.raises(InputError, match="give --order Date"):  # A day may hold two visits.
+        orders(content, time="Date")
+    assert orders(content, time="Date", order="Date") == visits
+
+
+def test_lines_that_are_hours_apart_are_two_purchases_but_midnight_parts_none(orders):
+    content = """Bill,Time,Customer,Item
+1,2025-03-01 23:55,bo,Tea
+1,2025-03-02 00:05,bo,Bun
+2,2025-03-02 00:10,ann,Toast
+2,2025-03-02 23:50,ann,Soup
+"""
+    assert orders(content, order="Bill")[0] == {"bo": ["Tea"], "ann": ["Toast", "Soup"]}
 
 
 def test_blank_cells_come_from_the_purchases_other_lines(orders):
-    assert "--order" in orders(CONTINUED)[1][0]
     found, warnings = orders(CONTINUED, order="Name", keep="Status=paid", drop="Item=Scone")
     assert (found, warnings) == ({"ana": ["Latte - Large"] * 2, "ben": ["Mocha - Small"]}, [])
 
@@ -110,28 +132,31 @@ def test_a_receipt_number_may_come_again(orders):
 ,2025-01-04 08:00,ben,Tea
 ,2025-01-04 09:00,ben,Chai
 """
-    found, [warning] = orders(content, order="No")
-    assert found == {"ana": ["Tea", "Chai", "Mocha"], "ben": ["Latte", "Tea", "Chai"]}
-    assert warning.startswith("2 of 8 rows were left out because they have no 'Customer'")
-    assert orders(content, order="No", drop="Customer=") == (found, [])
+    found = {"ana": ["Tea", "Chai", "Mocha"], "ben": ["Latte", "Tea", "Chai"]}
+    assert orders(content, order="No") == (found, [])
 
 
 def test_modifiers_are_optional_and_in_any_order(orders):
-    lost, reordered = orders(MODIFIERS, slots=["Item", "Modifiers"])[1]
-    assert lost.startswith("2 of 5 rows")
-    assert lost.endswith("--optional Modifiers.")
-    assert reordered.endswith("--list Modifiers.")
+    with pytest.raises(InputError, match=r"2 of 5 rows.*--optional Modifiers\n.*--list Modifiers"):
+        orders(MODIFIERS, slots=["Item", "Modifiers"])
     found, warnings = orders(MODIFIERS, optional="Modifiers", lists="modifiers")
     assert (found["ana"], warnings) == (["Latte/none"] * 2, [])
     assert found["ben"] == ["Mocha/Extra Shot, Oat Milk"] * 2
 
 
-def test_refunds_are_pointed_out_with_advice_that_works(orders):
-    [warning] = orders(REFUNDS)[1]
-    assert warning.startswith("4 of the first 6 orders look like refunds")
-    advice = shlex.split(warning.partition("--drop")[2])
+def test_refunds_stop_the_import_with_advice_that_works(orders):
+    with pytest.raises(
+        InputError, match=r"4 of the first 6 orders look like refunds.* line 4"
+    ) as stop:
+        orders(REFUNDS)
+    advice = shlex.split(str(stop.value).partition("--drop")[2].splitlines()[0])
     assert advice == ["Type=Refund", "Status=Cancelled", "Void?=true", "Quantity=-*"]
     assert orders(REFUNDS, drop=advice) == ({"ana": ["Latte"], "ben": ["Mocha"]}, [])
+
+
+def test_a_negative_discount_is_no_refund_in_any_language(orders):
+    content = "Time,Customer,Item,Total Diskon\n2025-03-01,ani,Kopi,0\n2025-03-02,budi,Teh,-2000"
+    assert orders(content) == ({"ani": ["Kopi"], "budi": ["Teh"]}, [])
 
 
 def test_a_total_is_no_loss(orders):
@@ -146,9 +171,12 @@ def test_a_condition_that_matches_nothing_shows_what_there_is(orders):
 
 
 @pytest.mark.parametrize("id", ["4.47913E+11", "4,47913E+11", "447913000000"])
-def test_ids_that_a_spreadsheet_rounded_are_pointed_out(orders, id):
-    [warning] = orders(MODIFIERS.replace("ben", f'"{id}"'))[1]
-    assert "In 2 rows, 'Customer' looks like a long number" in warning
+def test_ids_that_a_spreadsheet_rounded_stop_the_import(orders, id):
+    content = MODIFIERS.replace("ben", f'"{id}"')
+    with pytest.raises(InputError, match="In 2 rows, 'Customer' looks like a long number") as stop:
+        orders(content)
+    advice = shlex.split(str(stop.value).partition("--drop")[2].splitlines()[0])
+    assert orders(content, drop=advice) == ({"ana": ["Latte"] * 2, "cat": ["Latte"]}, [])
 
 
 @pytest.mark.parametrize("day", ["2025-03-04", date(2025, 3, 4)])

@@ -51,7 +51,7 @@ def test_a_knn_customer_orders_as_on_similar_occasions(read):
 
 
 def test_wrong_ids_models_and_tracks_are_named(read):
-    shop, _ = read(HISTORY)
+    shop, _ = read(HISTORY, sources=1)
     with pytest.raises(InputError, match="one of early, ann, bob; got 7"):
         shop.customer(7)
     with pytest.raises(InputError, match="one of replay, knn"):
@@ -61,7 +61,7 @@ def test_wrong_ids_models_and_tracks_are_named(read):
 
 
 def test_the_leaderboard_replays_each_order_once(read):
-    shop, _ = read(HISTORY)
+    shop, _ = read(HISTORY, sources=1, rewards="paper")
     rows = {row["method"]: row for row in bench([shop.track], ["last-order"], seeds=1).rows()}
     # Two values are asked for; then the last order is right, and half right; then two are asked.
     assert rows["last-order"]["effort"] == (2 + 0 + 1 + 2) / 4
@@ -78,7 +78,8 @@ def test_menus_of_one_slot_and_of_very_many_orders(read, sizes):
         for visit in range(3)
         for id in range(60)
     ]
-    shop, summary = read("\n".join([",".join(["Time", "Customer", *slots]), *rows]), slots=slots)
+    content = "\n".join([",".join(["Time", "Customer", *slots]), *rows])
+    shop, summary = read(content, slots=slots, sources=30)
     assert list(summary.values.values()) == sizes
     efforts = {
         r["method"]: r["effort"] for r in bench([shop.track], ["last-order"], seeds=1).rows()

@@ -8,7 +8,7 @@ from datetime import datetime
 import openpyxl
 import pytest
 
-from dialogym.benchmarks.shop import table
+from dialogym.benchmarks.shop import import_orders, table
 from dialogym.errors import InputError
 
 HEADER = ["Time", "Customer", "Drink", "Milk"]
@@ -43,11 +43,11 @@ def assert_is_the_shop(shop):
         "Drink": ["Café Crème", "Mocha, White", 'The "Big" One'],
         "Milk": ["NA", "None"],
     }
-    assert (shop.sources, shop.targets) == (["0007"], ["7"])
+    assert sorted(shop.customers) == ["0007", "7"]
     for id in shop.customers:
-        own = [row for row in ROWS if row[1] == id]
-        assert shop.customer(id)["orders"] == [{"Drink": row[2], "Milk": row[3]} for row in own]
-        assert shop.customer(id)["times"] == [row[0].replace(" ", "T") for row in own]
+        rows = [row for row in ROWS if row[1] == id]
+        assert shop.customer(id)["orders"] == [{"Drink": row[2], "Milk": row[3]} for row in rows]
+        assert shop.customer(id)["times"] == [row[0].replace(" ", "T") for row in rows]
 
 
 SAVED = {
@@ -104,11 +104,43 @@ def test_a_workbook_names_the_row_that_its_user_sees(read):
 
 def test_several_fitting_sheets_need_a_choice(read):
     content = workbook(May=[HEADER, *ROWS[:2]], June=[HEADER, *ROWS])
-    with pytest.raises(InputError, match=r"May, June all have these columns.*--sheet"):
+    with pytest.raises(
+        InputError, match=r"May, June all have these columns.*--sheet May --sheet June"
+    ):
         read(content, "orders.xlsx")
     with pytest.raises(InputError, match="--sheet must be one of May, June"):
         read(content, "orders.xlsx", sheet="July")
     assert_is_the_shop(read(content, "orders.xlsx", sheet="June")[0])
+    with pytest.raises(InputError, match="--sheet must be one of May, June; got 'July'"):
+        read(content, "orders.xlsx", sheet=["June", "July"])
+
+
+def test_several_files_and_sheets_import_together_and_may_overlap(tmp_path):
+    paths = [tmp_path / name for name in ("a.csv", "b.xlsx", "c.tsv")]
+    paths[0].write_text(saved([HEADER, ROWS[0]]), "utf-8")
+    paths[1].write_bytes(workbook(A=[HEADER, ROWS[1]], B=[["Sales"], HEADER, *ROWS[2:4]]))
+    paths[2].write_text(saved([row[::-1] for row in [HEADER, *ROWS[3:]]], delimiter="\t"), "utf-8")
+    options = {"customer": "Customer", "slots": HEADER[2:], "time": "Time", "sheet": ["A", "B"]}
+    shop, summary = import_orders(paths, **options)
+    assert_is_the_shop(shop)
+    assert summary.left_out == {
+        "without a customer": 1,
+        "as already in an earlier file or sheet": 1,
+    }
+    paths[2].write_text(saved([HEADER, ["soon", "7", "Tea", "Oat"]]))
+    with pytest.raises(InputError, match=r"'soon' in line 2 of .*c\.tsv"):
+        import_orders(paths, **options)
+    with pytest.raises(InputError, match="each named once"):
+        import_orders(paths * 2, **options)
+
+
+@pytest.mark.parametrize("name", ["orders.xlsx", "orders.csv"])
+def test_a_spreadsheets_error_is_no_value(read, name):
+    rows = [HEADER, *ROWS, ["2025-01-18", "7", "Tea", "#N/A"], ["2025-01-19", "#N/A", "Tea", "Oat"]]
+    content = workbook(Sales=rows) if name.endswith("xlsx") else saved(rows)
+    with pytest.raises(InputError, match="1 of 5 rows would be lost for #N/A in Milk"):
+        read(content, name, optional="Milk")
+    assert_is_the_shop(read(content, name, optional="Milk", drop="Milk=#N/A")[0])
 
 
 @pytest.mark.parametrize(
@@ -116,7 +148,6 @@ def test_several_fitting_sheets_need_a_choice(read):
     [
         (None, {}, "cannot read it: No such file"),
         ("", {}, "it is empty"),
-        (saved([HEADER]), {}, "no whole order"),
         (
             SAVED["titles"],
             {"slots": "Size"},
@@ -128,7 +159,6 @@ def test_several_fitting_sheets_need_a_choice(read):
         (saved() + '2025-01-18,7,"Moc', {}, "line 7 has a quotation mark"),
         (saved(), {"name": "orders.xlsx"}, "no workbook"),
         (workbook(Sales=[HEADER, *ROWS])[:-200], {"name": "orders.xlsx"}, "damaged"),
-        (saved(), {"sheet": "May"}, "only for workbooks"),
         (saved(), {"encoding": "klingon"}, "--encoding must be"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -136,6 +166,13 @@ def test_several_fitting_sheets_need_a_choice(read):
 def test_refusals_name_the_file_and_the_cause(read, content, options, message):
     with pytest.raises(InputError, match=f"orders.*{message}"):
         read(content, **options)
+
+
+def test_a_header_alone_and_a_sheet_of_a_csv_are_refused(read):
+    with pytest.raises(InputError, match="no whole order"):
+        read(saved([HEADER]))
+    with pytest.raises(InputError, match="only for workbooks"):
+        read(saved(), sheet="May")
 
 
 def test_rows_past_the_limit_are_refused(read, monkeypatch):

@@ -43,6 +43,8 @@ def times(read):
         "%m/%d/%Y %I:%M:%S %p",
         "%m/%d/%y %I:%M%p PST",
         "%H:%M %d/%m/%Y",
+        "%d/%m/%Y %H:%M %p",
+        "%d/%m/%Y %Hh%M",
         "%A, %B %d, %Y at %I:%M\u202f%p",
         "%a %b %d %H:%M:%S %Y",
         "%a, %d %b %Y %H:%M:%S GMT",
@@ -85,15 +87,19 @@ def test_short_years_that_may_stand_first_need_a_format(times):
 @pytest.mark.parametrize(
     ("texts", "options", "message"),
     [
-        (["13/01/2025", "01/14/2025"], {}, "line 2 has the day first.* line 3 has the month first"),
-        (["13/01/2025"], {"day_first": False}, "line 2 cannot be read with --month-first"),
-        (["2025-01-13", "2025-02-30"], {}, "'2025-02-30' in line 3 is no date"),
+        (["13/01/2025", "01/14/2025"], {}, "line 2 .* day first.* line 3 .* month first"),
+        (["13/01/2025"], {"day_first": False}, "line 2 .* cannot be read with --month-first"),
+        (["2025-01-13", "2025-02-30"], {}, "'2025-02-30' in line 3 .* is no date"),
         (["2025-01-13 25:00"], {}, "is no date"),
         (["2025-01-13 午後 2:00"], {}, "is no date"),
         (["14:24"], {}, "give --time twice"),
         (["today"], {}, "is no date"),
         (["17"], {}, "is no date"),
-        (["0001-01-01 00:00", "2025-01-13"], {}, "line 2 is no date"),
+        (["Jan 2025"], {}, "is no date"),
+        (["13 Jan 14:00"], {}, "is no date"),
+        (["250113"], {}, "is no date"),
+        (["2025-01-13 14:00 XYZ"], {}, "is no date"),
+        (["0001-01-01 00:00", "2025-01-13"], {}, "line 2 .* is no date"),
         (["2025-01-13"], {"time_format": "%d.%m.%Y"}, "--time-format does not fit"),
         (["2025-01-13"], {"timezone": "Mars/Olympus"}, "--timezone must be"),
     ],
@@ -133,7 +139,7 @@ def test_date_and_time_in_a_column_each(read):
 def test_dates_are_read_rightly_or_a_flag_is_asked_for(tmp_path_factory, moments, spelling):
     path = tmp_path_factory.getbasetemp() / "drawn.csv"
     path.write_text(export([moment.strftime(spelling) for moment in moments]))
-    columns = {"customer": "Customer", "slots": "Drink", "time": "Time"}
+    columns = {"customer": "Customer", "slots": "Drink", "time": "Time", "row_per_visit": True}
     try:
         shop, _ = import_orders(path, **columns)
     except InputError:
