@@ -15,6 +15,9 @@ def command(
     method: Annotated[str, Option(help="bayes, counts or petal, with any settings.")] = "bayes",
     out: Annotated[Path, Option(help="The file to write.")] = Path("barista.npz"),
     seed: Seed = 0,
+    as_scored: Annotated[
+        bool, Option("--as-scored", help="Learn only from the sources, as bench does.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Train a method on a track, and save it to serve real customers."""
@@ -25,7 +28,7 @@ def command(
     if out.suffix.lower() != ".npz":
         raise checks.validation_error("--out", "named like barista.npz", str(out))
     with console.err.status(f"training {checks.printable(method)}"):
-        barista = TrainedBarista.train(track, method, seed)
+        barista = TrainedBarista.train(track, method, seed, as_scored)
     barista.save(out)
     if json:
         console.print_json([{"method": barista.method, "menu": barista.menu, "out": str(out)}])

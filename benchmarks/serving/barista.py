@@ -1,15 +1,13 @@
 """A trained method, and its file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-import numpy as np
-
 from dialogym import checks, files
 from dialogym.agents.adapters import single_agent
-from dialogym.agents.protocol import Budgets, Task
+from dialogym.agents.protocol import Budgets, Saves, Task, offers
 from dialogym.arrays import Array
 from dialogym.benchmarks.run.specs import parse_methods
 from dialogym.benchmarks.serving.opponents import track_of
@@ -21,8 +19,7 @@ from dialogym.errors import InputError
 from dialogym.transfer.orchestrator import Evaluator
 
 KIND, VERSION = "barista", 1
-# A file names one of these, and never any other code. Those that `pretrain` can give what they have
-# `learned`, and `restore` it.
+# A file names one of these, and never any other code.
 SERVING = ("bayes", "counts", "petal")
 
 MenuLike = Mapping[str, Sequence[str]]
@@ -54,17 +51,24 @@ class TrainedBarista:
             rules=header["rules"],
         )
         self._method = parse_methods([self.method])[0].load()(task, 0, **header["settings"])
-        if hasattr(self._method, "pretrain"):
+        if offers(self._method, Saves):
             self._method.restore(arrays, {"menu": header["menu"], **header["learned"]})
 
     @classmethod
     def train(
-        cls, track: Track | files.PathLike, method: str = "bayes", seed: int = 0
+        cls,
+        track: Track | files.PathLike,
+        method: str = "bayes",
+        seed: int = 0,
+        as_scored: bool = False,
     ) -> "TrainedBarista":
-        """Learn from a track's sources, and from its targets too where they are recorded.
+        """Train a method on a coffee track. On a shop's, it learns from every order.
 
         Args:
-            method: With any settings, as for `bench`: "counts,decay=0.9".
+            track: A track, its name or its file.
+            method: The method's name, with any settings as for `bench`: "counts,decay=0.9".
+            seed: The root of the training's randomness.
+            as_scored: Learn only from the sources, which gives the model that `bench` scored.
         """
         checks.choice("a method that can be saved", str(method).split(",")[0].strip(), SERVING)
         spec, *others = parse_methods([method])
@@ -75,23 +79,17 @@ class TrainedBarista:
             if track.rules.get(rule):
                 raise InputError(f"{track.name} has {rule}, which only simulated customers give")
         spec = spec.with_defaults(track.methods.get(spec.base_name, {}))
-        split = track.split(checks.integer("seed", seed, 0))
-        if track.population.replayed:  # Nothing is scored here, so nobody need be held back.
-            split = replace(
-                split,
-                sources=[*split.sources, *split.targets],
-                source_dialogues=np.concatenate([split.source_dialogues, split.learning]),
-                identity=None,
-            )
+        seed = checks.integer("seed", seed, 0)
+        split = track.split(seed) if as_scored else track.split_for_serving(seed)
         evaluator = Evaluator(split, spec.load(), spec.settings)
         evaluator.pretrain()
         trained, task = evaluator.method, split.task("factored")
-        arrays, learned = trained.learned() if hasattr(trained, "pretrain") else ({}, {})
+        arrays, learned = trained.learned() if offers(trained, Saves) else ({}, {})
         header = {
             "method": spec.base_name,
             "settings": dict(spec.settings),
             "menu": dict(task.menu),
-            # What `reply` is told counts as heard rightly.
+            # Values that are passed to `reply` are never misheard.
             "rules": {name: rule for name, rule in task.rules.items() if name != "error_rate"},
             "budgets": asdict(task.budgets),
             "learned": learned,
@@ -99,12 +97,17 @@ class TrainedBarista:
         return cls(arrays, header)
 
     def save(self, path: files.PathLike) -> None:
-        """Write a `.npz` without pickle. It holds no customer's id or history."""
+        """Write a `.npz` without pickle. It is as private as the shop's export."""
         files.save_arrays(path, KIND, VERSION, self._arrays, barista=self._header)
 
     @classmethod
     def load(cls, path: files.PathLike, menu: MenuLike | None = None) -> "TrainedBarista":
-        """`menu` is today's, if values have come or gone since the training."""
+        """Read a saved barista.
+
+        Args:
+            path: A file that `save` or `dialogym train` wrote.
+            menu: Today's menu, if values have been added or removed since the training.
+        """
         arrays, header = files.load_arrays(path, KIND, VERSION)
         try:
             return cls(arrays, header["barista"], menu)
@@ -115,6 +118,7 @@ class TrainedBarista:
 
     @property
     def menu(self) -> dict[str, list[str]]:
+        """The values of each slot."""
         return {slot: list(values) for slot, values in self._menu.items()}
 
     def visit(
@@ -122,14 +126,19 @@ class TrainedBarista:
         orders: Sequence[Mapping[str, str]] = (),
         times: Sequence[str | datetime] | None = None,
         now: str | datetime | None = None,
+        seed: int = 0,
     ) -> CustomerVisit:
-        """Begin to take an order from the customer who has made these `orders`, oldest first.
+        """Begin to take a customer's order.
 
-        `times` are theirs and `now` is this visit's, by default the computer's. Both are on the
-        shop's clock, and matter only if the track had `context`.
+        Args:
+            orders: The customer's past orders, oldest first.
+            times: When they were made, on the shop's clock. Times matter only with `context`.
+            now: The time of this visit. By default it is the computer's.
+            seed: Chooses the words in which replies reach a method that reads words, as `petal`
+                does. The game has four wordings for each reply.
         """
-        agent = single_agent(self._method, 0)
-        return CustomerVisit(agent, self._rules, orders, times, now or datetime.now())
+        now = datetime.now() if now is None else now
+        return CustomerVisit(single_agent(self._method, 0), self._rules, orders, times, now, seed)
 
 
 def _with_same_slots(learned_on: Menu, values: MenuLike) -> Menu:

@@ -40,13 +40,17 @@ class CustomerVisit:
         orders: Sequence[Mapping[str, str]],
         times: Sequence[str | datetime] | None,
         now: str | datetime,
+        seed: int = 0,
     ) -> None:
         self._menu: Menu = rules["menu"]
         if not isinstance(orders, list | tuple):
             raise checks.validation_error("orders", "a list of orders, oldest first", orders)
+        _check_time("now", now)
         times = [now] * len(orders) if times is None else times
         if not isinstance(times, list | tuple) or len(times) != len(orders):
             raise checks.validation_error("times", f"a list of {len(orders)} times", times)
+        for at, time in enumerate(times):
+            _check_time(f"times[{at}]", time)
         usable = [self._is_on_menu(order, f"orders[{at}]") for at, order in enumerate(orders)]
         self.skipped = [at for at, on_menu in enumerate(usable) if not on_menu]
         used = [at for at, on_menu in enumerate(usable) if on_menu][-REMEMBERED:]
@@ -57,7 +61,7 @@ class CustomerVisit:
         }
         self._env = TwoPlayerCoffeeOrder(customer, action_mode="factored", **rules)
         self._seat = Seat(self._env, BARISTA, agent, "factored")
-        self._env.reset(seed=0)
+        self._env.reset(seed=seed)
         for _ in used:
             while self._barista_speaks():
                 self._env.step(Manner.ANSWER.value)
@@ -66,12 +70,19 @@ class CustomerVisit:
         self.order: dict[str, str] = {}
         self.prompt: Prompt | None = None
         self._playing = True
-        self._go_on()
+        self._refused: list[dict[str, str]] = []
+        self._find_prompt()
 
     def reply(self, values: Mapping[str, str] | None = None) -> Prompt | None:
         """Pass on what the customer has named, which need not be on the menu.
 
         Suggested values that are not corrected are accepted, so `reply()` is a plain yes.
+
+        Args:
+            values: The named values, by slot.
+
+        Returns:
+            The next prompt.
         """
         prompt = self._open_prompt()
         values = self._checked({} if values is None else values, "the reply")
@@ -81,19 +92,21 @@ class CustomerVisit:
         self.order = {slot: settled[slot] for slot in self._menu if slot in settled}
         if prompt.ask is None or prompt.ask in values:
             self._answer(prompt.suggest)
-            self._go_on()
+            self._find_prompt()
         return self.prompt
 
     def decline(self) -> Prompt | None:
         """The customer says no to a suggestion, without saying what is wrong with it."""
-        if (slot := self._open_prompt().ask) is not None:
-            raise checks.validation_error("the reply", f"a value for {slot}", "no")
+        prompt = self._open_prompt()
+        if prompt.ask is not None:
+            raise checks.validation_error("the reply", f"a value for {prompt.ask}", "no")
+        self._refused.append(prompt.suggest)
         self._env.step(Manner.DECLINE.value)
-        self._go_on()
+        self._find_prompt()
         return self.prompt
 
-    def _go_on(self) -> None:
-        """Find the next prompt. What is senseless or already known is not put to the customer."""
+    def _find_prompt(self) -> None:
+        """What makes no sense, is already known or was refused is answered for the customer."""
         self.prompt = None
         while len(self.order) < len(self._menu):
             self._playing = self._playing and self._barista_speaks()
@@ -103,11 +116,21 @@ class CustomerVisit:
                 self.prompt = Prompt(barista_words(self._menu, action), slot, {})
                 return
             request = self._env.request()
-            if not request.puzzling and set(request.about) - set(self.order):
+            if request.puzzling or set(request.about) <= set(self.order):
+                self._answer(request.named)
+            elif self._was_refused(request.named):
+                self._env.step(Manner.DECLINE.value)
+            else:
                 asked = request.about[0] if request.act == Act.ASK else None
                 self.prompt = Prompt(self._env.text(CUSTOMER), asked, request.named)
                 return
-            self._answer(request.named)
+
+    def _was_refused(self, suggested: dict[str, str]) -> bool:
+        """Whether a yes would complete a combination of values that the customer has refused."""
+        before, after = self.order.items(), (suggested | self.order).items()
+        return any(
+            values.items() <= after and not values.items() <= before for values in self._refused
+        )
 
     def _barista_speaks(self) -> bool:
         if (move := self._seat.act()) is not None:
@@ -144,3 +167,10 @@ class CustomerVisit:
             raise checks.validation_error(name, "a dict of slots and their values, as text", values)
         checks.known_keys(f"{name}: the menu", values, self._menu.slots)
         return dict(values)
+
+
+def _check_time(name: str, time: Any) -> None:
+    try:
+        datetime.fromisoformat(str(time))
+    except ValueError:
+        raise checks.validation_error(name, "an ISO time such as 2025-06-30T08:15", time) from None

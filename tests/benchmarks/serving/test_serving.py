@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dialogym import files
-from dialogym.benchmarks.run.leaderboard import bench
+from dialogym import Evaluator, files
+from dialogym.benchmarks.run.specs import parse_methods
 from dialogym.benchmarks.serving.barista import SERVING, TrainedBarista
 from dialogym.benchmarks.serving.visit import CustomerVisit
 from dialogym.benchmarks.shop import import_orders
 from dialogym.benchmarks.shop.invented import MENU, write_orders
 from dialogym.envs.coffee.menu import Menu
 from dialogym.errors import DialogueOver, InputError
+from dialogym.seeds import Role
 
 USUAL = {"Drink": "Chai", "Size": "Large", "Milk": "Soy"}
 COLUMNS = {"customer": "Customer", "slots": list(MENU), "time": "Time"}
@@ -70,33 +71,59 @@ def test_an_item_that_is_new_on_the_menu(saved, method):
 
 
 def test_the_shops_tastes_and_rewards_survive_the_file_and_a_changed_menu(folder, saved):
-    assert TrainedBarista.load(saved("bayes")).visit().prompt.ask  # The paper pays for asking.
-    rewards = {"stated": -0.1, "wrong": -0.1, "right": 0}
-    shop, _ = import_orders(folder / "orders.csv", **COLUMNS, rewards=rewards)
-    TrainedBarista.train(shop.track).save(folder / "terse.npz")
+    shop, _ = import_orders(folder / "orders.csv", **COLUMNS, rewards="paper")
+    assert TrainedBarista.train(shop.track).visit().prompt.ask  # The paper pays for asking.
     bestseller = {slot: values[0] for slot, values in MENU.items()}
     for menu in None, {slot: ["New", *values[::-1]] for slot, values in reversed(MENU.items())}:
-        assert TrainedBarista.load(folder / "terse.npz", menu).visit().prompt.suggest == bestseller
+        assert TrainedBarista.load(saved("bayes"), menu).visit().prompt.suggest == bestseller
 
 
-def test_it_serves_as_on_the_leaderboard(folder):
-    shop, _ = import_orders(folder / "orders.csv", **COLUMNS, sources=73, context=True)
-    barista, efforts = TrainedBarista.train(shop.track, "counts,decay=0.5"), []
-    for customer in map(shop.customer, shop.targets):
+@pytest.mark.parametrize("method", SERVING)
+def test_it_serves_as_on_the_leaderboard(tmp_path, method):
+    """Given the same people to learn from and the same wordings, every order costs the same."""
+    write_orders(tmp_path / "orders.csv", 240)
+    shop, _ = import_orders(tmp_path / "orders.csv", **COLUMNS, sources=9, context=True)
+    TrainedBarista.train(shop.track, method, as_scored=True).save(tmp_path / "barista.npz")
+    barista, efforts, split = TrainedBarista.load(tmp_path / "barista.npz"), [], shop.track.split(0)
+    seeds = split.seeds.streams(Role.TARGET_DIALOGUES, range(len(shop.targets)))
+    for customer, seed in zip(map(shop.customer, shop.targets), seeds, strict=True):
         orders, times = customer["orders"], customer["times"]
         for at, order in enumerate(orders):
-            efforts.append(effort(barista.visit(orders[:at], times[:at], times[at]), order))
-    rows = bench([shop.track], ["counts,decay=0.5"], seeds=1).rows()
-    [row] = [row for row in rows if row["method"].startswith("counts,")]
-    assert np.mean(efforts) == pytest.approx(row["effort"])
+            efforts.append(effort(barista.visit(orders[:at], times[:at], times[at], seed), order))
+    evaluator = Evaluator(split, parse_methods([method])[0].load())
+    evaluator.pretrain()
+    assert efforts == evaluator.meet().dialogues["effort"].tolist()
 
 
-def test_a_customer_may_decline_and_may_say_more_than_was_asked(saved):
+@pytest.mark.parametrize("method", SERVING)
+def test_a_refused_suggestion_is_not_made_again(saved, method):
+    visit, refused = TrainedBarista.load(saved(method)).visit([USUAL] * 8), []
+    while prompt := visit.prompt:
+        if prompt.ask:
+            visit.reply({prompt.ask: USUAL[prompt.ask]})
+        else:
+            assert prompt.suggest not in refused
+            refused.append(prompt.suggest)
+            visit.decline()
+    assert (refused[0], visit.order) == (USUAL, USUAL)
+
+
+@pytest.mark.parametrize(
+    ("times", "now", "name"),
+    [(None, "soon", "now"), (["2025-01-01"], "", "now"), ([8], "2025-01-01", r"times\[0\]")],
+)
+def test_a_bad_time_is_named(saved, times, now, name):
+    with pytest.raises(InputError, match=f"^{name} must be an ISO time"):
+        TrainedBarista.load(saved("counts")).visit([USUAL], times, now)
+
+
+def test_a_customer_may_decline_and_may_say_more_than_was_asked(folder, saved):
     barista = TrainedBarista.load(saved("counts"))
     visit = barista.visit([USUAL] * 5)
     assert visit.prompt.suggest == USUAL
     assert visit.decline().suggest != USUAL
-    visit = barista.visit()
+    shop, _ = import_orders(folder / "orders.csv", **COLUMNS, rewards="paper")  # So that it asks.
+    visit = TrainedBarista.train(shop.track, "counts").visit()
     first = visit.prompt
     others = {slot: value for slot, value in NEW.items() if slot != first.ask}
     assert visit.reply(others) == first
@@ -143,7 +170,9 @@ def test_from_the_command_line(cli, folder, monkeypatch):
         {"replies": [None]},
         {"orders": [NEW] * 3, "replies": [{"Size": "Small"}]},
     ]
-    lines = b"\n".join([*(json.dumps(one).encode() for one in requests), b"", b"{", b"\xff"])
+    lines = b"\n".join(
+        [*(json.dumps(request).encode() for request in requests), b"", b"{", b"\xff"]
+    )
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(lines)))
     first, part, when, null, done, *broken = cli("serve", "barista.npz", "--menu", "menu.json").rows
     assert first["prompt"]["suggest"] == NEW
