@@ -1,52 +1,20 @@
 """What a language model keeps of a user from one dialogue to the next."""
 
+import inspect
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from dialogym import checks
-from dialogym.agents.language.callables import Message
+from dialogym.agents.protocol import Task
 from dialogym.envs.text.phrases import plain
+from dialogym.envs.text.prompts import ChatMemory, ChatMessage
+from dialogym.envs.text.prompts import PastDialogue as PastDialogue
 from dialogym.errors import InputError
 
-Ask = Callable[[str | list[Message]], str]
+Ask = Callable[[str | list[ChatMessage]], str]
 REMEMBERED, RETRIEVED, NOTE_WORDS = 20, 5, 150
-
-
-@dataclass(frozen=True)
-class PastDialogue:
-    """A finished learning dialogue. `str` gives its transcript, with its score.
-
-    Attributes:
-        number: Among this user's, from 1.
-        turns: Each speaker's name and words.
-        notes: What the words leave out, such as the agent's own costs.
-    """
-
-    number: int
-    turns: tuple[tuple[str, str], ...]
-    score: float
-    notes: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        lines = [f"{speaker}: {words}" for speaker, words in self.turns]
-        notes = [f"[{note}]" for note in (*self.notes, f"score {self.score:.2f}")]
-        return "\n".join([*lines, *notes])
-
-
-class ChatMemory(Protocol):
-    """Built as `Class(ask)` for each target. No base class is needed.
-
-    `ask` takes a prompt or a list of messages, and returns the model's answer. Such calls are
-    stored, counted and limited as the agent's own are.
-    """
-
-    def recall(self, opening: str) -> str:
-        """Text for the system message of a dialogue that the user opens with these words."""
-
-    def remember(self, dialogue: PastDialogue) -> None: ...
 
 
 class NoMemory:
@@ -58,8 +26,21 @@ class NoMemory:
     def remember(self, dialogue: PastDialogue) -> None: ...
 
 
+class ConversationMemory:
+    """Earlier dialogues stay in the chat as turns: by default, all of them."""
+
+    def __init__(self, ask: Ask, remembered: int | None = None) -> None:
+        self._earlier: deque[PastDialogue] = deque(maxlen=remembered)
+
+    def recall(self, opening: str) -> list[PastDialogue]:
+        return list(self._earlier)
+
+    def remember(self, dialogue: PastDialogue) -> None:
+        self._earlier.append(dialogue)
+
+
 class TranscriptMemory:
-    """The latest dialogues, word for word."""
+    """The latest dialogues, word for word, in the system message."""
 
     def __init__(self, ask: Ask, remembered: int = REMEMBERED) -> None:
         self._earlier: deque[PastDialogue] = deque(maxlen=remembered)
@@ -73,7 +54,7 @@ class TranscriptMemory:
 
 
 class SummaryMemory:
-    """One note, which the model rewrites after each dialogue."""
+    """One note, which the model rewrites after each dialogue. An empty answer changes nothing."""
 
     def __init__(self, ask: Ask) -> None:
         self._ask, self._note, self._count = ask, "", 0
@@ -96,7 +77,7 @@ class SummaryMemory:
 
 
 class RetrievalMemory:
-    """The dialogues whose words are most like the opening's, by TF-IDF; of equals, the latest."""
+    """The dialogues whose words are most like the opening's, by TF-IDF. Ties go to the latest."""
 
     def __init__(self, ask: Ask, remembered: int = RETRIEVED) -> None:
         self._count = remembered
@@ -107,11 +88,11 @@ class RetrievalMemory:
 
         if not (self._earlier and self._count):
             return ""
-        texts = [" ".join(words for _, words in one.turns) for one in self._earlier]
+        texts = [" ".join(words for _, words in past.turns) for past in self._earlier]
         vectors = TfidfVectorizer(analyzer=_words).fit_transform([opening, *texts, "never empty"])
         likeness = (vectors[1:-1] @ vectors[0].T).toarray().ravel().round(9)
         best = sorted(likeness.argsort(kind="stable")[-self._count :])
-        found = [f"Dialogue {self._earlier[at].number}:\n{self._earlier[at]}" for at in best]
+        found = [f"Dialogue {past.number}:\n{past}" for past in (self._earlier[i] for i in best)]
         heading = f"This is dialogue {len(texts) + 1} with this person. The most alike so far:"
         return "\n\n".join([heading, *found])
 
@@ -121,24 +102,34 @@ class RetrievalMemory:
 
 MEMORIES: dict[str, Callable[..., ChatMemory]] = {
     "none": NoMemory,
+    "conversation": ConversationMemory,
     "transcripts": TranscriptMemory,
     "summary": SummaryMemory,
     "retrieval": RetrievalMemory,
 }
 
 
-def memory_factory(memory: Any, remembered: int | None) -> Callable[[Ask], ChatMemory]:
-    """From a name or a class, and how many dialogues it is to recall."""
+def memory_factory(memory: Any, remembered: int | None, task: Task) -> Callable[[Ask], ChatMemory]:
+    """What builds one user's memory, given a memory's name or class."""
     memory = "none" if memory is None else memory
     kind = MEMORIES.get(memory) if isinstance(memory, str) else memory
     if not (callable(kind) and hasattr(kind, "recall") and hasattr(kind, "remember")):
-        own = "or a class with recall and remember, as file.py:Class"
-        raise checks.validation_error("memory", f"one of {checks.listed(MEMORIES)}, {own}", memory)
-    if remembered is None:
-        return kind
-    if kind in (NoMemory, SummaryMemory):
-        raise InputError(f"remembered counts dialogues, and memory={memory} recalls none")
-    return partial(kind, remembered=checks.integer("remembered", remembered, 0))
+        classes = "or a class with recall and remember, as file.py:Class"
+        allowed = f"one of {checks.listed(MEMORIES)}, {classes}"
+        raise checks.validation_error("memory", allowed, memory)
+    arguments: dict[str, Any] = {}
+    if "task" in inspect.signature(kind).parameters:
+        arguments["task"] = task
+    if remembered is not None:
+        if kind in (NoMemory, SummaryMemory):
+            raise InputError(f"remembered counts dialogues, and memory={memory} recalls none")
+        arguments["remembered"] = checks.integer("remembered", remembered, 0)
+    return partial(kind, **arguments)
+
+
+def as_messages(prompt: str | list[ChatMessage]) -> list[ChatMessage]:
+    """What a memory gave to `ask`, as chat messages."""
+    return [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
 
 
 def _words(text: str) -> list[str]:

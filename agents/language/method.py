@@ -7,8 +7,7 @@ from dialogym.agents.language.answers import TOKEN_COUNTS
 from dialogym.agents.language.callables import Chat, FunctionModel, is_async
 from dialogym.agents.language.calls import CONCURRENCY, Calls
 from dialogym.agents.language.endpoint import NEUTRAL, TEXT_SETTINGS, Endpoint
-from dialogym.agents.language.memories import memory_factory
-from dialogym.agents.language.prompting import PromptedAgent
+from dialogym.agents.language.prompting import PromptedAgents
 from dialogym.agents.language.retries import RETRIES
 from dialogym.agents.language.speaking import TEXT, Speaker
 from dialogym.agents.protocol import Task
@@ -35,20 +34,18 @@ class ModelMethod:
         tools: bool,
         max_unread: float,
     ) -> None:
-        self._task, self._tools = task, checks.flag("tools", tools)
-        self._memory = memory_factory(memory, remembered)
+        self._agents = PromptedAgents(task, calls, memory, remembered, tools, max_unread)
         self._calls, at_once = calls, calls.concurrency
         self.targets_at_once = _TARGETS_FOR_A_REQUEST * at_once if at_once > 1 else 1
 
     def new_agent(self, seed: int) -> Speaker:
-        agent = PromptedAgent(self._task, seed, self._calls, self._memory, self._tools)
-        return Speaker(agent, self._task)
+        return self._agents.new_agent(seed)
 
     def stop(self) -> None:
         self._calls.stop()
 
     def report(self) -> dict[str, int]:
-        return dict(self._calls.totals)
+        return {**self._calls.totals, **self._agents.report()}
 
 
 class ChatMethod(ModelMethod):

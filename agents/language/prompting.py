@@ -1,102 +1,129 @@
-"""A text agent that asks a model what to say."""
+"""Text agents that ask a model what to say."""
 
-import json
+import logging
+import threading
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from dialogym import checks
-from dialogym.agents.language.callables import Message
 from dialogym.agents.language.calls import Calls, ModelAnswer, Request
-from dialogym.agents.language.memories import Ask, ChatMemory, PastDialogue
-from dialogym.agents.language.speaking import TextTurn
+from dialogym.agents.language.memories import as_messages, memory_factory
+from dialogym.agents.language.speaking import Speaker, TextTurn, text_interface
 from dialogym.agents.protocol import Step, Task
 from dialogym.envs.games import GAMES
-from dialogym.envs.text.reading import MAX_CHARACTERS, reader
-from dialogym.envs.text.speech import Garbled, spoken, without_thoughts
+from dialogym.envs.text.prompts import ChatMessage, Prompter, message_text
+from dialogym.envs.text.speech import without_thoughts
+from dialogym.errors import DialogymError
 
-_USE_TOOLS = "Call exactly one tool in each turn. It says the sentence for you."
-_SILENCE = "..."  # Some endpoints refuse an empty message.
-_A_NOTE = "words " * 100  # what a rehearsal's model tells a memory
+UNCOUNTED_REPLIES = 2  # With many targets side by side, a run's first replies may all be greetings.
+ENOUGH_REPLIES, ENOUGH_NOTES = 100, 50  # to tell that a run is hopeless
+_REHEARSED_NOTE = "words " * 100
+log = logging.getLogger("dialogym")
+
+
+class PromptedAgents:
+    """Makes one run's agents, and ends the run if the model's answers are of no use.
+
+    Args:
+        memory: A memory's name or class.
+        remembered: How many dialogues it recalls, or None for its default.
+        tools: Whether to offer the game's tools.
+        max_unread: The share of unread replies above which the run is stopped.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        calls: Calls,
+        memory: Any,
+        remembered: int | None,
+        tools: bool,
+        max_unread: float = 1,
+    ) -> None:
+        self.task, self.calls, self.tools = task, calls, checks.flag("tools", tools)
+        self.interface = text_interface(task)
+        self.new_memory = memory_factory(memory, remembered, task)
+        self._max_unread = checks.probability("max_unread", max_unread)
+        self._counts: Counter[str] = Counter()
+        self._lock = threading.Lock()
+
+    def new_agent(self, seed: int) -> Speaker:
+        return Speaker(PromptedAgent(self, seed), self.task, self.interface)
+
+    def report(self) -> dict[str, int]:
+        """How many of the memories' calls gave no note, if they made any."""
+        self._require_a_note(among=1)
+        return {"notes_lost": self._counts["lost"]} if self._counts["notes"] else {}
+
+    def count_note(self, note: str) -> None:
+        with self._lock:
+            self._counts.update(notes=1, lost=not note)
+            self._require_a_note(among=ENOUGH_NOTES)
+
+    def count_reply(self, reply: str, reason: str) -> None:
+        with self._lock:
+            self._counts.update(replies=1, unread=bool(reason))
+            replies, unread = self._counts["replies"], self._counts["unread"]
+        if reason and replies >= ENOUGH_REPLIES and unread > self._max_unread * replies:
+            # The error is stored, so only the log may quote what could be a real person's order.
+            log.warning("The last reply, %s, was not read: %s", checks.shown(reply), reason)
+            raise DialogymError(
+                f"{unread} of the model's {replies} replies could not be read, so the run was "
+                "stopped. Try tools=false or a higher max_tokens; max_unread=1 plays on regardless"
+            )
+
+    def _require_a_note(self, among: int) -> None:
+        if self._counts["lost"] == self._counts["notes"] >= among:
+            raise DialogymError(
+                f"the memory asked the model for {self._counts['notes']} notes, and every answer "
+                "was empty or cut off, so the score would be that of memory=none. A reasoning "
+                "model may need a higher max_tokens"
+            )
 
 
 class PromptedAgent:
-    """The system message holds the instructions and what the memory recalls. Turns follow it."""
+    """One user's agent. It sends the prompts to the model, and numbers the calls."""
 
-    def __init__(
-        self, task: Task, seed: int, calls: Calls, memory: Callable[[Ask], ChatMemory], tools: bool
-    ) -> None:
-        self._task, self._calls, self._name = task, calls, calls.agent(seed)
-        self._reader = reader(task.layout)
-        self._tools = {"tools": self._reader.tools(task.layout)} if tools else {}
-        self._dialogue = self._call = self._remembered = 0
-        self._memory = memory(self._ask)
+    def __init__(self, run: PromptedAgents, seed: int) -> None:
+        self._run, self._name = run, run.calls.agent(seed)
+        self._dialogue = self._call = self._replies = 0
+        memory, speakers = run.new_memory(self._ask), GAMES[run.task.game].speakers
+        self._prompter = Prompter(run.interface, speakers, memory, run.tools)
 
     def act(self, turn: TextTurn) -> str:
+        prompter = self._prompter
         if turn.first:
-            self._begin(turn)
-        self._hear(turn.text)
-        answer = self._answer(
-            {"messages": self._messages, **self._tools},
-            lambda: self._reader.plain_reply(self._task.layout, turn.observation),
-        )
-        reply, called = _reply(answer)
-        said = "" if isinstance(reply, Garbled) else spoken(reply)[:MAX_CHARACTERS]
-        # A tool call goes back as it came, since some endpoints sign their reasoning in it.
-        own = {"content": "", **answer.message} if called else {"content": said or _SILENCE}
-        self._messages.append({**own, "role": "assistant"})
-        self._note(0, said)
-        return reply
+            self._dialogue, self._call, self._score = self._dialogue + 1, 0, 0.0
+            prompter.begin(turn.instructions, turn.text)
+        else:
+            self._count_reply(turn.reason)
+            prompter.hear(turn.text)
+        request: Request = {"messages": prompter.messages}
+        if prompter.tools:
+            request["tools"] = prompter.tools
+        answer = self._answer(request, lambda: self._run.interface.plain_reply(turn.observation))
+        self._reply = prompter.say(answer.message, answer.whole)
+        return self._reply
 
     def observe(self, step: Step) -> None:
         self._score += step.reward
         if step.terminated or step.truncated:
-            self._note(1, step.next_text)
-            self._remembered += 1
-            notes = tuple(self._reader.recap(self._task.layout, step.next_observation))
-            self._memory.remember(
-                PastDialogue(self._remembered, (*self._turns,), self._score, notes)
-            )
+            self._count_reply(step.info["reason"])
+            self._prompter.end(step.next_text, step.next_observation, self._score)
 
-    def _begin(self, turn: TextTurn) -> None:
-        self._dialogue, self._call, self._score = self._dialogue + 1, 0, 0.0
-        if not isinstance(recalled := self._memory.recall(turn.text), str | None):
-            raise checks.validation_error("what a memory recalls", "text", recalled)
-        rules = turn.instructions + f"\n{_USE_TOOLS}" * bool(self._tools)
-        briefing = f"{rules}\n\n{recalled}" if recalled else rules
-        self._messages: list[dict[str, Any]] = [{"role": "system", "content": briefing}]
-        self._turns: list[tuple[str, str]] = []
+    def _count_reply(self, reason: str) -> None:
+        self._replies += 1
+        if self._replies > UNCOUNTED_REPLIES:
+            self._run.count_reply(self._reply, reason)
 
-    def _hear(self, words: str) -> None:
-        called = self._messages[-1].get("tool_calls")
-        sender = {"role": "tool", "tool_call_id": called[0]["id"]} if called else {"role": "user"}
-        self._messages.append({**sender, "content": words or _SILENCE})
-        self._note(1, words)
-
-    def _note(self, side: int, words: str) -> None:
-        if words:
-            self._turns.append((GAMES[self._task.game].speakers[side], " ".join(words.split())))
-
-    def _ask(self, prompt: str | list[Message]) -> str:
-        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        return without_thoughts(self._answer({"messages": messages}, lambda: _A_NOTE).text)
+    def _ask(self, prompt: str | list[ChatMessage]) -> str:
+        """The model's answer to the memory. Half a note is none, so one that was cut off is ""."""
+        answer = self._answer({"messages": as_messages(prompt)}, lambda: _REHEARSED_NOTE)
+        note = without_thoughts(message_text(answer.message)) if answer.whole else ""
+        self._run.count_note(note)
+        return note
 
     def _answer(self, request: Request, likely: Callable[[], str]) -> ModelAnswer:
         self._call += 1
-        return self._calls(f"{self._name}/{self._dialogue}-{self._call}", request, likely)
-
-
-def _reply(answer: ModelAnswer) -> tuple[str, bool]:
-    """An answer as the reader takes it, and whether it is a tool call that can be replied to."""
-    calls = answer.message.get("tool_calls")
-    if not calls:
-        return answer.text if answer.whole else Garbled(answer.text), False
-    try:
-        (call,) = calls
-        name, given = call["function"]["name"], call["function"].get("arguments") or {}
-        arguments = json.loads(given) if isinstance(given, str) else given
-        reply = json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False)
-    except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
-        return json.dumps(calls, ensure_ascii=False), False  # The reader refuses a list.
-    well_formed = isinstance(name, str) and name.isidentifier() and isinstance(arguments, dict)
-    reply = reply.encode(errors="replace").decode()
-    return reply, well_formed and isinstance(call.get("id"), str)
+        return self._run.calls(f"{self._name}/{self._dialogue}-{self._call}", request, likely)

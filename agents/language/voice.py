@@ -11,9 +11,9 @@ from dialogym import checks
 from dialogym.agents.language.calls import CONCURRENCY, Calls
 from dialogym.agents.language.endpoint import Endpoint
 from dialogym.agents.language.retries import RETRIES
+from dialogym.agents.language.speaking import text_interface
 from dialogym.agents.language.wrapping import AgentWrapper, MethodWrapper, ShownText
 from dialogym.agents.protocol import Step, Task, Turn
-from dialogym.envs.games import GAMES
 from dialogym.envs.text.speech import without_thoughts
 from dialogym.errors import InputError
 
@@ -41,14 +41,14 @@ class Voice:
             raise InputError("max_calls belongs to the method; a voice makes a call for each turn")
         if not isinstance(persona, str):
             raise checks.validation_error("persona", "text", persona)
-        self._layout, self._reader = task.layout, GAMES[task.game].load("reader")
+        self._interface = text_interface(task)
         self._system = {"role": "system", "content": _TASK.format(persona)}
         self.endpoint = Endpoint("voice", **settings)
         self.calls = Calls(self.endpoint, task, concurrency, retries=retries)
         self.replaced: list[str] = []
 
     def reword(self, place: str, words: str) -> str:
-        if not (words and self._reader.rewordable(words, self._layout)):
+        if not (words and self._interface.rewordable(words)):
             return words
         request = {"messages": [self._system, {"role": "user", "content": words}]}
         answer = self.calls(place, request, lambda: words)
@@ -63,7 +63,7 @@ class Voice:
             0 < len(own) <= len(words) + _MOST_ADDED
             and own.isprintable()
             and own.count("[") <= words.count("[")  # They would pass for the game's notes.
-            and self._reader.facts(own, self._layout) == self._reader.facts(words, self._layout)
+            and self._interface.facts(own) == self._interface.facts(words)
         )
 
 
@@ -96,9 +96,9 @@ class VoicedAgent(AgentWrapper):
             self._lanes[lane].turn += 1
         return action
 
-    def observe(self, step: Step) -> None:
+    def shown_step(self, step: Step) -> Step:
         shown = self._shown(step._lazy, np.flatnonzero(step.active).tolist())
-        super().observe(replace(step, _lazy=shown))
+        return replace(step, _lazy=shown)
 
     def transcript_of(self, lines: list[str], lane: int) -> list[str]:
         own, turn = [], 0

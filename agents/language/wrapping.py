@@ -1,10 +1,10 @@
-"""Standing between the orchestrator and a method, whichever protocol that offers."""
+"""Base classes for wrappers that change the words between a game and any method."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from dialogym.agents.protocol import Step, Task
+from dialogym.agents.protocol import Reports, Step, Task, observer, offers
 from dialogym.envs.games import GAMES
 
 
@@ -15,8 +15,11 @@ class ShownText(NamedTuple):
     texts: Callable[[], Any]
 
 
-class AgentWrapper:
-    """`lanes` is None for one user's agent, which `each` and `joined` treat as having one."""
+class AgentWrapper(ABC):
+    """Wraps a batched agent with so many `lanes` or, if that is None, one user's agent.
+
+    `each` and `joined` convert a value to and from a list by lane, so both kinds share their code.
+    """
 
     def __init__(self, agent: Any, task: Task, lanes: int | None) -> None:
         self.agent, self.task, self._batched = agent, task, lanes is not None
@@ -31,8 +34,16 @@ class AgentWrapper:
         return line.startswith(f"{GAMES[self.task.game].speakers[1]}: ")
 
     def observe(self, step: Step) -> None:
-        if observe := getattr(self.agent, "observe", None):
-            observe(step)
+        if observe := observer(self.agent, learning=True):
+            observe(self.shown_step(step))
+
+    def observe_test(self, step: Step) -> None:
+        if observe := observer(self.agent, learning=False):
+            observe(self.shown_step(step))
+
+    @abstractmethod
+    def shown_step(self, step: Step) -> Step:
+        """The step as the wrapped agent sees it."""
 
     def report(self) -> Any:
         return _report(self.agent)
@@ -42,18 +53,18 @@ class AgentWrapper:
 
 
 class MethodWrapper(ABC):
-    """It has all that the method has, but its agents are wrapped."""
+    """Passes on all attributes of the method, and wraps the agents that it makes."""
 
     def __init__(self, method: Any, task: Task) -> None:
         self.method, self.task = method, task
 
     def __getattr__(self, name: str) -> Any:
-        own = getattr(self.__dict__.get("method"), name)
+        attribute = getattr(self.__dict__.get("method"), name)
         if name == "new_agent":
-            return lambda seed: self.wrap(own(seed), [seed], None)
+            return lambda seed: self.wrap(attribute(seed), [seed], None)
         if name == "new_agents":
-            return lambda seeds: self.wrap(own(seeds), seeds, len(seeds))
-        return own
+            return lambda seeds: self.wrap(attribute(seeds), seeds, len(seeds))
+        return attribute
 
     @abstractmethod
     def wrap(self, agent: Any, seeds: Sequence[int], lanes: int | None) -> Any: ...
@@ -72,4 +83,4 @@ def transcript_of(agent: Any, lines: list[str], lane: int) -> list[str]:
 
 
 def _report(owner: Any) -> Any:
-    return owner.report() if callable(getattr(owner, "report", None)) else None
+    return owner.report() if offers(owner, Reports) else None

@@ -8,13 +8,13 @@ from dialogym import checks
 from dialogym.agents.seats import Seat
 from dialogym.arrays import Array
 from dialogym.cli.play.customer import numbered, read_reply
-from dialogym.cli.play.terminal import Session, ask, pretrained, show, summary, unknown
+from dialogym.cli.play.terminal import PlaySetup, ask, pretrained, show, summary, unknown
 from dialogym.envs.coffee.env import CoffeeOrderEnv
 from dialogym.envs.coffee.menu import Menu
+from dialogym.envs.coffee.reader import CoffeeText
 from dialogym.envs.coffee.rules import Act, CoffeeOutcome, Manner
 from dialogym.envs.coffee.two_player.env import BARISTA, CUSTOMER, Request, TwoPlayerCoffeeOrder
 from dialogym.envs.coffee.words import barista_words
-from dialogym.envs.text import reading
 from dialogym.transfer.failures import catch_failure
 
 AS_CUSTOMER = """\
@@ -32,7 +32,7 @@ _ENDINGS = {
 Dialogue = Callable[[int | None], tuple[float, dict[str, Any]]]
 
 
-def play(session: Session) -> None:
+def play(session: PlaySetup) -> None:
     dialogue = _as_barista(session) if session.as_agent else _as_customer(session)
     finished, total = 0, 0.0
     try:
@@ -53,7 +53,7 @@ def _menu(menu: Menu) -> str:
     return "\n".join(f"  {slot}: {checks.listed(map(quoted, menu[slot]))}" for slot in menu)
 
 
-def _as_customer(session: Session) -> Dialogue:
+def _as_customer(session: PlaySetup) -> Dialogue:
     opponent = pretrained(session.other, session.track)
     env = TwoPlayerCoffeeOrder("undecided", **opponent.rules)
     hint = f"{_menu(env.menu)}\n{AS_CUSTOMER}"
@@ -96,7 +96,7 @@ def _reply(env: TwoPlayerCoffeeOrder, request: Request, hint: str) -> Manner:
     return manner
 
 
-def _as_barista(session: Session) -> Dialogue:
+def _as_barista(session: PlaySetup) -> Dialogue:
     rules: dict[str, Any] = {**session.track.rules, "menu": session.track.menu}
     env = CoffeeOrderEnv(session.user(), action_mode="factored", **rules)
     hint = f"{_menu(env.menu)}\n{AS_BARISTA}"
@@ -106,21 +106,22 @@ def _as_barista(session: Session) -> Dialogue:
 
 def _serve(env: CoffeeOrderEnv, hint: str, seed: int | None) -> tuple[float, dict[str, Any]]:
     observation, info = env.reset(seed=seed)
+    interface = CoffeeText(env.layout, factored=True)
     score = 0.0
     while True:
-        show(f"Customer: {reading.annotate(env.text(), env.layout, observation)}", "cyan")
+        show(f"Customer: {interface.annotate(env.text(), observation)}", "cyan")
         if info["outcome"] != CoffeeOutcome.ONGOING:
             return score, info
-        action = ask(partial(_read_action, env, observation), hint)
+        action = ask(partial(_read_action, interface, env.menu, observation), hint)
         show(f"You:      {barista_words(env.menu, action)}", "dim")
         observation, reward, _, _, info = env.step(action)
         score += reward
 
 
-def _read_action(env: CoffeeOrderEnv, observation: Array, line: str) -> Any:
+def _read_action(interface: CoffeeText, menu: Menu, observation: Array, line: str) -> Any:
     """Unlike a language model, a person loses no turn to a typo."""
-    action, reason = reading.read(line, env.layout, observation, "factored")
+    action, reason = interface.interpret(line, observation)
     if reason:
-        values = (value for values in env.menu.values() for value in values)
-        raise unknown(line, ["pay", "quit", *env.menu, *values], reason)
+        values = (value for values in menu.values() for value in values)
+        raise unknown(line, ["pay", "quit", *menu, *values], reason)
     return action

@@ -5,7 +5,7 @@ from functools import partial
 
 from dialogym.agents.seats import Seat, UserSeat
 from dialogym.cli.match import Match, check_log, checked_name, people_on
-from dialogym.cli.play.terminal import Session, ask, pretrained, show, summary, unknown
+from dialogym.cli.play.terminal import PlaySetup, ask, pretrained, show, summary, unknown
 from dialogym.envs.negotiation.seat import SYSTEM
 from dialogym.envs.negotiation.two_player import AGENTS, TwoPlayerNegotiation
 from dialogym.envs.negotiation.users import parse_user
@@ -21,7 +21,7 @@ _WORDS = {"accept": "accept", "yes": "accept", "ok": "accept", "repeat": "repeat
 _LETTERS = {"a": "accept", "y": "accept", "r": "repeat", "e": "end"}
 
 
-def play(session: Session) -> None:
+def play(session: PlaySetup) -> None:
     name = checked_name(session.name)
     check_log(session.log)
     env, machine, other = _against_user(session) if session.as_agent else _against_method(session)
@@ -39,7 +39,7 @@ def play(session: Session) -> None:
         show(f"\n{summary(match.totals[0], match.finished)}{kept}")
 
 
-def _against_user(session: Session) -> tuple[TwoPlayerNegotiation, UserSeat, str]:
+def _against_user(session: PlaySetup) -> tuple[TwoPlayerNegotiation, UserSeat, str]:
     user = parse_user(session.user())
     players = [{**SYSTEM, "patience": user.patience}, user]
     env = TwoPlayerNegotiation(players, **session.track.rules)
@@ -50,7 +50,7 @@ def _against_user(session: Session) -> tuple[TwoPlayerNegotiation, UserSeat, str
     return env, UserSeat(env, AGENTS[1]), f"{label} (synthetic)"
 
 
-def _against_method(session: Session) -> tuple[TwoPlayerNegotiation, Seat, str]:
+def _against_method(session: PlaySetup) -> tuple[TwoPlayerNegotiation, Seat, str]:
     opponent = pretrained(session.other, session.track)
     person = people_on(session.track, session.seed or 0)[0]
     env = TwoPlayerNegotiation([person, SYSTEM], **session.track.rules)

@@ -65,10 +65,10 @@ def command(
     if (method if as_agent else user) is not None:
         raise InputError("--method is for playing --as user, and --user for playing --as agent")
     from dialogym.benchmarks.serving.opponents import track_of
-    from dialogym.cli.play.terminal import Session
+    from dialogym.cli.play.terminal import PlaySetup
 
     other = (user or DEFAULT_USERS[game]) if as_agent else (method or "bayes")
     rules = track_of(game, track or f"{game}-cold")
     with suppress(EOFError):
         play = import_module(f"dialogym.cli.play.{game}").play
-        play(Session(as_agent, other, rules, dialogues, name, log, seed))
+        play(PlaySetup(as_agent, other, rules, dialogues, name, log, seed))

@@ -22,7 +22,7 @@ LONGEST_LINE = 1000
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-class Session(NamedTuple):
+class PlaySetup(NamedTuple):
     """`other` is the method that a user meets, or the user that an agent meets."""
 
     as_agent: bool

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.engine.commands import Command
 from dialogym.envs.engine.lanes import ActionOutsideSpace, Lanes, Utterance, Which
-from dialogym.envs.game import COMMON_METRICS, Game
+from dialogym.envs.text.plain_envs import find_interface, offered, user_words, with_instructions
 from dialogym.errors import InputError
 
 _FIELDS = [
@@ -32,7 +33,7 @@ class EpisodeEnd(IntEnum):
 
 
 class PlainUser(NamedTuple):
-    """A user as the env takes it, and its kind, by which reports group users."""
+    """A user as it was `given` to the track, and the `label` by which reports group users."""
 
     given: Any
     label: str
@@ -43,39 +44,64 @@ class _Records(NamedTuple):
 
 
 class _Lane:
-    """An env with one user. Both are its own, so that nothing they keep reaches another lane."""
+    """An env and a copy of its user, so that nothing that they keep reaches another lane."""
 
     def __init__(self, env: gym.Env[Any, Any], user: Any) -> None:
         self.env, self.user = env, copy.deepcopy(user)
         self.observation: Any = None
-        self.action: Any = None
+        self.last_move: tuple[Any, Any] = (None, None)  # an action, and what was observed before it
         self.info: dict[str, Any] = {}
 
-    def offers(self, name: str, key: str) -> Any:
-        """What the env's method of this name gives, or else its `info`, or None."""
-        if self.env.has_wrapper_attr(name) and callable(own := self.env.get_wrapper_attr(name)):
-            return own()
-        return self.info.get(key)
+    def mask(self) -> Any:
+        return offered(self.env, "action_masks", self.info.get("action_mask"))
+
+    def words(self) -> str:
+        return user_words(self.env, self.observation, self.info)
 
 
 class GymLanes(Lanes):
-    """Each dialogue's `reset` gets a seed of its own, so that comparisons are paired."""
+    """A Gymnasium env in each lane. Every `reset` gets its own seed, so comparisons are paired.
+
+    Args:
+        rules: The env's arguments.
+        metrics: The keys of a dialogue's last `info` that are measured.
+
+    The other arguments are the `Game`'s attributes of the same names.
+    """
 
     Outcome = EpisodeEnd
     truncation = EpisodeEnd.TRUNCATED.value
 
-    def __init__(self, game: Game, count: int, rules: Mapping[str, Any]) -> None:
-        self._game, self._rules = game, rules
-        self.user_argument = game.user_argument
+    def __init__(
+        self,
+        count: int,
+        env_id: str,
+        rules: Mapping[str, Any],
+        *,
+        user_argument: str,
+        dialogue_argument: str,
+        metrics: Sequence[str],
+        speakers: tuple[str, str],
+    ) -> None:
+        self._env_id, self._rules = env_id, rules
+        self.user_argument, self._dialogue_argument = user_argument, dialogue_argument
+        # A prompt addresses the agent as "You", which would be odd in a report.
+        self._speakers = "Agent" if speakers[0] == "You" else speakers[0], speakers[1]
         try:
             example = self._make()
         except (gym.error.Error, ImportError, TypeError) as error:
-            raise InputError(f"gym.make({game.env_id!r}) failed: {error}") from error
+            raise InputError(f"gym.make({env_id!r}) failed: {error}") from error
         super().__init__(count, example.observation_space, example.action_space, threads=1)
+        self.text_interface = find_interface(example)
         example.close()
-        self.measured = [(name, "f8") for name in game.metrics if name not in COMMON_METRICS]
-        self.state = _Records(np.zeros(count, [*_FIELDS, *self._info_fields()]))
+        self.measured = [(name, "f8") for name in metrics]
+        info_fields = [(f"info {name}", "f8") for name in metrics]
+        self.state = _Records(np.zeros(count, [*_FIELDS, *info_fields]))
         self._lanes: dict[int, _Lane] = {}
+
+    def env(self, lane: int) -> Any:
+        """The unwrapped env of a lane whose dialogue has begun. For informed references only."""
+        return self._lanes[lane].env.unwrapped
 
     def parse_user(self, user: Any) -> PlainUser:
         if isinstance(user, PlainUser):
@@ -89,46 +115,52 @@ class GymLanes(Lanes):
 
     def assign(self, lanes: Which, members: Array | int) -> None:
         super().assign(lanes, members)
-        for lane in np.atleast_1d(np.arange(self.count)[lanes]).tolist():
-            if earlier := self._lanes.pop(lane, None):
+        for index in np.atleast_1d(np.arange(self.count)[lanes]).tolist():
+            if earlier := self._lanes.pop(index, None):
                 earlier.env.close()
 
     def masks(self) -> Array:
         size = getattr(self.action_space, "n", np.sum(getattr(self.action_space, "nvec", 0)))
-        found = self._offered("action_masks", "action_mask")
-        return np.array([np.ones(size) if mask is None else mask for mask in found], np.int8)
+        masks = np.ones((self.count, size), np.int8)
+        for index, lane in self._lanes.items():
+            if (mask := lane.mask()) is not None:
+                masks[index] = np.hstack(mask) if isinstance(mask, tuple) else mask
+        return masks
 
     def texts(self) -> list[str]:
-        return [text or "" for text in self._offered("text", "text")]
+        return [lane.words() if lane else "" for lane in map(self._lanes.get, range(self.count))]
 
     def latest(self, lane: int) -> list[Utterance]:
-        own, number = self._lanes[lane], 2 * int(self.state.lanes[lane]["turns"])
-        reply = Utterance(number, "User", own.offers("text", "text") or _written(own.observation))
-        return [Utterance(number - 1, "Agent", _written(own.action)), reply] if number else [reply]
+        current, number = self._lanes[lane], 2 * int(self.state.lanes[lane]["turns"])
+        agent, user = self._speakers
+        reply = Utterance(number, user, current.words() or _written(current.observation))
+        if number == 0:
+            return [reply]
+        return [Utterance(number - 1, agent, self._in_words(*current.last_move)), reply]
 
     def checked(self, commands: Array, actions: Any) -> Any:
         if not hasattr(actions, "__len__") or len(actions) != self.count:
             allowed = f"{self.count} actions, each in {self.action_space}"
             raise ActionOutsideSpace(*checks.validation_error("actions", allowed, actions).args)
         acting = np.flatnonzero(commands == Command.ACT).tolist()
-        return {lane: self._in_space(actions[lane], lane) for lane in acting}
+        return {index: self._in_space(actions[index], index) for index in acting}
 
     def checked_one(self, action: Any) -> Any:
         return [self._in_space(action, 0)]
 
     def advance(self, commands: Array, actions: Any) -> Array:
         self.state.lanes["reward"] = 0
-        for lane, command in enumerate(commands.tolist()):
+        for index, command in enumerate(commands.tolist()):
             if command == Command.BEGIN:
-                self._reset(lane)
+                self._reset(index)
             elif command == Command.ACT:
-                self._step(lane, actions[lane])
+                self._step(index, actions[index])
         space = self.observation_space
         arrays = space.shape is not None and not isinstance(space, gym.spaces.Text)
         shape, dtype = (space.shape, space.dtype) if arrays else ((), object)
         observations = np.zeros((self.count, *shape), dtype)
-        for lane, own in self._lanes.items():
-            observations[lane] = own.observation if arrays else copy.deepcopy(own.observation)
+        for index, lane in self._lanes.items():
+            observations[index] = lane.observation if arrays else copy.deepcopy(lane.observation)
         return observations
 
     def results(self) -> tuple[Array, Array, Array, dict[str, Array]]:
@@ -139,8 +171,8 @@ class GymLanes(Lanes):
 
     def result_one(self) -> tuple[float, bool, bool, dict[str, Any]]:
         reward, outcome, success, _, turns = self.state.lanes.item(0)[:5]
-        own = {"is_success": success, "outcome": EpisodeEnd(outcome), "turns": turns}
-        info = own | self._lanes[0].info
+        info = {"is_success": success, "outcome": EpisodeEnd(outcome), "turns": turns}
+        info |= self._lanes[0].info
         return reward, outcome == EpisodeEnd.TERMINATED, outcome == self.truncation, info
 
     def tally(self, records: Array) -> dict[str, Array]:
@@ -148,51 +180,59 @@ class GymLanes(Lanes):
         return {"success": records["is_success"], "length": records["turns"], **measured}
 
     def _make(self) -> gym.Env[Any, Any]:
-        return gym.make(self._game.env_id, **self._rules)
+        return gym.make(self._env_id, **self._rules)
 
-    def _info_fields(self) -> list[tuple[str, str]]:
-        return [(f"info {name}", kind) for name, kind in self.measured]
-
-    def _offered(self, name: str, key: str) -> list[Any]:
-        lanes = map(self._lanes.get, range(self.count))
-        return [own and own.offers(name, key) for own in lanes]
+    def _in_words(self, action: Any, observation: Any) -> str:
+        if self.text_interface:
+            with suppress(InputError):  # `write` is optional.
+                return self.text_interface.write(action, observation)
+        return _written(action)
 
     def _in_space(self, action: Any, lane: int) -> Any:
         space = self.action_space
         if isinstance(space, gym.spaces.Box) and np.asarray(action).dtype.kind in "fiu":
             action = np.asarray(action, space.dtype if space.dtype.kind == "f" else None)
-        if not space.contains(action):
+        if isinstance(space, gym.spaces.Text):
+            # Its default characters lack even the space, and an unread reply is the empty string.
+            inside = isinstance(action, str) and len(action) <= space.max_length
+        else:
+            inside = space.contains(action)
+        if not inside:
             allowed = f"in the action space, {space}"
             error = ActionOutsideSpace(*checks.validation_error("action", allowed, action).args)
             error.lane = lane
             raise error
         return action
 
-    def _reset(self, lane: int) -> None:
-        record = self.state.lanes[lane]
-        if lane not in self._lanes:
-            self._lanes[lane] = _Lane(self._make(), self.pool[record["user"]].given)
-        own = self._lanes[lane]
-        sequence = np.random.SeedSequence([int(record["seed"]), int(record["dialogue"])])
-        seed, options = int(sequence.generate_state(1)[0]), {self.user_argument: own.user}
-        own.observation, own.info = own.env.reset(seed=seed, options=options)
+    def _reset(self, index: int) -> None:
+        record = self.state.lanes[index]
+        if index not in self._lanes:
+            self._lanes[index] = _Lane(self._make(), self.pool[record["user"]].given)
+        lane, dialogue = self._lanes[index], int(record["dialogue"])
+        seed = int(np.random.SeedSequence([int(record["seed"]), dialogue]).generate_state(1)[0])
+        options = {self.user_argument: lane.user}
+        if self._dialogue_argument:
+            options[self._dialogue_argument] = dialogue - int(record["met"])
+        observation, lane.info = lane.env.reset(seed=seed, options=options)
+        lane.observation = with_instructions(observation, lane.info)
         record["dialogue"] += 1
         record["outcome"] = record["turns"] = record["is_success"] = 0
 
-    def _step(self, lane: int, action: Any) -> None:
-        record, own = self.state.lanes[lane], self._lanes[lane]
-        own.action = action
-        own.observation, record["reward"], terminated, truncated, own.info = own.env.step(action)
+    def _step(self, index: int, action: Any) -> None:
+        record, lane = self.state.lanes[index], self._lanes[index]
+        lane.last_move = action, lane.observation
+        observation, record["reward"], terminated, truncated, lane.info = lane.env.step(action)
+        lane.observation = with_instructions(observation, lane.info, lane.observation)
         record["turns"] += 1
         if not math.isfinite(record["reward"]):
-            raise InputError(f"{self._game.env_id} gave the reward {record['reward']}")
-        if terminated and "is_success" not in own.info:
-            raise InputError(f'{self._game.env_id} must say info["is_success"] when it ends')
+            raise InputError(f"{self._env_id} gave the reward {record['reward']}")
+        if terminated and "is_success" not in lane.info:
+            raise InputError(f'{self._env_id} must say info["is_success"] when it ends')
         if terminated or truncated:
             record["outcome"] = EpisodeEnd.TERMINATED if terminated else EpisodeEnd.TRUNCATED
-            record["is_success"] = own.info.get("is_success", False)
+            record["is_success"] = lane.info.get("is_success", False)
             for name, _ in self.measured:
-                record[f"info {name}"] = own.info.get(name, math.nan)
+                record[f"info {name}"] = lane.info.get(name, math.nan)
 
 
 def _written(value: Any) -> str:

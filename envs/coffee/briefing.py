@@ -5,27 +5,9 @@ from dialogym.envs.coffee import rules
 from dialogym.envs.coffee.observation import CoffeeLayout
 from dialogym.envs.coffee.rules import NONE
 from dialogym.envs.coffee.words import barista_words
-from dialogym.envs.text.tools import Tool, tool
 
 
-def tools(layout: CoffeeLayout) -> list[Tool]:
-    menu = layout.menu
-    return [
-        tool("ask", "Ask for one thing.", {"slot": menu.slots}),
-        tool("suggest", "Suggest one value on the menu.", {"slot": menu.slots, "value": ()}),
-        tool("offer", "Suggest a whole order, only while nothing is settled.", dict(menu)),
-        tool("pay", "Ask for payment, once all is settled."),
-    ]
-
-
-def plain_reply(layout: CoffeeLayout, observation: Array) -> str:
-    """What a barista with no memory would say."""
-    menu, settled = layout.menu, layout.settled(observation).tolist()
-    head = menu.ask(settled.index(NONE)) if NONE in settled else menu.pay
-    return barista_words(menu, [head] + [0] * len(menu))
-
-
-def notes(words: str, layout: CoffeeLayout, observation: Array) -> list[str]:
+def recognition_scores(layout: CoffeeLayout, observation: Array) -> list[str]:
     """The recognition score of each value that the customer has just named."""
     if not layout.noisy:
         return []
@@ -39,12 +21,7 @@ def notes(words: str, layout: CoffeeLayout, observation: Array) -> list[str]:
     return ["recognition scores: " + ", ".join(known)]
 
 
-def recap(layout: CoffeeLayout, observation: Array) -> list[str]:
-    """What a finished dialogue's words leave out: nothing."""
-    return []
-
-
-def instructions(layout: CoffeeLayout, observation: Array, terse: bool = False) -> str:
+def instructions(layout: CoffeeLayout, terse: bool) -> str:
     menu, rewards = layout.menu, layout.rewards
 
     def example(head: int) -> str:

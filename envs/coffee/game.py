@@ -22,7 +22,6 @@ COFFEE = Game(
     env="dialogym.envs.coffee.env:CoffeeOrderEnv",
     vector_env="dialogym.envs.coffee.env:CoffeeOrderVectorEnv",
     two_player_env="dialogym.envs.coffee.two_player.env:TwoPlayerCoffeeOrder",
-    reader="dialogym.envs.coffee.reader",
     seat="dialogym.envs.coffee.two_player.seat:BaristaSide",
     presets="dialogym.envs.coffee.customers:PRESETS",
     summary="dialogym.agents.summaries:PastOrders",

@@ -1,6 +1,7 @@
 """The coffee game's lanes: its customers put into arrays, its masks and its words."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,12 @@ class CoffeeLanes(Lanes):
             extra=keeper.of(count, menu) if keeper else (),
         )
         self._words: dict[bytes, str] = {}
+
+    @cached_property
+    def text_interface(self) -> Any:
+        from dialogym.envs.coffee.reader import CoffeeText  # slow to import
+
+        return CoffeeText(self.layout, self.options.terse, self._factored)
 
     def kernel(self) -> Any:
         if self.options.tips:

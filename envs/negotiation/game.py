@@ -17,7 +17,6 @@ NEGOTIATION = Game(
     env="dialogym.envs.negotiation.env:NegotiationEnv",
     vector_env="dialogym.envs.negotiation.env:NegotiationVectorEnv",
     two_player_env="dialogym.envs.negotiation.two_player:TwoPlayerNegotiation",
-    reader="dialogym.envs.negotiation.reader",
     seat="dialogym.envs.negotiation.seat:SystemSide",
     presets="dialogym.envs.negotiation.users:SUMMARIES",
     summary="dialogym.agents.summaries:PastOffers",

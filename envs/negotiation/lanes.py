@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,12 @@ class NegotiationLanes(Lanes):
             free=action_mode == "free",
         )
         self.state.seats[["heard", "offered", "move"]] = NONE
+
+    @cached_property
+    def text_interface(self) -> Any:
+        from dialogym.envs.negotiation.reader import NegotiationText  # slow to import
+
+        return NegotiationText(self.layout)
 
     def kernel(self) -> Any:
         usual = self.layout.slots == kernels.USUAL_SLOTS

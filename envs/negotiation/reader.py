@@ -1,63 +1,88 @@
-"""The system's free text as an action. With what it imports, this is the game's `reader`."""
+"""The negotiation game in words: the system's replies as actions, and its actions as replies."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from dialogym.arrays import Array
-from dialogym.envs.negotiation.briefing import instructions, notes, plain_reply, recap, tools
+from dialogym.envs.negotiation import briefing
 from dialogym.envs.negotiation.intent import Want, times_in, wants
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.envs.negotiation.observation import NegotiationLayout, View
 from dialogym.envs.negotiation.rules import Move
-from dialogym.envs.negotiation.words import slot_name
+from dialogym.envs.negotiation.words import say, slot_name
+from dialogym.envs.text.interface import TextInterface
 from dialogym.envs.text.phrases import Unreadable
-from dialogym.envs.text.tools import chosen
+from dialogym.envs.text.tools import Tool
 
-__all__ = [
-    "call", "encode", "facts", "instructions", "notes", "plain_reply", "read", "recap",
-    "rewordable", "tools", "waste_a_turn",
-]  # fmt: skip
 _MOVES = {"accept": Move.ACCEPT, "ask_to_repeat": Move.REPEAT, "give_up": Move.END}
 
 
-def read(text: str, layout: NegotiationLayout, observation: Array) -> int:
-    """The action that `text` stands for."""
-    view = layout.read(observation)
-    found = wants(text, layout.slots, None if view.heard is None else view.slots[view.heard])
-    return _action(found, view, layout.action_mode == "free")
+class NegotiationText(TextInterface):
+    """The negotiation game's text interface, for one number of slots and one action mode."""
 
+    longest_turn = 2000
 
-def call(
-    name: str,
-    arguments: dict[str, Any],
-    layout: NegotiationLayout,
-    observation: Array,
-) -> int:
-    """The action of a call to one of `tools`."""
-    view, times = layout.read(observation), [slot_name(slot) for slot in range(layout.slots)]
-    if name == "propose":
-        want = Want(Move.PROPOSE, frozenset([chosen("time", arguments.get("time"), times)]))
-    elif arguments:
-        raise Unreadable(f"{name} takes no arguments")
-    else:
-        want = Want(_MOVES[name])
-    return _action({want}, view, layout.action_mode == "free")
+    def __init__(self, layout: NegotiationLayout) -> None:
+        self._layout, self._free = layout, layout.action_mode == "free"
+        times = [slot_name(slot) for slot in range(layout.slots)]
+        self.tools = (
+            Tool("accept", "Accept the time that you last heard."),
+            Tool("ask_to_repeat", "Ask to hear the time again."),
+            Tool("propose", "Propose a time.", {"time": times}),
+            Tool("give_up", "End without an agreement, which scores 0."),
+        )
 
+    def instructions(self, observation: Array) -> str:
+        return briefing.instructions(self._layout.read(observation), self._free)
 
-def waste_a_turn(layout: NegotiationLayout, observation: Array) -> int:
-    return Action.REPEAT
+    def read(self, text: str, observation: Array) -> int:
+        view = self._layout.read(observation)
+        heard = None if view.heard is None else view.slots[view.heard]
+        return int(_action(wants(text, self._layout.slots, heard), view, self._free))
 
+    def call(self, tool: Tool, arguments: Mapping[str, Any], observation: Array) -> int:
+        if tool.name == "propose":
+            want = Want(Move.PROPOSE, frozenset([tool.choice("time", arguments)]))
+        elif arguments:
+            raise Unreadable(f"{tool.name} takes no arguments")
+        else:
+            want = Want(_MOVES[tool.name])
+        return int(_action({want}, self._layout.read(observation), self._free))
 
-def encode(action: int, layout: NegotiationLayout, action_mode: str) -> int:
-    return int(action)
+    def unread(self, observation: Array) -> int:
+        return int(Action.REPEAT)
 
+    def notes(self, words: str, observation: Array) -> list[str]:
+        return briefing.notes(words, self._layout.read(observation))
 
-def facts(words: str, layout: NegotiationLayout) -> set[Any]:
-    """What a user's turn conveys, which any rewording must convey too: its move and its time."""
-    return {*times_in(words), *wants(words, layout.slots, -1)}
+    def recap(self, observation: Array) -> list[str]:
+        return briefing.recap(self._layout.read(observation))
 
+    def plain_reply(self, observation: Array) -> str:
+        """Accept a cheap time that was heard well, or else propose the next cheapest."""
+        view, slots = self._layout.read(observation), self._layout.slots
+        coming = 0 if view.offered is None else (view.offered + 1) % slots
+        if view.heard is not None and view.score > 0.5 and view.heard <= coming + slots // 4:
+            return say(Move.ACCEPT)
+        return say(Move.PROPOSE, view.slots[coming])
 
-def rewordable(words: str, layout: NegotiationLayout) -> bool:
-    return True
+    def write(self, action: int, observation: Array) -> str:
+        return say(action, self._proposed(action, observation))
+
+    def write_call(self, action: int, observation: Array) -> tuple[str, Mapping[str, str]]:
+        if action >= Move.PROPOSE:
+            return "propose", {"time": slot_name(self._proposed(action, observation))}
+        return next(name for name, move in _MOVES.items() if move == action), {}
+
+    def facts(self, words: str) -> set[Any]:
+        """The turn's move and its time."""
+        return {*times_in(words), *wants(words, self._layout.slots, -1)}
+
+    def _proposed(self, action: int, observation: Array) -> int:
+        """The slot that an action proposes. To insist before any offer proposes the cheapest."""
+        view = self._layout.read(observation)
+        slots = {proposal: slot for slot, proposal in _proposals(view, self._free).items()}
+        return slots.get(action, view.slots[0])
 
 
 def _action(found: set[Want], view: View, free: bool) -> int:

@@ -2,9 +2,10 @@
 
 import json
 import re
+from functools import cache
 from typing import Any, NamedTuple
 
-from dialogym.envs.text.phrases import Unreadable
+from dialogym.envs.text.phrases import Unreadable, cue, plain
 
 _THOUGHT = (
     r"(?:\w{1,9}:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|analysis|reflection|scratch_?pad"
@@ -21,13 +22,7 @@ _CLOSES = (
     r"|<channel\|>|assistantfinal|<\|channel\|>final<\|message\|>"
 )
 _TAGS = re.compile(f"(?P<opens>{_OPENS})|{_CLOSES}", re.I)
-_LABELS = re.compile(
-    rf"(?P<opens>```{_THOUGHT}|[(\[]{_THOUGHT}:"
-    rf"|{_LABEL.format(_THOUGHT + '|explanation|note|thinking process')})"
-    rf"|<{_ANSWER}>|{_LABEL.format(_ANSWER + '|action|barista|assistant')}",
-    re.I | re.M,
-)
-_OTHER_SIDE = re.compile(r"\n\W{0,4}(?:customer|user)\W{0,4}:.*", re.I | re.S)
+_NOTE = re.compile(_LABEL.format("note"), re.I | re.M)
 _WRAPPING = re.compile(rf"<\|\w+\|>|</?tool_call>|</{_ANSWER}>|```(?:json)?", re.I)
 _DATA = re.compile(r"""\A\[?\s*\{|["']\w+["']\s*:""")
 
@@ -43,10 +38,19 @@ class Garbled(str):
     reason = "the reply was cut off or withheld; give one short one"
 
 
-def spoken(text: str) -> str:
-    """A reply without its reasoning, and without any lines that it writes for the other side."""
-    own = _OTHER_SIDE.sub("", without_thoughts(text))
-    return _WRAPPING.sub("", _outside(_LABELS, own)).strip()
+def spoken(text: str, roles: tuple[str, str]) -> str:
+    """A reply without its reasoning, and without any lines that it writes for the user.
+
+    `roles` are what the game calls the agent and the user.
+    """
+    labels, users_lines = _role_patterns(*roles)
+    text = users_lines.sub("", without_thoughts(text))
+    return _WRAPPING.sub("", _outside(labels, _NOTE.sub(_unless_spoken, text))).strip()
+
+
+def thinks_aloud(text: str, user: str) -> bool:
+    """Whether unmarked text is reasoning, as it is if it speaks of the user in the third person."""
+    return bool(_reasoning_cues(user).search(plain(text)))
 
 
 def without_thoughts(text: str) -> str:
@@ -54,22 +58,51 @@ def without_thoughts(text: str) -> str:
     return _outside(_TAGS, text.strip()).strip()
 
 
+@cache
+def _role_patterns(agent: str, user: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """The labels that open or close reasoning, and the lines that are written for the user."""
+    opening = _LABEL.format(f"{_THOUGHT}|explanation|note|thinking process")
+    closing = _LABEL.format(f"{_ANSWER}|action|assistant|{re.escape(agent)}")
+    labels = rf"(?P<opens>```{_THOUGHT}|[(\[]{_THOUGHT}:|{opening})|<{_ANSWER}>|{closing}"
+    users_lines = rf"\n\W{{0,4}}(?:user|{re.escape(user)})\W{{0,4}}:.*"
+    return re.compile(labels, re.I | re.M), re.compile(users_lines, re.I | re.S)
+
+
+@cache
+def _reasoning_cues(user: str) -> re.Pattern[str]:
+    return cue(
+        rf"the (?:user|{re.escape(plain(user))})s?|(?:^|[.,] |so |maybe )i should"
+        r"|i could (?:ask|suggest|accept)|my (?:task|goal)|the rewards?"
+        r"|they (?:want|wanted|said|ordered|usually|offered|proposed)"
+    )
+
+
+def _unless_spoken(label: re.Match[str]) -> str:
+    """Drop the label "Note:" where it leads up to the reply, so that what follows is read.
+
+    A note after the reply explains it, and is reasoning. One before it is addressed to the user.
+    """
+    before, after = label.string[: label.start()], label.string[label.end() :]
+    leads_up = not any(map(str.isalnum, before)) or ("?" in after and "?" not in before)
+    return "" if leads_up else label[0]
+
+
 def _outside(marks: re.Pattern[str], text: str) -> str:
     """Reasoning that no mark opens began with the text, and what none closes ends with it."""
-    said, start, thinking = "", 0, False
+    speech, start, thinking = "", 0, False
     for mark in marks.finditer(text):
         if not thinking:
-            said = said + text[start : mark.start()] if mark["opens"] else ""
+            speech = speech + text[start : mark.start()] if mark["opens"] else ""
         start, thinking = mark.end(), bool(mark["opens"])
-    return said if thinking else said + text[start:]
+    return speech if thinking else speech + text[start:]
 
 
-def unwrapped(said: str) -> str | ToolCall:
+def unwrapped(reply: str) -> str | ToolCall:
     """The words or the tool call that a reply in JSON holds. Any other reply is itself."""
-    if not _DATA.search(said):
-        return said
+    if not _DATA.search(reply):
+        return reply
     try:
-        data = json.loads(said)
+        data = json.loads(reply)
     except (ValueError, RecursionError):
         data = None
     if isinstance(data, dict):

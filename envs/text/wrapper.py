@@ -1,55 +1,58 @@
-"""`TextDialogue`."""
+"""The Gymnasium wrapper that plays a game in free text."""
 
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
-from gymnasium import spaces
 
 from dialogym import checks
-from dialogym.arrays import Array
 from dialogym.envs.api.scalar import DialogueEnv
 from dialogym.envs.api.text_space import AnyText
-from dialogym.envs.text.reading import MAX_CHARACTERS, annotate, instructions, read
+from dialogym.envs.text.interface import MAX_CHARACTERS
+from dialogym.envs.text.plain_envs import find_interface, user_words, with_instructions
 from dialogym.errors import DialogueOver
 
 
 class TextDialogue(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Either game in free text.
+    """A game in free text.
 
     ## Actions
-    Any text of up to 10,000 characters. One that cannot be read costs a turn: it puzzles the
-    customer, or asks the negotiating user to repeat.
+    Any text of up to 10,000 characters. A reply that cannot be read costs a turn.
 
     ## Observations
     The user's words. Square brackets after them hold any recognition score, and the reason why
     the last reply could not be read.
 
     ## Info
-    The game's own, with `instructions` for a prompt and `reason`, which is empty if all was read.
+    The game's own, with `instructions` for a prompt and `reason`, which is empty if the last reply
+    was read.
+
+    Args:
+        env: One of dialogym's envs, or any env that has a `text_interface` or `Text` spaces.
     """
 
-    def __init__(self, env: gym.Env[Array, Any]) -> None:
-        game = getattr(env, "unwrapped", None)
-        if not isinstance(game, DialogueEnv) or env.observation_space != game.observation_space:
-            allowed = (
-                "one CoffeeOrder-v0 or Negotiation-v0 from gym.make, with its own observations"
-            )
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        if not isinstance(env, gym.Env):
+            raise checks.validation_error("env", "one Gymnasium env, as from gym.make", env)
+        game = env.unwrapped
+        if isinstance(game, DialogueEnv):
+            interface = getattr(game._lanes, "text_interface", None)
+            if env.observation_space != game.observation_space:
+                raise checks.validation_error("env", "a game with its own observations", env)
+        else:
+            interface = find_interface(env)
+        if interface is None:
+            allowed = "one of dialogym's games, or an env with a `text_interface` or `Text` spaces"
             raise checks.validation_error("env", allowed, env)
         gym.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
-        self.layout, self._game = game.layout, game
-        self._mode = "factored" if isinstance(game.action_space, spaces.MultiDiscrete) else "flat"
-        self.menu = menu = game._lanes.menu or {}
-        self._terse = bool(menu and game._lanes.state.house["terse"][0])
-        self._observation: Array | None = None
+        self._interface, self._game = interface, game
+        self._observation: Any = None
         self.action_space = AnyText(MAX_CHARACTERS)
-        # A customer may name a value of every slot, and a reason every slot.
-        longest = sum(2 * len(slot) + max(map(len, menu[slot])) + 16 for slot in menu)
-        self.observation_space = AnyText(2000 + longest)
+        self.observation_space = AnyText(interface.longest_turn)
 
     @property
     def unwrapped(self) -> gym.Env[Any, Any]:
-        """Itself: what lies below takes no text, so it is another env. That one is `env`."""
+        """This wrapper, since the game underneath has other spaces. The game is `env`."""
         return self
 
     @property
@@ -60,20 +63,21 @@ class TextDialogue(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        self._instructions = instructions(self.layout, observation, self._terse)
+        self._instructions = self._interface.instructions(with_instructions(observation, info))
         return self._in_words(observation, info, "")
 
     def step(self, action: str) -> tuple[str, SupportsFloat, bool, bool, dict[str, Any]]:
         if self._observation is None:
             raise DialogueOver
-        reading = read(action, self.layout, self._observation, self._mode)
+        reading = self._interface.interpret(action, self._observation)
         observation, reward, terminated, truncated, info = self.env.step(reading.action)
         words, info = self._in_words(observation, info, reading.reason)
         return words, reward, terminated, truncated, info
 
     def _in_words(
-        self, observation: Array, info: dict[str, Any], reason: str
+        self, observation: Any, info: dict[str, Any], reason: str
     ) -> tuple[str, dict[str, Any]]:
         self._observation = observation
-        words = annotate(self._game.text(), self.layout, observation, reason)
-        return words, {**info, "instructions": self._instructions, "reason": reason}
+        words = user_words(self.env, observation, info)
+        info = {"instructions": self._instructions, **info, "reason": reason}
+        return self._interface.annotate(words, observation, reason), info

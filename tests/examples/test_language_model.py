@@ -5,7 +5,7 @@ from pathlib import Path
 import gymnasium as gym
 import pytest
 
-from dialogym.envs import TextDialogue
+from dialogym import TextDialogue
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "language_model.py"
 

@@ -1,5 +1,5 @@
-from dialogym.agents.language.calls import Calls, ModelAnswer
-from dialogym.agents.language.memories import PastDialogue, RetrievalMemory, SummaryMemory
+from dialogym import PastDialogue
+from dialogym.agents.language.memories import RetrievalMemory, SummaryMemory
 
 
 def dialogue(number, words):
@@ -27,15 +27,3 @@ def test_a_summary_is_rewritten_from_the_last_and_survives_an_empty_answer():
     memory.remember(dialogue(2, "A latte."))
     assert "Likes mocha.\n\nDialogue 2:\nCustomer: A latte." in prompts[1][-1]["content"]
     assert memory.recall("Hello.").endswith("Likes mocha.")
-
-
-def test_agents_never_share_an_answer_and_a_damaged_one_is_asked_for_again(tmp_path):
-    numbers = iter(range(9))
-
-    def run():
-        calls = Calls(lambda request: ModelAnswer({"content": str(next(numbers))}), tmp_path)
-        return [calls(f"{calls.agent(seed)}/1-1", {}, str).text for seed in (7, 7, 8)]
-
-    assert run() == run() == ["0", "1", "2"]
-    next(tmp_path.glob("8-1/*.json")).write_text("{")
-    assert run() == ["0", "1", "3"]

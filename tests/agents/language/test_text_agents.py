@@ -1,8 +1,7 @@
 import pytest
 
-from dialogym import bench, make_track
+from dialogym import TextDialogue, bench, make_track
 from dialogym.benchmarks.language.voices import with_voice
-from dialogym.envs import TextDialogue
 from dialogym.errors import InputError
 
 BUDGETS = {"sources": 2, "source_dialogues": 2, "targets": 3, "learning": 2}

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dialogym.envs import TextDialogue
+from dialogym import TextDialogue
 from dialogym.envs.api.text_space import AnyText
 from dialogym.errors import InputError
 

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.observation import CoffeeLayout
+from dialogym.envs.coffee.reader import CoffeeText
 from dialogym.envs.coffee.words import barista_words
-from dialogym.envs.text.reading import MAX_CHARACTERS, read
+from dialogym.envs.text.interface import MAX_CHARACTERS
 
 ORDER = {"drink": "mocha", "temperature": "hot", "size": "tall", "address": "12 Alder Street"}
 LATTE = {"drink": "latte"}
@@ -34,7 +35,7 @@ def meaning(text, settled=None, menu=None, noisy=False):
     menu, observation = layout.menu, np.zeros(layout.space().shape, np.float32)
     for offset, place in zip(menu.offsets, menu.places(settled or {}), strict=True):
         observation[offset + max(place, 0)] = place >= 0
-    (head, *values), reason = read(text, layout, observation, "factored")
+    (head, *values), reason = CoffeeText(layout, factored=True).interpret(text, observation)
     if reason:
         return f"? {reason}"
     if head <= menu.pay:
@@ -142,7 +143,7 @@ def assert_reads_own_wordings(menu):
     observation = np.zeros(layout.space().shape, np.float32)
     words = [barista_words(layout.menu, action) for action in layout.menu.factored]
     for text in words:
-        action, reason = read(text, layout, observation)
+        action, reason = CoffeeText(layout).interpret(text, observation)
         assert (words[action], reason) == (text, "")
 
 
@@ -169,7 +170,7 @@ def test_an_unread_reply_puzzles_at_every_stage(error_rate):
     env = gym.make("CoffeeOrder-v0", error_rate=error_rate)
     layout, (observation, _) = env.unwrapped.layout, env.reset(seed=0)
     for action in range(5):
-        after, reward, *_ = env.step(read("Hm.", layout, observation).action)
+        after, reward, *_ = env.step(CoffeeText(layout).interpret("Hm.", observation).action)
         assert reward == pytest.approx(-0.25)
         assert (layout.settled(after) == layout.settled(observation)).all()
         observation, *_ = env.step(action)

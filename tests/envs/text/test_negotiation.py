@@ -3,9 +3,9 @@ import pytest
 
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.envs.negotiation.observation import Block, NegotiationLayout
+from dialogym.envs.negotiation.reader import NegotiationText
 from dialogym.envs.negotiation.rules import Move
 from dialogym.envs.negotiation.words import say
-from dialogym.envs.text.reading import read
 
 ACCEPT, REPEAT, END, NEXT_BEST, INSIST = Action
 
@@ -18,7 +18,7 @@ def reading(text, slots=4, offered=0, heard=2):
     for block, rank in {Block.OFFERED: offered, Block.HEARD: heard}.items():
         if rank is not None:
             observation[layout.block(block)][rank] = 1
-    return read(text, layout, observation)
+    return NegotiationText(layout).interpret(text, observation)
 
 
 PHRASINGS = {

@@ -8,24 +8,26 @@ import pytest
 
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.observation import CoffeeLayout
+from dialogym.envs.coffee.reader import CoffeeText
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.envs.negotiation.observation import Block, NegotiationLayout
+from dialogym.envs.negotiation.reader import NegotiationText
 from dialogym.envs.negotiation.rules import Move
 from dialogym.envs.negotiation.words import slot_name
-from dialogym.envs.text.reading import read, reader, spoken
 from dialogym.envs.text.speech import Garbled
 
 ORDER = {"drink": "mocha", "temperature": "hot", "size": "tall", "address": "12 Alder Street"}
 SETTLED = {"empty": {}, "latte": {"drink": "latte"}, "three": dict([*ORDER.items()][:3])}
 SETTLED["full"] = ORDER
-COFFEE = CoffeeLayout(Menu())
+LAYOUT = CoffeeLayout(Menu())
+COFFEE = CoffeeText(LAYOUT, factored=True)
 
 
 def in_coffee(settled, text):
-    menu, observation = COFFEE.menu, np.zeros(COFFEE.space().shape, np.float32)
+    menu, observation = LAYOUT.menu, np.zeros(LAYOUT.space().shape, np.float32)
     for offset, place in zip(menu.offsets, menu.places(settled), strict=True):
         observation[offset + max(place, 0)] = place >= 0
-    (head, *values), reason = read(text, COFFEE, observation, "factored")
+    (head, *values), reason = COFFEE.interpret(text, observation)
     if reason or head <= menu.pay:
         return "?" if reason else (*menu.slots, "pay")[head]
     order = menu.order(values)
@@ -39,7 +41,7 @@ def in_negotiation(layout, heard, text):
     observation = np.zeros(layout.space().shape, np.float32)
     observation[layout.block(Block.NAMES)] = np.linspace(0, 1, layout.slots)
     observation[layout.block(Block.OFFERED)][0] = observation[layout.block(Block.HEARD)][heard] = 1
-    action, reason = read(text, layout, observation)
+    action, reason = NegotiationText(layout).interpret(text, observation)
     if not reason and layout.action_mode == "free" and action >= Move.PROPOSE:
         return slot_name(action - Move.PROPOSE)
     return "?" if reason else Action(action).name
@@ -88,7 +90,7 @@ def test_held_out_replies_are_seldom_misread_and_mostly_read():
     ],
 )
 def test_reasoning_is_never_speech(text, said):
-    assert spoken(text) == said
+    assert COFFEE.spoken(text) == said
 
 
 @pytest.mark.parametrize(
@@ -121,7 +123,7 @@ def test_a_reply_that_was_cut_off_is_not_read():
 
 
 @pytest.mark.parametrize(
-    ("layout", "words", "faithful", "unfaithful"),
+    ("interface", "words", "faithful", "unfaithful"),
     [
         (COFFEE, "Make it tall.", "Oh, just a small for me.", ["Grande!", "Any.", "Not tall."]),
         (
@@ -133,14 +135,31 @@ def test_a_reply_that_was_cut_off_is_not_read():
         (COFFEE, "Yes, please.", "Yep, spot on.", ["No thanks.", "Hm?", "Yes, a latte."]),
         (COFFEE, "Here's a tip of 1.25.", "Keep 1.25 for yourself.", ["Keep 2.25.", "Keep it."]),
         (
-            NegotiationLayout(20),
+            NegotiationText(NegotiationLayout(20)),
             "How about Monday 10:00?",
             "Could you do Monday at ten?",
             ["How about Monday?", "Monday 11:00?", "I can't do Monday 10:00.", "Fine."],
         ),
     ],
 )
-def test_a_rewording_must_keep_the_facts(layout, words, faithful, unfaithful):
-    facts = reader(layout).facts
-    assert facts(faithful, layout) == facts(words, layout)
-    assert [one for one in unfaithful if facts(one, layout) == facts(words, layout)] == []
+def test_a_rewording_must_keep_the_facts(interface, words, faithful, unfaithful):
+    assert interface.facts(faithful) == interface.facts(words)
+    assert interface.facts(words) not in map(interface.facts, unfaithful)
+
+
+@pytest.mark.parametrize(
+    ("state", "text", "meant"),
+    [
+        ("empty", "Note: we're out of mocha. Would you like a latte?", "latte"),
+        ("empty", "**Note:** we're out of mocha.\nWould you like a latte?", "latte"),
+        ("empty", "Hello! Note: we're out of mocha. Would you like a latte?", "latte"),
+        ("full", "Note: we only take cards. Please pay.", "pay"),
+        ("negotiation", "Note: I can't make Wednesday. How about Tuesday?", "NEXT_BEST"),
+        ("empty", "What size? Note: after that, hot or iced?", "size"),
+        ("full", "Please pay. Note: next time I will suggest a latte.", "pay"),
+        ("empty", "Note: maybe a latte?\nReply: What size?", "size"),
+        ("empty", "Note: the customer had a latte. A mocha, perhaps?", "?"),
+    ],
+)
+def test_a_note_before_the_reply_is_speech_and_one_after_it_is_not(state, text, meant):
+    assert meaning(state, text) == meant

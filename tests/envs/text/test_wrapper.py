@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dialogym.envs import TextDialogue
+from dialogym import TextDialogue
 from dialogym.envs.coffee.words import barista_words
 from dialogym.envs.negotiation.words import slot_name
 from dialogym.errors import DialogueOver, InputError
@@ -98,7 +98,7 @@ def test_a_copy_goes_on_from_the_same_turn():
 
 
 def test_mistakes_are_named():
-    with pytest.raises(InputError, match="env must be one CoffeeOrder-v0 or Negotiation-v0"):
+    with pytest.raises(InputError, match="env must be one of dialogym's games, or an env with"):
         TextDialogue(gym.make("CartPole-v1"))
     env = make()
     with pytest.raises(DialogueOver):
