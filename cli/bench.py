@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,7 @@ from dialogym.cli import console
 from dialogym.cli.console import Jobs, Json, Pdb, Seed, Timeout
 
 if TYPE_CHECKING:
+    from dialogym.benchmarks.run.leaderboard import Leaderboard
     from dialogym.benchmarks.run.results import Run
 
 Against = Annotated[
@@ -44,6 +46,12 @@ def command(
     seed: Seed = 0,
     jobs: Jobs = None,
     out: Annotated[Path, typer.Option(help="The folder that keeps results.")] = Path("results"),
+    reuse: Annotated[
+        bool,
+        typer.Option(
+            "--reuse", help="Take the runs of your own code from --out, and do not run them again."
+        ),
+    ] = False,
     targets: Annotated[
         int | None, typer.Option(min=1, help="Shrink each track to so many targets.")
     ] = None,
@@ -59,7 +67,7 @@ def command(
         bool, typer.Option("--published", help="Print the published rows too.")
     ] = False,
     record: Annotated[
-        bool, typer.Option("--record", help="Keep every dialogue in --out, as JSON Lines.")
+        bool, typer.Option("--record", help="Keep every dialogue in --out, even recorded people's.")
     ] = False,
     pdb: Pdb = False,
     voice: Annotated[
@@ -79,7 +87,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Run methods on tracks, print the leaderboard, and write the report."""
-    from dialogym.benchmarks.published import beside
+    from dialogym.benchmarks.published.merging import beside
     from dialogym.benchmarks.run.leaderboard import bench
     from dialogym.benchmarks.suites import SUITES
     from dialogym.benchmarks.tracks.loading import names_a_track
@@ -110,6 +118,7 @@ def command(
                     seed=seed,
                     jobs=jobs or (1 if pdb else None),
                     out=out,
+                    reuse=reuse,
                     targets=targets,
                     forget=forget,
                     against=against,
@@ -122,24 +131,26 @@ def command(
                     running=progress.running,
                 )
         except KeyboardInterrupt:
-            console.err.print(f"Stopped. What was finished is in {out}; the same command goes on.")
+            console.err.print(f"Stopped. What was finished is in {out}; the same command resumes.")
             raise typer.Exit(INTERRUPTED) from None
         shown = beside(board.runs) if published else board.runs
         print_results(shown, board.against, json, beside([*board.runs, *board.stored]))
-        _print_notes(board.runs, out, record)
+        _print_notes(board, out, record)
         if report:
-            report_folder(out, board.against)
+            report_folder(out, board.against, board.runs)
     if any(run.error for run in board.runs):
         raise typer.Exit(1)
 
 
-def report_folder(folder: Path, against: str | None = None) -> None:
-    """Of all that the folder holds, so that a new method is seen beside earlier ones."""
-    from dialogym.benchmarks.report import write_report
+def report_folder(folder: Path, against: str | None = None, printed: Sequence["Run"] = ()) -> None:
+    """Report the rows that were `printed`, as they were, beside the folder's other rows."""
+    from dialogym.benchmarks.report.writing import write_report
     from dialogym.benchmarks.run.store import Store
 
-    runs = Store(folder).latest(lambda error: console.err.print(f"{error}; {_LEFT_OUT}"))
-    if not runs:
+    stored = Store(folder).latest(lambda error: console.err.print(f"{error}; {_LEFT_OUT}"))
+    rows = {(run.config.track_key, run.config.method_label) for run in printed}
+    others = [run for run in stored if (run.config.track_key, run.config.method_label) not in rows]
+    if not (runs := [run.shareable() for run in [*others, *printed]]):
         console.err.print(f"{folder} has no results, so no report was written.")
         return
     with console.progress("plots", logged=False) as progress:
@@ -147,16 +158,24 @@ def report_folder(folder: Path, against: str | None = None) -> None:
     console.err.print(f"Report: {page}")
 
 
-def _print_notes(runs: list["Run"], folder: Path, record: bool) -> None:
-    from dialogym.benchmarks.published import reproduced
+def _print_notes(board: "Leaderboard", folder: Path, record: bool) -> None:
+    from dialogym.benchmarks.published.merging import reproduced
     from dialogym.benchmarks.run.store import Store
 
+    runs, store, notes = board.runs, Store(folder), []
+    for config in (run.config for run in runs):
+        name = config.track["name"]
+        if config.tuning:
+            notes.append(f"{name}: --seed {config.seed} is the tuning split, without the targets.")
+        if config.recorded and store.method_folder(config, 0).exists():
+            notes.append(f"Methods' files on recorded people: {store.private_folder}")
     failed = {run.config.method_label: run for run in reversed(runs) if run.traceback}
-    for name, run in failed.items():
-        path = Store(folder).traceback_path(run.config, run.replicate)
-        console.err.print(f"The traceback of {name}: {path}")
+    notes += [f"The traceback of {name}: {store.traceback_path(r)}" for name, r in failed.items()]
     if record:
-        console.err.print(f"Dialogues: dialogym.load_dialogues({str(folder)!r}) reads them.")
+        notes.append(f"Dialogues: dialogym.load_dialogues({str(folder)!r}) reads them.")
     same, total = reproduced(runs)
     if total:
-        console.err.print(f"Reproduced {same} of {total} published rows.")
+        notes.append(f"Reproduced {same} of {total} published rows.")
+    taken = f"Took {board.reused} of {len(runs)} runs from {folder}."
+    for note in dict.fromkeys([taken, *notes]):
+        console.err.print(note)

@@ -20,7 +20,7 @@ def command(
     seed: Annotated[int | None, typer.Option(min=0, help="Only of this --seed.")] = None,
     out: Annotated[Path, typer.Option(help="The folder that keeps results.")] = Path("results"),
 ) -> None:
-    """Take mistaken rows out of a folder's leaderboard. Running them again brings them back."""
+    """Take mistaken rows out of a folder's leaderboard. Their files stay."""
     from dialogym.benchmarks.run.store import remove_results
 
     for config in remove_results(out, methods or (), track or (), seed):

@@ -26,16 +26,15 @@ def command(
 
     found = []
     with console.stdout_diverted():
-        for one in verify(folder, method, track or (), replicate):
-            found.append(one)
-            console.err.print(f"ran {one.track}, replicate {one.replicate}", style="dim")
+        for result in verify(folder, method, track or (), replicate):
+            found.append(result)
+            console.err.print(f"ran {result.track}, replicate {result.replicate}", style="dim")
     if json:
-        console.print_json(one._asdict() for one in found)
-    for one in [] if json else found:
-        again = f"failed: {one.error}" if one.rerun is None else f"gave {one.rerun:.6f}"
-        line = f"{one.method} on {one.track}, replicate {one.replicate}: stored {one.stored:.6f}"
-        console.out.print(
-            f"{'agrees' if one.agrees else 'DIFFERS':8}{line}, {again}", soft_wrap=True
-        )
-    if not all(one.agrees for one in found):
+        console.print_json(result._asdict() for result in found)
+    for result in [] if json else found:
+        verdict = "agrees" if result.agrees else "DIFFERS"
+        run = f"{result.method} on {result.track}, replicate {result.replicate}"
+        again = f"failed: {result.error}" if result.rerun is None else f"gave {result.rerun:.6f}"
+        console.out.print(f"{verdict:8}{run}: stored {result.stored:.6f}, {again}", soft_wrap=True)
+    if not all(result.agrees for result in found):
         raise typer.Exit(1)

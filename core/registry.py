@@ -16,10 +16,15 @@ log = logging.getLogger("dialogym")
 
 
 class Registry(Mapping[str, T]):
-    """Entries by name. The plugins are imported when a name is missing, or when all are listed."""
+    """Entries by name. The plugins are imported when a name is missing, or when all are listed.
 
-    def __init__(self, kind: str) -> None:
-        self.kind = kind
+    Args:
+        kind: What the entries are, for error messages.
+        replaceable: A user's entry may take a built-in name. `built_in` keeps the original.
+    """
+
+    def __init__(self, kind: str, replaceable: bool = False) -> None:
+        self.kind, self._replaceable = kind, replaceable
         self.built_in: dict[str, T] = {}
         self._entries: dict[str, T] = {}
 
@@ -28,12 +33,12 @@ class Registry(Mapping[str, T]):
         plain = isinstance(name, str) and name.isprintable() and not set(name) & set(",:=")
         if not (plain and name.strip()):
             raise checks.validation_error(f"the name of a {self.kind}", "text without , : =", name)
-        if name in self.built_in:
+        if name in self.built_in and not self._replaceable:
             raise InputError(f"{name} is the name of a built-in {self.kind}: choose another")
         self._entries[name] = entry
 
     def seal(self) -> None:
-        """What has been added so far is built in, and cannot be replaced."""
+        """What has been added so far is built in."""
         self.built_in = dict(self._entries)
 
     def find(self, name: str) -> T:

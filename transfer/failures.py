@@ -1,6 +1,5 @@
 """What a method raises, as a message that says with whom, when and in which line."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from types import FrameType
 
 from dialogym.envs.engine.lanes import ActionOutsideSpace
 from dialogym.errors import DialogymError
-from dialogym.fingerprint import holds_libraries
+from dialogym.fingerprint import origin_of
 
 
 class MethodFailed(DialogymError):
@@ -25,8 +24,8 @@ class MethodFailed(DialogymError):
 
         error, debugger = self.__cause__ or self, Pdb()
         debugger.reset()
-        frames = list(walk_tb(error.__traceback__))
-        if (own := _own_frame(frames)) and (steps := len(frames) - 1 - frames.index(own)):
+        files = [_file(frame) for frame, _ in walk_tb(error.__traceback__)]
+        if (place := users_frame(files)) is not None and (steps := len(files) - 1 - place):
             debugger.cmdqueue.append(f"up {steps}")
         print(self.traceback, end="")
         debugger.interaction(None, error.__traceback__)
@@ -47,15 +46,31 @@ def catch_failure(when: str | Callable[[], str], targets: Sequence[int] = ()) ->
             when = f"with target user {targets[0]}, {when}"
         elif targets:
             when = f"with target users {min(targets)} to {max(targets)}, {when}"
-        frames = list(walk_tb(error.__traceback__))
-        if isinstance(error, DialogymError):
-            cause, place = str(error), _own_frame(frames)
-        else:
+        frames = [(_file(frame), line) for frame, line in walk_tb(error.__traceback__)]
+        cause, place = str(error), users_frame([file for file, _ in frames])
+        if not isinstance(error, DialogymError):
             cause = "".join(format_exception_only(error)).strip()
-            place = _own_frame(frames) or frames[-1]
-        if place:
-            cause += f" ({_file(place[0])}, line {place[1]})"
+            place = -1 if place is None else place
+        if place is not None:
+            cause += " ({}, line {})".format(*frames[place])
         raise MethodFailed(f"{when}: {cause}") from error
+
+
+def users_frame(files: Sequence[str]) -> int | None:
+    """Which frame of a stack to show the user, given each frame's file, outermost first.
+
+    It is the innermost one of the user's own code, or else of the library that dialogym called.
+    """
+    origins = [origin_of(file) for file in files]
+    called = range(origins.index("dialogym") if "dialogym" in origins else 0, len(files))
+    places = [place for place in called if origins[place] == "user"]
+    packages = {p: _package(files[p]) for p in called if origins[p] == "library"}
+    places = places or [p for p, name in packages.items() if name == packages[min(packages)]]
+    return places[-1] if places else None
+
+
+def _package(file: str) -> tuple[str, ...]:
+    return Path(file.rpartition("-packages")[2]).parts[:2]
 
 
 def _interrupted(error: BaseException | None) -> bool:
@@ -73,19 +88,3 @@ def _file(frame: FrameType) -> str:
     """Code that came to a worker by value, as a script's does, has lost the name of its file."""
     name = frame.f_code.co_filename
     return str(frame.f_globals.get("__file__", name)) if name == "<dynamic-code>" else name
-
-
-def _own_frame(frames: list[tuple[FrameType, int]]) -> tuple[FrameType, int] | None:
-    """The innermost that is not in a library, or else in the library that dialogym called."""
-
-    def package(frame: FrameType) -> str:
-        return str(frame.f_globals.get("__name__")).partition(".")[0]
-
-    def installed(frame: FrameType) -> bool:
-        return any(map(holds_libraries, Path(_file(frame)).parents))
-
-    ours = {"dialogym", *sys.stdlib_module_names}
-    outside = [one for one in frames if package(one[0]) not in ours]
-    own = [one for one in outside if not installed(one[0])]
-    own = own or [one for one in outside if package(one[0]) == package(outside[0][0])]
-    return own[-1] if own else None

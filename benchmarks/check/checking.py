@@ -17,7 +17,7 @@ from dialogym.agents.generators import global_generators_kept
 from dialogym.benchmarks.check.replays import Record, Replay, Twin, generators, scattered
 from dialogym.benchmarks.run.bundle import set_aside
 from dialogym.benchmarks.run.engines import Running
-from dialogym.benchmarks.run.pairs import inspected
+from dialogym.benchmarks.run.pairs import inspected, with_track_settings
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
 from dialogym.benchmarks.run.workers import Worker, WorkerFailed, checked_timeout
 from dialogym.benchmarks.tracks import Track, load_track, loading
@@ -40,12 +40,21 @@ _TWINS, _COPIES = 7, 32
 _UNFINISHED = "It did not finish: "
 
 Verdict = Literal["kept", "broken", "unsure", "warning", "skipped"]
-_Judgement = tuple[Verdict, str]
+_Outcome = tuple[Verdict, str]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """What came of one of `RULES` on one track. Only the verdict "broken" fails the check."""
+    """The result of testing one rule on one track. Only the verdict "broken" fails the check.
+
+    Attributes:
+        method: The method's name.
+        track: The track's name.
+        rule: "runs", "targets", "tests" or "seeded".
+        verdict: "kept", "broken", "unsure", "warning" or "skipped".
+        detail: What differed or failed, and what to change.
+        traceback: Of the method's error, if it raised one.
+    """
 
     method: str
     track: str
@@ -75,6 +84,7 @@ def check(
     Args:
         method: A name, "file.py:Class" or a class, as `bench` takes them.
         tracks: By default one of each game, of which an outside method need play only one.
+        seed: Draws other users and dialogues.
         dialogues: How many learning dialogues each target gives, and how many test dialogues.
         timeout: A track on which it takes longer than so many seconds gets the verdict "broken".
         pdb: Stay in this process, and open the debugger where it fails.
@@ -91,12 +101,12 @@ def check(
     if pdb and checked_timeout(timeout):
         raise InputError("pdb needs this process: leave out timeout")
     # A class in hand is checked here, where its author can watch it.
-    apart = not pdb and (timeout or (isinstance(spec.target, str) and not spec.built_in))
+    in_worker = not pdb and (timeout or (isinstance(spec.target, str) and not spec.built_in))
     report = progress or (lambda done, total: None)
     findings: list[Finding] = []
     with Worker(checked_timeout(timeout)) as worker:
-        (spec,) = inspected([spec], worker if apart else None, running)
-        chosen = [load_track(one) for one in tracks or _default_tracks(spec)]
+        (spec,) = inspected([spec], worker if in_worker else None, running)
+        chosen = [load_track(track) for track in tracks or _default_tracks(spec)]
         for track in chosen:
             if not spec.plays(track.game):
                 raise InputError(
@@ -105,10 +115,10 @@ def check(
         report(0, len(chosen) * len(RULES))
         for place, track in enumerate(chosen, 1):
             running([f"{spec.base_name} on {track.name}"])
-            own = spec.with_defaults(track.methods.get(spec.base_name, {}))
-            judge = partial(_findings, own, _small_split(track, seed, dialogues), pdb)
+            split = _small_split(track, seed, dialogues)
+            examine = partial(_findings, with_track_settings(spec, track), split, pdb)
             try:
-                findings += worker.call(judge) if apart else judge()
+                findings += worker.call(examine) if in_worker else examine()
             except WorkerFailed as error:
                 detail = f"{_UNFINISHED}{error}"
                 findings += [
@@ -142,14 +152,14 @@ def _small_split(track: Track, seed: int, dialogues: int) -> TaskSplit:
 
 
 def _one_game_is_enough(findings: list[Finding]) -> list[Finding]:
-    failed = [one for one in findings if (one.rule, one.verdict) == ("runs", "broken")]
-    if len(failed) == sum(one.rule == "runs" for one in findings):
+    failed = [found for found in findings if (found.rule, found.verdict) == ("runs", "broken")]
+    if len(failed) == sum(found.rule == "runs" for found in findings):
         return findings
-    failed = [one for one in failed if not one.detail.startswith(_UNFINISHED)]
-    detail = "It seems made for another game; --track insists on this one. "
+    failed = [found for found in failed if not found.detail.startswith(_UNFINISHED)]
+    note = "It seems made for another game; --track insists on this one. "
     return [
-        replace(one, verdict="skipped", detail=detail + one.detail) if one in failed else one
-        for one in findings
+        replace(found, verdict="skipped", detail=note + found.detail) if found in failed else found
+        for found in findings
     ]
 
 
@@ -157,8 +167,8 @@ def _findings(spec: MethodSpec, split: TaskSplit, pdb: bool) -> list[Finding]:
     finding, found = partial(Finding, spec.name, split.track), []
     with global_generators_kept(), chdir(Path.cwd()), redirect_stdout(sys.stderr):
         try:
-            for rule, judgement in _judge(_enter(spec, split)):
-                found.append(finding(rule, *judgement))
+            for rule, outcome in _test_rules(_build(spec, split)):
+                found.append(finding(rule, *outcome))
         except MethodFailed as error:
             if pdb:
                 error.debug()
@@ -168,7 +178,7 @@ def _findings(spec: MethodSpec, split: TaskSplit, pdb: bool) -> list[Finding]:
     return [*found, finding("runs", "kept")]
 
 
-def _judge(evaluator: Evaluator) -> Iterator[tuple[str, _Judgement]]:
+def _test_rules(evaluator: Evaluator) -> Iterator[tuple[str, _Outcome]]:
     with threadpool_limits(1):
         evaluator.pretrain()
         trial = _Trial(evaluator)
@@ -179,7 +189,7 @@ def _judge(evaluator: Evaluator) -> Iterator[tuple[str, _Judgement]]:
             yield "seeded", trial.seeded()
 
 
-def _enter(spec: MethodSpec, split: TaskSplit) -> Evaluator:
+def _build(spec: MethodSpec, split: TaskSplit) -> Evaluator:
     """Build the method. A wrong name or a built-in method's wrong setting is the user's mistake."""
     factory = None
     try:
@@ -203,7 +213,7 @@ class _Trial:
         self._targets = targets = list(range(len(evaluator.split.targets)))
         self._groups = [targets] if evaluator.batched else [[target] for target in targets]
 
-    def targets_apart(self) -> _Judgement:
+    def targets_apart(self) -> _Outcome:
         first = self._meet(self._groups)
         if difference := _difference(first, self._meet(self._groups[::-1])):
             if self._chance_shows([Twin()] * _TWINS):
@@ -214,7 +224,7 @@ class _Trial:
             return "broken", f"Met again after the others, {difference}"
         return self._lanes_apart(first) if self._evaluator.batched else ("kept", "")
 
-    def tests_forgotten(self) -> _Judgement:
+    def tests_forgotten(self) -> _Outcome:
         # An agent that has learned much is slow to change, and one that has not may not yet act
         # on what it learns.
         for learning in (1, self._dialogues):
@@ -234,7 +244,7 @@ class _Trial:
                 return "broken", f"With its test dialogues in another order, {difference}"
         return "kept", ""
 
-    def seeded(self) -> _Judgement:
+    def seeded(self) -> _Outcome:
         once, again = (self._meet(self._groups[:1], steady=False) for _ in range(2))
         if _difference(once, again):
             return "warning", (
@@ -243,17 +253,19 @@ class _Trial:
             )
         return "kept", ""
 
-    def _lanes_apart(self, together: dict[int, Record]) -> _Judgement:
+    def _lanes_apart(self, together: dict[int, Record]) -> _Outcome:
         # Alone among copies of itself, since sums may round otherwise in a batch of another size.
         count = len(self._targets)
         copies = {target: self._play([target] * count) for target in self._targets}
         difference = _difference(together, {target: copies[target][target] for target in copies})
         if not difference:
             return "kept", ""
-        if any(scattered(_parting(self._play([target] * _COPIES))) for target in copies):
+        if any(
+            scattered(_first_differing_lines(self._play([target] * _COPIES))) for target in copies
+        ):
             return "unsure", (
                 "Lanes with one seed and one user act differently, so replays show nothing. Give "
-                "each lane a generator of its own, or use dialogym.streams.Dice."
+                "each lane a generator of its own, or use dialogym.Dice."
             )
         return "broken", f"With no other user in the batch, {difference}"
 
@@ -292,11 +304,11 @@ class _Trial:
         places = range(1, _TWINS + 1)
         return self._chance_shows([Twin()] * _TWINS, learning) or (
             self._chance_shows([Twin(branch=(place,)) for place in places], learning)
-            and self._chance_shows([Twin(stutters=place) for place in places], learning)
+            and self._chance_shows([Twin(repeats=place) for place in places], learning)
         )
 
 
-def _parting(records: list[Record]) -> Sequence[str]:
+def _first_differing_lines(records: list[Record]) -> Sequence[str]:
     """What each says in the first line in which they do not all agree."""
     for number in records[0]:
         for lines in zip_longest(*(record[number] for record in records)):

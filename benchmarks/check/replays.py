@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dialogym.agents.protocol import Agent, Step, Turn
+from dialogym.agents.protocol import Agent, Step, Turn, observer
 from dialogym.benchmarks.check.reseeding import Reseed, reseeders
 from dialogym.envs.engine.transcript import Transcript
 from dialogym.transfer.failures import catch_failure
@@ -23,16 +23,16 @@ class Twin(NamedTuple):
 
     Attributes:
         branch: Gives it another seed than the first agent's.
-        stutters: How many more times it is shown the opening turn of each test dialogue.
+        repeats: How many more times it is shown the opening turn of each test dialogue.
     """
 
     branch: tuple[int, ...] = ()
-    stutters: int = 0
+    repeats: int = 0
 
 
 def scattered(answers: Sequence[object]) -> bool:
     """Whether answers to one turn look like chance. Learning from that turn changes them once."""
-    return sum(one != other for one, other in pairwise(answers)) > 1
+    return sum(before != after for before, after in pairwise(answers)) > 1
 
 
 def generators(evaluator: Evaluator, *agents: object) -> list[Reseed]:
@@ -65,7 +65,7 @@ class Replay:
             for twin in (Twin(), *twins):
                 self._hold_still()
                 agent = evaluator.new_agent(self._lanes, targets, *twin.branch)
-                self._agents.append((agent, twin.stutters))
+                self._agents.append((agent, twin.repeats))
         if held:
             self._reseeders = generators(evaluator, self._agents)
 
@@ -82,9 +82,10 @@ class Replay:
             self._lanes.skip_to(slice(None), number)
             self._moment = number * _MAX_MOVES
             self._transcripts = [Transcript(self._lanes, lane) for lane in range(len(records))]
+            self._learning = number < learning
             everyone = np.ones(len(records), bool)
             with catch_failure(f"in dialogue {number + 1}", self._targets):
-                rollout(self._lanes, self, everyone, number < learning, self._follow)
+                rollout(self._lanes, self, everyone, self._learning, self._follow)
             for record, transcript in zip(records, self._transcripts, strict=True):
                 record[number] = transcript.lines
         return records
@@ -92,8 +93,8 @@ class Replay:
     def act(self, turn: Turn) -> Any:
         opens_a_test = bool(turn.first.any() and not turn.learning.any())
         actions = []
-        for agent, stutters in self._agents:
-            for _ in range(1 + stutters * opens_a_test):
+        for agent, repeats in self._agents:
+            for _ in range(1 + repeats * opens_a_test):
                 self._hold_still()
                 action = agent.act(turn)
             actions.append(action)
@@ -104,9 +105,11 @@ class Replay:
 
     def observe(self, step: Step) -> None:
         for agent, _ in self._agents:
-            if observe := getattr(agent, "observe", None):
+            if observe := observer(agent, self._learning):
                 self._hold_still()
                 observe(step)
+
+    observe_test = observe
 
     def _follow(self) -> None:
         self._moment += 1

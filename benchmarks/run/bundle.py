@@ -1,156 +1,194 @@
-"""A method's file with the modules beside it that it imports, carried as text to any worker.
+"""A method's file, with the modules beside it that it imports, in a form that any worker can load.
 
-So a worker needs no shared disk, never runs an older copy, and can hold two methods that each have
-their own `utils.py`. Pickling by value would lose the imports inside functions, the files of
-packages, and any module that holds a lock or a connection.
+Python's own import loads them. Pickling by value would lose the imports inside functions and any
+module that holds a lock, and Dask's upload would let two methods' `utils.py` replace each other.
 """
 
+import ast
 import atexit
-import hashlib
 import re
+import secrets
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
-from importlib import import_module
-from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import spec_from_file_location
+from functools import lru_cache
+from hashlib import sha256
+from importlib import import_module, invalidate_caches
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import CodeType, ModuleType
+from tempfile import TemporaryDirectory
+from types import ModuleType
+from weakref import WeakKeyDictionary
 
 from dialogym import files
-from dialogym.fingerprint import (
-    digest,
-    holds_libraries,
-    installed_root,
-    module_file,
-    module_files,
-    package_root,
-    reachable,
-)
+from dialogym.errors import InputError
+from dialogym.fingerprint import digest, file_digest, imports, origin_of
 
-_KNOWS_ITS_PACKAGE = re.compile(rb"^\s*from\s+\.|\b__package__\b", re.MULTILINE)
-_imported: dict[str, dict[str, ModuleType]] = {}  # By a bundle's key, while it is set aside.
-_in_place = ExitStack()
-atexit.register(_in_place.close)  # Later, Python 3.13 has already taken `sys.path` away.
+_COPY_PREFIX = "dialogym-code-"
+_USES_ITS_PACKAGE = re.compile(rb"^\s*from\s+\.|\b__package__\b", re.MULTILINE)
+_loaded: dict["Bundle", ModuleType] = {}  # At most one.
+_first_digests: WeakKeyDictionary[ModuleType, str] = WeakKeyDictionary()
+_undo = ExitStack()
+atexit.register(_undo.close)  # Later, Python 3.13 has already taken `sys.path` away.
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """An importer for `modules`: by name, the path and the text of each.
+    """A user's source files, as they were when a command read them.
 
     Attributes:
-        reached: Every source file that its code imports, those that it does not carry too.
+        file: The main one.
+        root: The folder above the outermost package that holds it.
+        texts: The content of each file.
+        names: The top-level modules that the files provide.
+        imported: The top-level modules that they import from elsewhere.
+        token: New at each reading, so that each command imports the files again.
     """
 
-    main: str
-    modules: dict[str, tuple[str, bytes]] = field(repr=False)
-    reached: frozenset[Path] = field(default=frozenset(), repr=False)
+    file: Path
+    root: Path
+    texts: dict[Path, bytes] = field(repr=False, compare=False)
+    names: frozenset[str]
+    imported: frozenset[str]
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
 
     def load(self) -> ModuleType:
-        """Put this bundle's modules in the place of any other's, and import its file."""
-        if self not in sys.meta_path:
+        """Import the main file. Its modules replace any of the same names until `set_aside`."""
+        if self not in _loaded:
             set_aside()
-            _in_place.enter_context(self._installed())
-        return import_module(self.main)
+            _loaded[self] = self._import(_undo.enter_context(self._on_path()))
+        return _loaded[self]
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name not in self.modules:
-            return None
-        file, source = self.modules[name]
-        return spec_from_file_location(name, file, loader=_TextLoader(name, file, source))
-
-    @cached_property
-    def _key(self) -> str:
-        texts = [hashlib.sha256(source).hexdigest() for _, source in self.modules.values()]
-        return digest([self.modules[self.main][0], texts])
+    def _import(self, root: Path) -> ModuleType:
+        parts = self.file.relative_to(self.root).with_suffix("").parts
+        parts = parts if _USES_ITS_PACKAGE.search(self.texts[self.file]) else parts[-1:]
+        if parts[0] in self.names:  # Its plain name lets other programs unpickle its classes.
+            return import_module(".".join(parts).removesuffix(".__init__"))
+        if (name := f"dialogym_method_{digest(str(self.file))}") not in sys.modules:
+            spec = spec_from_file_location(name, root / self.file.relative_to(self.root))
+            assert spec and spec.loader  # noqa: PT018
+            sys.modules[name] = module = module_from_spec(spec)
+            try:
+                spec.loader.exec_module(module)
+            except BaseException:
+                del sys.modules[name]
+                raise
+        return sys.modules[name]
 
     @contextmanager
-    def _installed(self) -> Iterator[None]:
-        # The path serves modules that are imported by a computed name, and child processes.
-        roots = map(str, _roots(Path(self.modules[self.main][0])))
-        added = [root for root in roots if root not in sys.path]
-        displaced = self._take_modules()
-        sys.modules.update(_imported.pop(self._key, {}))
-        sys.meta_path.insert(0, self)
-        sys.path += added
-        _end_joblibs_workers()
+    def _on_path(self) -> Iterator[Path]:
+        modules, copy = _state(self)
+        root = Path(copy.name) if copy else self.root
+        folders = [str(root / self.file.parent.relative_to(self.root)), str(root)]
+        before, bytecode = sys.path.copy(), sys.dont_write_bytecode
+        displaced = {name: sys.modules.pop(name) for name in self._provided()}
+        present = set(sys.modules)
+        sys.modules.update(modules)
+        # Installed modules win over the user's, but a copy wins over the files that were edited.
+        sys.path[:] = [*folders, *before] if copy else [*before, *folders]
+        sys.dont_write_bytecode = True  # Python misses an edit in the second of the last one.
+        invalidate_caches()
+        _end_joblib_workers()
         try:
-            yield
+            yield root
         finally:
-            _end_joblibs_workers()
-            sys.path[:] = [entry for entry in sys.path if entry not in added]
-            sys.meta_path.remove(self)
-            _imported[self._key] = self._take_modules()
+            _end_joblib_workers()
+            new = {name: _users_file(sys.modules[name]) for name in sys.modules.keys() - present}
+            added = (name for name, file in new.items() if root in Path(file).parents)
+            modules.update({name: sys.modules.pop(name) for name in {*self._provided(), *added}})
             sys.modules.update(displaced)
+            sys.path[:] = [entry for entry in sys.path if entry in before or entry not in folders]
+            sys.dont_write_bytecode = bytecode
 
-    def _take_modules(self) -> dict[str, ModuleType]:
-        return {name: sys.modules.pop(name) for name in self.modules if name in sys.modules}
+    @property
+    def digests(self) -> dict[str, str]:
+        """Each file's `file_digest`, by its path."""
+        return {str(path): sha256(text).hexdigest() for path, text in self.texts.items()}
+
+    def _provided(self) -> list[str]:
+        return [name for name in sys.modules.copy() if name.partition(".")[0] in self.names]
 
 
-class _TextLoader(SourceFileLoader):
-    """As the usual loader, with its resources and sources, but for the text that it runs."""
-
-    def __init__(self, name: str, path: str, source: bytes) -> None:
-        super().__init__(name, path)
-        self._source = source
-
-    def get_code(self, fullname: str) -> CodeType:
-        return compile(self._source, self.path, "exec", dont_inherit=True)
+def read_bundle(file: Path) -> Bundle:
+    """Read a file, and every module or package in its folder or its `root` that it imports."""
+    set_aside()
+    root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
+    folders, texts = [file.parent, root], {file: files.read_bytes(file)}
+    try:
+        ast.parse(texts[file], file.name)
+    except (SyntaxError, ValueError) as error:
+        raise InputError(f"{file} is not valid Python: {error}") from error
+    elsewhere = [entry for entry in sys.path if Path(entry).resolve() not in folders]
+    pending = [file.stem, file.relative_to(root).parts[0].removesuffix(".py"), *_names(texts[file])]
+    names, imported = set[str](), set[str]()
+    while pending:
+        name = pending.pop()
+        if name in names or name in imported or not name.isidentifier():
+            continue
+        installed = getattr(PathFinder.find_spec(name, elsewhere), "origin", None)
+        reserved = installed or name == "dialogym" or name in sys.stdlib_module_names
+        found = [] if reserved else [path for folder in folders for path in _files(folder / name)]
+        (names if found else imported).add(name)
+        texts |= {path: files.read_bytes(path) for path in found}
+        pending += [name for path in found for name in _names(texts[path])]
+    return Bundle(file, root, texts, frozenset(names), frozenset(imported))
 
 
 def set_aside() -> None:
-    """Take away the bundle that is loaded, and bring back any modules that it displaced."""
-    _in_place.close()
+    """Take away the bundle that is loaded, and bring back any modules that it replaced."""
+    _loaded.clear()
+    _undo.close()
 
 
-def bundle(file: Path) -> Bundle:
-    set_aside()
-    source, roots = files.read_bytes(file), _roots(file)
-    carried: dict[str, Path] = {}
-
-    def root_of(name: str) -> Path | None:
-        """A module that Python finds anyway wins over a file of its name."""
-        if name == "dialogym" or name in sys.stdlib_module_names:
-            return None
-        places = [*filter(None, [installed_root(name)]), *roots]
-        if holds_libraries(places[0]):
-            return None
-        # As in Python, a folder without `__init__.py` comes after any module.
-        found = [place for place in places if module_file(name, place)]
-        found += [place for place in places if (place / name).is_dir()]
-        if found and found[0].resolve() in roots:
-            return carried.setdefault(name, found[0].resolve())
-        return found[0] if found else None
-
-    root = roots[-1] if _KNOWS_ITS_PACKAGE.search(source) else file.parent
-    main = _module_name(file, root)
-    # Its plain name lets child processes and later programs unpickle what it defines.
-    plain = file.stem.isidentifier() and root_of(main.partition(".")[0]) == root
-    reached = reachable([file, *module_files(main, root)] if plain else [file], root_of)
-    modules: dict[str, tuple[str, bytes]] = {}
-    for top, root in carried.items():
-        for path in sorted(
-            p for p in reached if p == root / f"{top}.py" or root / top in p.parents
-        ):
-            for folder in path.relative_to(root).parents[:-1]:  # It may have no `__init__.py`.
-                empty = str(root / folder / "__init__.py"), b""
-                modules.setdefault(".".join(folder.parts), empty)
-            modules[_module_name(path, root)] = str(path), files.read_bytes(path)
-    main = main if plain else f"dialogym_method_{digest(str(file))}"
-    return Bundle(main, {**modules, main: (str(file), source)}, frozenset(reached))
+def loaded_sources() -> dict[str, str]:
+    """The user's files that this process has imported, each with its digest when first asked."""
+    sources = {}
+    for module in sys.modules.copy().values():
+        if (file := _users_file(module)) and _COPY_PREFIX not in file:
+            if module not in _first_digests:
+                _first_digests[module] = file_digest(Path(file))
+            sources[str(Path(file).resolve())] = _first_digests[module]
+    return sources
 
 
-def _roots(file: Path) -> list[Path]:
-    return [*dict.fromkeys([file.parent, package_root(file)])]
+@lru_cache(16)
+def _state(bundle: Bundle) -> tuple[dict[str, ModuleType], TemporaryDirectory[str] | None]:
+    """Its imported modules, and a copy of its files if this machine lacks them or has others."""
+    if all(path.is_file() and path.read_bytes() == text for path, text in bundle.texts.items()):
+        return {}, None
+    copy = TemporaryDirectory(prefix=_COPY_PREFIX, ignore_cleanup_errors=True)
+    for path, text in bundle.texts.items():
+        files.write_whole(copy.name / path.relative_to(bundle.root), text)
+    for folder in {bundle.root, *(path.parent for path in bundle.texts)}:
+        for path in folder.glob("*"):  # Code may look for data beside its `__file__`.
+            if path.suffix != ".py" and path.name != "__pycache__":
+                with suppress(OSError):
+                    (copy.name / path.relative_to(bundle.root)).symlink_to(path)
+    return {}, copy
 
 
-def _module_name(file: Path, root: Path) -> str:
-    return ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+def _files(module: Path) -> list[Path]:
+    """The user's source files of a top-level module or package, given without its suffix."""
+    paths = [module.with_suffix(".py"), *module.rglob("*.py")]
+    return [path for path in paths if path.is_file() and origin_of(str(path)) == "user"]
 
 
-def _end_joblibs_workers() -> None:
+def _names(source: bytes) -> list[str]:
+    with suppress(SyntaxError, ValueError):  # Python will say so, if the file is ever imported.
+        return [names[0].partition(".")[0] for names in imports(ast.parse(source))]
+    return []
+
+
+def _users_file(module: object) -> str:
+    """A module's source file, or "" if it has none or is not the user's."""
+    file = vars(module).get("__file__") if issubclass(type(module), ModuleType) else None
+    is_source = isinstance(file, str) and file.endswith(".py")
+    return str(file) if is_source and origin_of(file) == "user" else ""
+
+
+def _end_joblib_workers() -> None:
     """joblib keeps them for its next call, with the modules that they have imported."""
     module = sys.modules.get("joblib.externals.loky.reusable_executor")
     if executor := getattr(module, "_executor", None):

@@ -142,7 +142,7 @@ def _on_cluster(
             lost = isinstance(error, CancelledError | ClosedClientError | OSError)
             if lost or client.status != "running":
                 raise DialogymError(
-                    f"lost the Dask scheduler at {address}; the same command goes on from here"
+                    f"lost the Dask scheduler at {address}; the same command resumes"
                 ) from error
             if isinstance(error, ImportError | RuntimeError):  # The scheduler says the second.
                 raise DialogymError(

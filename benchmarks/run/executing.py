@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -21,29 +21,22 @@ from dialogym import __version__, files
 from dialogym.arrays import Array
 from dialogym.benchmarks.metrics import Metric, metrics_of
 from dialogym.benchmarks.run.results import DIALOGUES, Run, RunConfig
+from dialogym.benchmarks.run.specs import MethodSpec
 from dialogym.benchmarks.run.workers import ONE_THREAD
-from dialogym.errors import InputError
+from dialogym.errors import InputError, RunPaused
 from dialogym.transfer.failures import MethodFailed, catch_failure
 from dialogym.transfer.orchestrator import Evaluator, samples
 from dialogym.transfer.task_split import TaskSplit
 
+# By extra, the libraries on which built-in methods' figures depend.
 _LIBRARIES = {
     "": ("numpy", "numba", "scipy", "scikit-learn", "kmedoids", "gymnasium"),
     "sb3": ("stable-baselines3", "sb3-contrib", "torch"),
+    "torch": ("torch",),
+    "transformers": ("transformers", "torch"),
 }
-# Fields of `RunConfig`, and the attributes of a method that set them.
-_MARKS = {"note": "row_note", "pretraining": "pretraining", "endpoint": "scored_endpoint"}
-
-
-class Loadable(Protocol):
-    """A `MethodSpec`. Importing that here would make every result depend on the list of methods."""
-
-    @property
-    def informed(self) -> bool: ...
-
-    def load(self) -> Callable[..., Any]: ...
-
-    def arguments(self) -> Mapping[str, Any]: ...
+# The attributes by which a method marks its rows, and the fields of `RunConfig` that they set.
+_MARKS = {"row_note": "note", "pretraining": "pretraining", "scored_endpoint": "endpoint"}
 
 
 @cache
@@ -68,7 +61,7 @@ def machine() -> dict[str, str]:
 
 def execute(
     config: RunConfig,
-    method: Loadable,
+    method: MethodSpec,
     split: TaskSplit,
     scored: str,
     command: str,
@@ -91,23 +84,27 @@ def execute(
         try:
             with catch_failure("when it was imported"):
                 factory, settings = method.load(), method.arguments()
-            with _one_thread(), _kept_if_used(folder) as own:
-                evaluator = Evaluator(split, factory, settings, method.informed, own)
+            with _one_thread(), _kept_if_used(folder) as method_folder:
+                evaluator = Evaluator(split, factory, settings, method.informed, method_folder)
                 evaluator.pretrain()
                 episodes = evaluator.meet(forget=config.forget, record=record)
                 totals = evaluator.report()
-                config = _with_marks(config, evaluator.method)
+                config = with_marks(config, lambda name: getattr(evaluator.method, name, None))
         except MethodFailed as error:
             if on_failure:
                 on_failure(error)
-            return failure(config, replicate, command, str(error), error.traceback)
+            failed = failure(config, replicate, command, str(error), error.traceback)
+            return replace(failed, paused=isinstance(error.__cause__, RunPaused))
     played = episodes.dialogues
     in_test = played["number"] >= split.learning[played["target"]]
-    values = {one.name: _values(one, played) for one in metrics or metrics_of(split.definition)}
-    counts = in_test == (scored == "test")
-    users = _means(played["target"][counts], "dialogues", {n: v[counts] for n, v in values.items()})
+    metrics = metrics or metrics_of(split.definition)
+    values = {metric.name: _values(metric, played) for metric in metrics}
+    counted = in_test == (scored == "test")
+    scored_values = {name: column[counted] for name, column in values.items()}
+    users = _means(played["target"][counted], "dialogues", scored_values)
     users["kind"] = [target.label for target in split.targets]
-    columns = {"learning": ~in_test, "scored": counts, **values}
+    axes = {m.name: np.unique_inverse(scored_values[m.name])[1] for m in metrics if m.is_axis}
+    columns = {"learning": ~in_test, "scored": counted, **values}
     return Run(
         config,
         replicate,
@@ -120,7 +117,7 @@ def execute(
         totals=list(totals),
         machine=machine(),
         finished=_now(),
-        keep_dialogues=record,
+        breakdowns={name: _means(at, "dialogues", scored_values) for name, at in axes.items()},
         record="".join(_lines(config, split, episodes.transcripts, columns)) if record else "",
     )
 
@@ -133,22 +130,16 @@ def failure(config: RunConfig, replicate: int, command: str, cause: str, trace: 
     )
 
 
-def marks_of(attribute: Callable[[str], object]) -> dict[str, str]:
-    """What a method says about its rows. `attribute` looks a name up, and gives None if absent."""
-    marks: dict[str, Any] = {}
-    for name, source in _MARKS.items():
-        value = attribute(source)
-        if name == "pretraining" and isinstance(value, list | tuple):
-            value = ", ".join(map(str, value))
-        elif name == "pretraining" and value is True:
-            value = "not described"
-        if value and isinstance(value, str):
-            marks[name] = value
-    return marks
-
-
-def _with_marks(config: RunConfig, method: object) -> RunConfig:
-    marks: dict[str, Any] = marks_of(lambda name: getattr(method, name, None))
+def with_marks(config: RunConfig, attribute: Callable[[str], Any]) -> RunConfig:
+    """Add what a method says about its rows. `attribute` looks a name up, or gives None."""
+    given = {field: attribute(name) for name, field in _MARKS.items()}
+    if isinstance(pretraining := given["pretraining"], list | tuple):
+        given["pretraining"] = ", ".join(map(str, pretraining))
+    elif pretraining is True:
+        given["pretraining"] = "not described"
+    marks: dict[str, Any] = {k: text for k, text in given.items() if isinstance(text, str) and text}
+    if type(trainings := attribute("trainings")) is int:
+        marks["trainings"] = trainings
     return replace(config, **marks)
 
 
@@ -166,10 +157,10 @@ def _lines(
     run = {**files.stamp(*DIALOGUES), "track": config.track_label, "method": config.method_label}
     run |= {"seed": config.seed, "replicate": split.seeds.replicate, "synthetic": config.synthetic}
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    for one, row in zip(transcripts, rows, strict=True):
-        user = {"user": one["target"], "kind": split.targets[one["target"]].label}
-        own = {"dialogue": one["number"] + 1, **dict(zip(columns, row, strict=True))}
-        yield json.dumps({**run, **user, **own, "transcript": one["lines"]}) + "\n"
+    for sample, row in zip(transcripts, rows, strict=True):
+        user = {"user": sample["target"], "kind": split.targets[sample["target"]].label}
+        dialogue = {"dialogue": sample["number"] + 1, **dict(zip(columns, row, strict=True))}
+        yield json.dumps({**run, **user, **dialogue, "transcript": sample["lines"]}) + "\n"
 
 
 @contextmanager
@@ -191,12 +182,12 @@ def _kept_if_used(folder: Path | None) -> Iterator[Path | None]:
 def _one_thread() -> Iterator[None]:
     """Hold to one thread the libraries that are loaded, and any that the method loads later."""
     with ExitStack() as undo:
-        for name, one in ONE_THREAD.items():
+        for name, count in ONE_THREAD.items():
             if name in os.environ:
                 undo.callback(os.environ.update, {name: os.environ[name]})
             else:
                 undo.callback(os.environ.pop, name, None)
-            os.environ[name] = one
+            os.environ[name] = count
         if torch := sys.modules.get("torch"):  # It would set OpenMP's count back to its own.
             undo.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
@@ -215,5 +206,5 @@ def _values(metric: Metric, played: Array) -> Array:
 
 def _means(groups: Array, counted: str, values: Mapping[str, Array]) -> dict[str, list[Any]]:
     counts = np.bincount(groups)
-    means = {name: (np.bincount(groups, own) / counts).tolist() for name, own in values.items()}
+    means = {name: (np.bincount(groups, v) / counts).tolist() for name, v in values.items()}
     return {counted: counts.tolist(), **means}

@@ -1,21 +1,23 @@
-"""Running the leaderboard: plan the runs, reuse those that are stored, and run the rest."""
+"""Running the leaderboard: plan the runs, take the stored ones that still hold, run the rest."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, chdir, closing
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from dialogym import checks, files
 from dialogym.benchmarks.language.metering import run_metered
-from dialogym.benchmarks.published import beside, runs_for
+from dialogym.benchmarks.published.archive import runs_for
+from dialogym.benchmarks.published.merging import beside
 from dialogym.benchmarks.run import scoring
+from dialogym.benchmarks.run.attempts import Attempt
 from dialogym.benchmarks.run.bundle import set_aside
 from dialogym.benchmarks.run.engines import Running, in_this_process, run_all
 from dialogym.benchmarks.run.pairs import inspected, pairs
-from dialogym.benchmarks.run.plan import Job, Plan, make_plan
+from dialogym.benchmarks.run.plan import Job, Plan, make_plan, track_facts
 from dialogym.benchmarks.run.results import Run, RunConfig
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
 from dialogym.benchmarks.run.store import Store
@@ -32,14 +34,27 @@ MAX_SEEDS = 1000
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """The runs that were asked for. `stored` has the folder's others, if `against` is set."""
+    """What `bench` returns.
+
+    Attributes:
+        runs: Every run that was asked for.
+        against: The method from which rows give paired differences, if any.
+        stored: The folder's other runs on these tracks, if `against` is set.
+        reused: How many of `runs` were taken from the folder.
+    """
 
     runs: list[Run]
     against: str | None = None
     stored: list[Run] = field(default_factory=list, repr=False)
+    reused: int = 0
 
     def rows(self, against: str | None = None, published: bool = False) -> list[scoring.Row]:
-        """What `dialogym bench --json` prints."""
+        """What `dialogym bench --json` prints: a dict for each track and method.
+
+        Args:
+            against: Give paired differences from this method.
+            published: Add the published rows of the same tracks.
+        """
         shown = beside(self.runs) if published else self.runs
         return scoring.rows(shown, against or self.against, beside([*self.runs, *self.stored]))
 
@@ -52,6 +67,7 @@ def bench(
     seed: int = 0,
     jobs: int | None = 1,
     out: files.PathLike | None = None,
+    reuse: bool = False,
     targets: int | None = None,
     forget: bool = False,
     against: str | None = None,
@@ -69,14 +85,17 @@ def bench(
         tracks: Names, files or `Track`s. By default, a selection.
         methods: Names, "file.py:Class" or classes. By default, a selection.
         seeds: How many replicates. By default, each track's own number.
+        seed: The root of all randomness. Publish 0, and tune with 1000 and up.
         jobs: Worker processes; None for all cores. With 1 and no `timeout`, this process.
-        out: A folder that keeps each finished run, so that only what is missing is run.
+        out: A folder that keeps each finished run. Runs of built-in code are taken from there, and
+            an interrupted call resumes. Your own code runs again.
+        reuse: Take the runs of your own code from `out` too, whatever has changed in it.
         targets: Keep only the first so many targets of each track.
-        forget: Give every dialogue a fresh agent. References run as ever.
+        forget: Give every dialogue a fresh agent. References run as usual.
         against: A method that is run, stored or published. Rows give paired differences from it.
         scheduler: The address of a Dask scheduler to run on.
         timeout: A run that takes longer than so many seconds fails.
-        record: Keep every dialogue in `out`, for `load_dialogues`.
+        record: Keep every dialogue in `out`, for `load_dialogues`, even those of recorded people.
         pdb: Open the debugger at each method's first failure.
         command: Stored with the results, to say what made them.
         progress: Called with the number of runs done, and their total.
@@ -89,8 +108,8 @@ def bench(
     here = in_this_process(jobs, scheduler, checked_timeout(timeout))
     if pdb and not here:
         raise InputError("pdb needs this process: leave out jobs, timeout and scheduler")
-    if record and out is None:
-        raise InputError("record needs a folder, out, in which to keep the dialogues")
+    if (record or reuse) and out is None:
+        raise InputError(f"{'record' if record else 'reuse'} needs out, a folder of results")
     tracks = [tracks] if isinstance(tracks, str | Path | Track) else tracks
     methods = [methods] if isinstance(methods, str | type | MethodSpec) else methods
     store = None if out is None else Store(out)
@@ -103,19 +122,21 @@ def bench(
                 make_plan(*pair, seeds, seed, targets, forget) for pair in pairs(tracks, specs)
             ]
         configs = [plan.config for plan in plans]
-        wanted = [(plan, replicate) for plan in plans for replicate in range(plan.replicates)]
-        done = {_key(plan.config, n): _stored(store, plan, n, record) for plan, n in wanted}
         stored = store.others(configs) if store and against else []
         known = [run.config for run in [*runs_for(configs), *stored]] if against else []
         against = scoring.method_label(against, [*known, *configs])
+        attempt = Attempt(plans, store, reuse)
+        wanted = [(plan, n) for plan in attempt.plans for n in range(plan.replicates)]
+        done = {_key(plan.config, n): _stored(store, plan, n, record) for plan, n in wanted}
         if store:
             store.announce(run.config for run in done.values() if run)
         missing = [(plan, n) for plan, n in wanted if not done[_key(plan.config, n)]]
         groups = _groups(missing, command, partial(_options, store, record, set() if pdb else None))
-        report(len(wanted) - len(missing), len(wanted))
+        report(reused := len(wanted) - len(missing), len(wanted))
         engine = partial(run_all, jobs=jobs, scheduler=scheduler, timeout=timeout, running=running)
         finished = stack.enter_context(closing(run_metered(engine, groups, list(done.values()))))
-        for count, run in enumerate(finished, len(wanted) - len(missing) + 1):
+        for count, run in enumerate(map(attempt.checked, finished), reused + 1):
+            run = replace(run, keep_dialogues=record)
             if store:
                 store.save(run)
                 store.announce([run.config])
@@ -124,7 +145,8 @@ def bench(
     runs = [run for run in done.values() if run]
     if store:  # Again, in case another command has shared the folder meanwhile.
         store.announce(run.config for run in runs)
-    return Leaderboard(runs, against, stored)
+    attempt.finish()
+    return Leaderboard(runs, against, stored, reused)
 
 
 def run_one(
@@ -139,12 +161,12 @@ def run_one(
     """One replicate of one method in this process, with no references and no store."""
     checks.integer("replicate", replicate, 0, MAX_SEEDS - 1)
     try:
-        specs = parse_methods([method])[:1]
-        one, spec = next(pairs([track], specs))
-        if spec.name != specs[0].name:
-            raise InputError(f"{specs[0].base_name} cannot play {one.name}")
-        plan = make_plan(one, spec, None, seed, targets, forget)
-        return Job(plan, replicate, "", one.split).task()()
+        wanted = parse_methods([method])[0]
+        loaded, spec = next(pairs([track], [wanted]))
+        if spec.target != wanted.target:
+            raise InputError(f"{wanted.base_name} cannot play {loaded.name}")
+        plan = make_plan(loaded, spec, None, seed, targets, forget)
+        return Job(plan, replicate, "", loaded.split).task()()
     finally:
         set_aside()
 
@@ -154,15 +176,21 @@ def _key(config: RunConfig, replicate: int) -> tuple[str, str, int]:
 
 
 def _stored(store: Store | None, plan: Plan, replicate: int, record: bool) -> Run | None:
-    """A failure is tried again, since its cause may have been mended."""
-    if not store or (record and not store.record_path(plan.config, replicate).is_file()):
+    """The stored run, if it can be used. A failure is tried again, as its cause may be fixed."""
+    if not store or plan.replays_answers:
         return None
     try:
         run = store.load(plan.config, replicate)
     except InputError as error:
         log.warning("%s; running it again", error)
         return None
-    return None if run is None or run.error else run
+    if not run or run.error or (record and not store.record_path(run.config, replicate).is_file()):
+        return None
+    # A track may have been imported or described again, with the same users.
+    config = replace(run.config, **track_facts(plan.track, plan.config.seed))
+    if asdict(config) != asdict(run.config):
+        store.save(run := replace(run, config=config))
+    return run
 
 
 def _options(
@@ -173,7 +201,7 @@ def _options(
             debugged.add(config.method)
             error.debug()
 
-    folder = store and store.own_folder(config, replicate)
+    folder = store and store.method_folder(config, replicate)
     return {"folder": folder, "record": record, "on_failure": None if debugged is None else debug}
 
 

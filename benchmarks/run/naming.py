@@ -1,5 +1,6 @@
 """How a command names methods: "kmedoids", "kmedoids,clusters=3" or "petal,all"."""
 
+import ast
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -9,8 +10,8 @@ from typing import Any, NamedTuple
 
 from dialogym import checks
 
-_KEY = re.compile(r"[^,=]*=\s*")
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_LOOKS_LIKE_AN_OBJECT = re.compile(r"\s*\{.*:.*\}\s*", re.DOTALL)
 
 
 class NamedMethod(NamedTuple):
@@ -21,10 +22,22 @@ class NamedMethod(NamedTuple):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return dict(map(_setting, self.assignments))
+        return self.parsed()
+
+    def parsed(self, text_settings: Collection[str] = ()) -> dict[str, Any]:
+        """Its settings. Those in `text_settings` are never numbers, so "3.10" stays as it is."""
+        settings = {}
+        for assignment in self.assignments:
+            key, text = _split(assignment)
+            settings[key] = text
+            with suppress(ValueError):
+                value = _parse(text)
+                if not (key in text_settings and type(value) in (int, float)):
+                    settings[key] = value
+        return settings
 
     def label(self, without: Collection[str] = ()) -> str:
-        kept = [one for one in self.assignments if _setting(one)[0] not in without]
+        kept = [text for text in self.assignments if _split(text)[0] not in without]
         return ",".join([self.name, *kept])
 
 
@@ -41,27 +54,38 @@ def named_methods(text: str) -> list[NamedMethod]:
 
 
 def _parts(text: str) -> Iterator[str]:
-    """Split at the commas that are not inside a JSON value."""
-    start = 0
-    while start <= len(text):
-        after = start
-        if key := _KEY.match(text, start):
-            with suppress(ValueError, RecursionError):
-                after = json.JSONDecoder().raw_decode(text, key.end())[1]
-        end = f"{text},".index(",", after)
-        part = text[start:end]
-        unclosed = sum(map(part.count, "[{(")) > sum(map(part.count, "]})"))
-        if key and after == start and unclosed and end < len(text):
-            allowed = "JSON if it holds a comma, in quotes for the shell: 'mine,sizes=[64,64]'"
-            raise checks.validation_error(f"the setting {part.partition('=')[0]}", allowed, part)
-        yield part
-        start = end + 1
+    """Split at the commas that are not inside a value."""
+    pieces = text.split(",")
+    while pieces:
+        key, value = _split(pieces[0])
+        longer = (",".join([value, *pieces[1:stop]]) for stop in range(1, len(pieces) + 1))
+        count = next((count for count, whole in enumerate(longer, 1) if _can_parse(whole)), 0)
+        unclosed = sum(map(value.count, "[{(")) > sum(map(value.count, "]})"))
+        if not count and ((unclosed and len(pieces) > 1) or _LOOKS_LIKE_AN_OBJECT.fullmatch(value)):
+            allowed = """JSON, in quotes for the shell: 'mine,sizes=[64,64],options={"a":true}'"""
+            raise checks.validation_error(f"the setting {key}", allowed, pieces[0])
+        yield ",".join(pieces[: count or 1])
+        del pieces[: count or 1]
 
 
-def _setting(assignment: str) -> tuple[str, Any]:
+def _split(assignment: str) -> tuple[str, str]:
     key, _, text = assignment.partition("=")
-    try:
-        value = json.loads(_PYTHON_WORDS.get(text, text))
-    except (ValueError, RecursionError):
-        value = text
-    return key.strip().replace("-", "_"), value
+    return key.strip().replace("-", "_"), text
+
+
+def _can_parse(text: str) -> bool:
+    with suppress(ValueError):
+        _parse(text)
+        return True
+    return False
+
+
+def _parse(text: str) -> Any:
+    """Read JSON, or a dict or a list as Python spells it. Anything else is a ValueError."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(_PYTHON_WORDS.get(text, text))
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(SyntaxError, TypeError, RecursionError, MemoryError):
+            if isinstance(literal := ast.literal_eval(text.strip()), dict | list):
+                return json.loads(json.dumps(literal))
+    raise ValueError(text)

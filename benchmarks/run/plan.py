@@ -7,86 +7,100 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
-from pathlib import Path
 from typing import Any
 
 from gymnasium.envs.registration import parse_env_id
 
-from dialogym import __version__
-from dialogym.benchmarks.methods import roles
-from dialogym.benchmarks.metrics import metrics_of
+from dialogym.benchmarks.metrics import METRICS, metrics_of
 from dialogym.benchmarks.run import executing
-from dialogym.benchmarks.run.executing import execute
+from dialogym.benchmarks.run.bundle import loaded_sources
+from dialogym.benchmarks.run.pairs import references
 from dialogym.benchmarks.run.results import Run, RunConfig
 from dialogym.benchmarks.run.specs import MethodSpec, parse_methods, storable
-from dialogym.benchmarks.tracks import Track, track
+from dialogym.benchmarks.tracks import Track
+from dialogym.benchmarks.tracks.loading import is_changed_copy
 from dialogym.envs.games import GAMES
 from dialogym.errors import InputError
-from dialogym.fingerprint import (
-    Code,
-    digest,
-    holds_libraries,
-    installed_root,
-    module_file,
-    object_digest,
-    reachable,
-    running_code,
-)
+from dialogym.fingerprint import digest, package_digest
 from dialogym.transfer.task_split import TaskSplit
-
-# Methods reach these through dialogym, and no figure depends on their versions.
-_PLUMBING = {
-    "cloudpickle",
-    "lazy_loader",
-    "openai",
-    "pettingzoo",
-    "platformdirs",
-    "psutil",
-    "threadpoolctl",
-}
 
 
 @dataclass(frozen=True)
 class Plan:
+    """One row of the leaderboard: a method, a track, and how many replicates to run."""
+
     track: Track
     method: MethodSpec
     config: RunConfig
     replicates: int
 
+    @property
+    def replays_answers(self) -> bool:
+        """Its runs are always played again, since an endpoint may serve another model by now."""
+        return bool(self.method.declared("replays_answers", False)) or "voice" in self.config.track
+
 
 def make_plan(
-    one: Track, method: MethodSpec, seeds: int | None, seed: int, targets: int | None, forget: bool
+    track: Track,
+    method: MethodSpec,
+    seeds: int | None,
+    seed: int,
+    targets: int | None,
+    forget: bool,
 ) -> Plan:
-    method, entry = method.inspected(), method.entry
-    references = roles(one.game, one.references, one.population.replayed)
-    role = entry.role if method.base_name in references else ""
+    """Plan a row. If it uses anything of the user's, its config gets a new `attempt`."""
+    method, entry, game = method.inspected(), method.entry, GAMES[track.game]
+    role = entry.role if any(entry is spec.entry for spec in references(track)) else ""
     neutral = method.declared("neutral_settings", ())
-    parts = [part.code for part in method.parts.values()]
-    own = digest([method.code, *parts]) if parts else method.code
-    metrics = [[m.name, m.value and object_digest(m.value)] for m in metrics_of(GAMES[one.game])]
-    once = None if method.origin else secrets.token_hex(8)
+    method_code = digest([spec.code for spec in method.with_parts])
+    custom_metrics = any(m.value and m.name not in METRICS.built_in for m in metrics_of(game))
+    custom_track = track.has_user_code or custom_metrics or "voice" in track.settings
     config = RunConfig(
-        track=one.settings,
+        track=track.settings,
         seed=seed,
-        targets=targets if targets and targets < one.targets else None,
-        synthetic=one.population.synthetic,
+        targets=targets if targets and targets < track.targets else None,
         method=method.name_without(neutral),
         settings=storable({k: v for k, v in method.settings.items() if k not in neutral}),
         forget=forget and not role,
-        code=digest([own, _games_code(one.game).digest, metrics, once]),
+        code=digest([package_digest(), method_code]),
         versions=dict(_libraries(method)) | executing.versions(entry.extra),
         role=role,
-        note=entry.note,
-        description=one.description,
-        method_code=own,
+        method_code=method_code,
+        game_version=parse_env_id(game.env_id)[2] or 0,
+        package=package_digest(),
         built_in=method.built_in,
-        recorded=one.population.replayed,
-        game_version=parse_env_id(GAMES[one.game].env_id)[2] or 0,
+        attempt="" if method.purely_built_in and not custom_track else secrets.token_hex(8),
         summary=entry.summary or method.declared("__doc__", "").strip().partition("\n")[0],
+        note=entry.note,
+        track_settings=storable(method.track_settings),
+        **track_facts(track, seed),
     )
-    marks: dict[str, Any] = executing.marks_of(lambda name: method.declared(name, None))
-    config = replace(config, **marks)
-    return Plan(one, method, config, seeds or min(one.seeds, entry.most_seeds or one.seeds))
+    config = executing.with_marks(config, lambda name: method.declared(name, None))
+    replicates = seeds or min(track.seeds, entry.most_seeds or track.seeds)
+    if config.trainings > 1:
+        replicates = seeds or config.trainings
+        if replicates > config.trainings:
+            raise InputError(
+                f"{method.name} has {config.trainings} models, one for each seed, so seeds must be "
+                f"at most {config.trainings}; got {seeds}"
+            )
+    return Plan(track, method, config, replicates)
+
+
+def track_facts(track: Track, seed: int) -> dict[str, Any]:
+    """The fields of `RunConfig` that describe the track."""
+    return {
+        "synthetic": track.synthetic,
+        "description": track.description,
+        "recorded": track.recorded,
+        "disclosure": track.disclosure,
+        "people": list(track.people(seed)),
+        "tuning": track.tunes(seed),
+        "credit": track.credit,
+        "licence": track.licence,
+        "changed_track": is_changed_copy(track),
+        "track_made": track.made,
+    }
 
 
 @dataclass(frozen=True)
@@ -111,43 +125,39 @@ class Job:
     def task(self, remote: bool = False) -> Callable[[], Run]:
         config, method, scored = self.plan.config, self.plan.method, self.plan.track.scored
         split = self.draw(config.seed, self.replicate, config.targets)
-        metrics = metrics_of(split.definition)
-        run = partial(execute, config, method, split, scored, self.command, metrics, **self.options)
+        if config.attempt:  # Work that a process has shared may predate a change of the user's.
+            identity = digest([split.identity, config.attempt])
+            split = replace(split, identity=identity, attempt=config.attempt)
+        arguments = config, method, split, scored, self.command, metrics_of(split.definition)
+        run = partial(executing.execute, *arguments, **self.options)
         fail = partial(executing.failure, config, self.replicate, self.command)
-        games = _games_code(split.game)
-        if remote:
-            return partial(_run_remotely, run, fail, config, method, split.game, games.digest)
-        return partial(_run_here, run, fail, [games, *method.origins])
+        return partial(_run_on_cluster if remote else _run_locally, run, fail, config, method)
 
     def failed(self, cause: str, traceback: str = "") -> Run:
         return executing.failure(self.plan.config, self.replicate, self.command, cause, traceback)
 
 
-def _run_here(run: Callable[[], Run], fail: Callable[[str], Run], planned: list[Code]) -> Run:
-    """A worker, or an import inside a function, reads a file later than the plan did."""
-    done = run()
-    if edited := [file for code in planned for file in code.replaced()]:
-        return fail(f"{edited[0]} was edited since bench read it; run it again in a new process")
-    return done
+def _run_locally(
+    run: Callable[[], Run], fail: Callable[[str], Run], config: RunConfig, method: MethodSpec
+) -> Run:
+    if package_digest() != config.package:
+        return fail("dialogym's files changed after bench read them; run it again in a new process")
+    return replace(run(), sources=loaded_sources()) if config.attempt else run()
 
 
-def _run_remotely(
-    run: Callable[[], Run],
-    fail: Callable[[str], Run],
-    config: RunConfig,
-    method: MethodSpec,
-    game: str,
-    games_code: str,
+def _run_on_cluster(
+    run: Callable[[], Run], fail: Callable[[str], Run], config: RunConfig, method: MethodSpec
 ) -> Run:
     """A result is stored under the client's code and versions, so the worker must have the same."""
     try:
-        for name, theirs in config.versions.items():
-            own = __version__ if name == "dialogym" else _version(name)
-            if name != "python" and own not in (None, theirs):
-                raise InputError(f"it has {name} {own}, and the client {theirs}")
-        for spec in (method, *method.parts.values()):
-            if _games_code(game).digest != games_code or _installed_code(spec) != spec.code:
-                raise InputError(f"its code of dialogym or of {spec.base_name} is not the client's")
+        for name, wanted in config.versions.items():
+            if name not in ("python", "dialogym") and _version(name) not in (None, wanted):
+                raise InputError(f"it has {name} {_version(name)}, and the client {wanted}")
+        if package_digest() != config.package:
+            raise InputError("its code of dialogym is not the client's")
+        for spec in method.with_parts:
+            if spec.sources and not spec.bundle and _installed_code(spec.target) != spec.code:
+                raise InputError(f"its code of {spec.base_name} is not the client's")
     except (InputError, ImportError) as error:
         return fail(
             f"on a Dask worker: {error}; install the same on every worker, and restart them"
@@ -155,34 +165,23 @@ def _run_remotely(
     return run()
 
 
-def _installed_code(method: MethodSpec) -> str:
-    """A file came with the run, and so did a class that no module of this process holds."""
-    if isinstance(method.target, str) and not method.source:
-        return parse_methods([method.base_name if method.built_in else method.target])[0].code
-    module = getattr(method.target, "__module__", "__main__")
-    if method.origin and not method.source and module != "__main__":
-        return parse_methods([method.target])[0].code
-    return method.code
-
-
-@cache  # A process goes on running the code that it first imported.
-def _games_code(game: str) -> Code:
-    """The code of an outside game is in its tracks' settings."""
-    places = GAMES[game].simulator or "dialogym.envs.api.gym_lanes", GAMES[game].reader
-    own = filter(None, (module_file(place.partition(":")[0]) for place in places))
-    return running_code(reachable([Path(executing.__file__), Path(track.__file__), *own]))
+@cache  # A process keeps running the code that it first imported.
+def _installed_code(target: str) -> str:
+    return parse_methods([target])[0].code
 
 
 def _libraries(method: MethodSpec) -> Iterator[tuple[str, str]]:
-    """The version of each installed library that the method's code imports."""
-    modules = {module for code in method.origins for module in code.imports}
-    if isinstance(method.target, str) and not method.source:
-        modules.add(method.target.replace(":", ".").partition(".")[0])
-    for module in sorted(modules - {"dialogym", "sklearn", *_PLUMBING, *sys.stdlib_module_names}):
-        if (root := installed_root(module)) and holds_libraries(root):
-            same = module.replace("_", "-").lower()
-            for name in [same] if _version(same) else _distributions().get(module, []):
-                yield name, _version(name) or ""
+    """The versions of the installed packages that hold a user's method, or that it imports."""
+    modules: set[str] = set()
+    for spec in method.with_parts:
+        if spec.bundle:
+            modules |= spec.bundle.imported
+        elif isinstance(spec.target, str):
+            modules.add(spec.target.replace(":", ".").partition(".")[0])
+    for module in sorted(modules - {"dialogym", *sys.stdlib_module_names}):
+        name = module.replace("_", "-").lower()
+        for distribution in [name] if _version(name) else _distributions().get(module, []):
+            yield distribution, _version(distribution) or ""
 
 
 @cache

@@ -26,7 +26,8 @@ WITHHELD = "[message withheld, as it may quote private records]"
 class RunConfig:
     """What a method's results on a track depend on, and what their rows must say.
 
-    The fields from `description` on only describe a result, and do not count in comparisons.
+    The digests of the user's code and the fields from `description` on only describe a result.
+    They do not count in comparisons, or in `key`.
 
     Attributes:
         track: `Track.settings`.
@@ -36,11 +37,12 @@ class RunConfig:
         method: The method's name, with the settings that were typed after it.
         settings: All of the method's settings, those from the track included.
         forget: Every dialogue had a fresh agent.
-        code: A digest of dialogym's files and of `method_code`.
+        code: A digest of `package` and `method_code`.
         versions: Of Python and the libraries.
         role: "generic", "informed" or "comparison" for a method that the track always runs.
         method_code: A digest of the method's source, which is the same on every track.
         game_version: The N of the game's `-vN`.
+        package: A digest of all of dialogym's files.
         built_in: The method is dialogym's, and not a user's that may have the same name.
         attempt: Empty if the run uses only built-in code. Otherwise a random token of the command
             that began these runs, so that runs of two commands are never averaged together.
@@ -49,9 +51,11 @@ class RunConfig:
         note: What the method's rows must say.
         pretraining: What the method says that it learned from, beyond the track's sources.
         endpoint: The address and the model that answered a method that calls a model.
+        trainings: How many separately trained models stand behind a saved policy's row, or 0.
         track_settings: Those of `settings` that came from the track's `[methods]` table.
         recorded: The users are a fixed set of recorded people. Their values and words are private;
             see `Run.shareable`.
+        disclosure: What the track says is real in it, and what is simulated.
         people: How many different people the sources and the targets are; empty if unknown.
         tuning: The run met the tuning split of recorded people, and none of the targets.
         credit: Who made the records.
@@ -68,11 +72,12 @@ class RunConfig:
     method: str
     settings: dict[str, Any]
     forget: bool
-    code: str
+    code: str = field(compare=False)
     versions: dict[str, str]
     role: str = ""
-    method_code: str = ""
+    method_code: str = field(default="", compare=False)
     game_version: int = 0
+    package: str = ""
     built_in: bool = False
     attempt: str = ""
     description: str = field(default="", compare=False)
@@ -80,8 +85,10 @@ class RunConfig:
     note: str = field(default="", compare=False)
     pretraining: str = field(default="", compare=False)
     endpoint: str = field(default="", compare=False)
+    trainings: int = field(default=0, compare=False)
     track_settings: dict[str, Any] = field(default_factory=dict, compare=False)
     recorded: bool = field(default=False, compare=False)
+    disclosure: str = field(default="", compare=False)
     people: list[int] = field(default_factory=list, compare=False)
     tuning: bool = field(default=False, compare=False)
     credit: str = field(default="", compare=False)
@@ -143,6 +150,8 @@ class Run:
         users: For each target: its `kind`, its number of scored `dialogues`, and their mean of each
             of the game's metrics.
         curves: For each dialogue number, scored or not: how many `users` had it, and their means.
+        breakdowns: For each metric that is an axis, and each of its values: the number of scored
+            `dialogues`, and their means.
         transcripts: Samples, each with `target`, `number`, `score` and `lines`.
         error: If the run failed, one line that says with whom, when and why.
         reported: The numbers of the agents' `report()`, as means over the targets, and those of the
@@ -153,6 +162,8 @@ class Run:
         finished: When it ended, as ISO 8601 text in UTC; empty in results of earlier releases.
         keep_dialogues: It was made with `--record`, so even private dialogues are kept.
         record: With `--record`, every dialogue as JSON Lines, until the store has written them.
+        paused: Its `error` is a `RunPaused`, so the next command resumes. It is not stored.
+        sources: The digest of each of the user's files that it had imported. It is not stored.
     """
 
     config: RunConfig
@@ -167,9 +178,12 @@ class Run:
     totals: list[str] = field(default_factory=list)
     machine: dict[str, str] = field(default_factory=dict, compare=False)
     traceback: str = field(default="", repr=False)
+    breakdowns: dict[str, dict[str, list[Any]]] = field(default_factory=dict, repr=False)
     finished: str = field(default="", compare=False)
     keep_dialogues: bool = field(default=False, compare=False)
     record: str = field(default="", repr=False, compare=False)
+    paused: bool = field(default=False, repr=False, compare=False)
+    sources: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def metrics(self) -> list[str]:

@@ -1,66 +1,57 @@
 """From what a user names as a method to something that any worker can build."""
 
-import hashlib
-import inspect
 import json
 import os
-import secrets
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import chdir, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import chdir
 from dataclasses import dataclass, field, replace
-from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import cloudpickle
-
 from dialogym import checks, files
 from dialogym.benchmarks.methods import METHODS, MethodEntry
-from dialogym.benchmarks.run.bundle import Bundle, bundle
+from dialogym.benchmarks.run.bundle import Bundle, read_bundle
 from dialogym.benchmarks.run.naming import named_methods
 from dialogym.errors import DialogymError, InputError, needs_extra
-from dialogym.fingerprint import (
-    Code,
-    digest,
-    holds_libraries,
-    installed_root,
-    module_file,
-    module_files,
-    own_code,
-    reachable,
-    running_code,
-    source_file,
-)
+from dialogym.fingerprint import digest, file_digest, package_digest, source_digest
+from dialogym.registry import load_plugins
 
 Factory = Callable[..., Any]
-_OUTSIDE = MethodEntry("", (), "")
+_UNREGISTERED = MethodEntry("", (), "")
 _chosen_folders: dict[str, Path] = {}  # Where a module went with `os.chdir` as it was imported.
 
 
 @dataclass(frozen=True)
 class MethodSpec:
-    """A method with its settings.
+    """A method with its settings. `from_class` makes one.
 
     Attributes:
-        name: As its rows show it, with any settings that were given.
+        name: As its rows show it, with any settings that were typed.
         target: "module:Class", "file.py:Class", or the class itself.
-        code: A digest of its source and of what that imports.
-        source: A local file's text, which so reaches workers on other machines.
-        origin: The files behind `code`. Without any, results are never reused.
-        parts: The code that its settings name.
+        code: A digest of its source, which tells versions apart in a report.
+        entry: What it was registered with.
+        settings: Keyword arguments of its class.
+        built_in: It is dialogym's, and not a user's that may have the same name.
+        bundle: The files of a "file.py:Class", which so reach workers on other machines.
+        sources: The digest of each source file that it is known to need, by its path.
+        track_settings: Those of `settings` that came from a track.
+        parts: The classes that its settings name.
         attributes: What `inspected` found, so that this process need not import it.
     """
 
     name: str
     target: str | Factory
     code: str
-    entry: MethodEntry = _OUTSIDE
+    entry: MethodEntry = _UNREGISTERED
     settings: Mapping[str, Any] = field(default_factory=dict)
-    source: Bundle | None = field(default=None, repr=False)
-    origin: Code | None = field(default=None, repr=False, compare=False)
+    built_in: bool = False
+    bundle: Bundle | None = field(default=None, repr=False, compare=False)
+    sources: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    track_settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     parts: Mapping[str, "MethodSpec"] = field(default_factory=dict, repr=False)
     attributes: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
 
@@ -69,23 +60,25 @@ class MethodSpec:
         return self.name.split(",")[0]
 
     @property
-    def built_in(self) -> bool:
-        return METHODS.built_in.get(self.base_name) == self.entry
-
-    @property
     def informed(self) -> bool:
         return self.entry.role == "informed"
 
     @property
     def games(self) -> tuple[str, ...]:
-        """Those that it plays, by its entry or else by its class. With none, it plays any."""
+        """The games that it plays, by its entry or else by its class. With none, it plays any."""
         if self.entry.games or self.built_in:
             return self.entry.games
         return tuple(self.declared("games", ()))
 
     @property
-    def origins(self) -> list[Code]:
-        return [spec.origin for spec in (self, *self.parts.values()) if spec.origin]
+    def with_parts(self) -> list["MethodSpec"]:
+        return [self, *self.parts.values()]
+
+    @property
+    def purely_built_in(self) -> bool:
+        """It uses no code, file or server of the user's."""
+        reads_files = self.settings.keys() & set(self.declared("file_settings", ()))
+        return self.built_in and self.entry.set_by_tracks and not (self.parts or reads_files)
 
     def plays(self, game: str) -> bool:
         return game in (self.games or [game])
@@ -99,21 +92,33 @@ class MethodSpec:
         return (found,) if isinstance(found, str) and isinstance(default, tuple) else found
 
     def inspected(self) -> "MethodSpec":
-        """With its `attributes`. If it fails on import it has none, and its own row will say so."""
+        """With its `attributes`. If it fails on import it has none, and its row will say so."""
         if self.attributes is not None:
             return self
         return replace(self, attributes=read_attributes(self))
 
-    def with_defaults(self, settings: Mapping[str, Any]) -> "MethodSpec":
-        settings = {**settings, **self.settings}
-        named = {key: settings.get(key) for key in self.declared("code_settings", ())}
+    def with_defaults(self, track_settings: Mapping[str, Any]) -> "MethodSpec":
+        """With its final settings: those that were given, and else those of a track's table."""
+        code_settings = self.declared("code_settings", ())
+        from_track = {k: v for k, v in track_settings.items() if k not in self.settings}
+        for key, value in from_track.items():
+            names_code = key in code_settings and isinstance(value, str) and ":" in value
+            if names_code or key in self.declared("file_settings", ()):
+                raise InputError(
+                    f"methods.{self.base_name}.{key} names code or a file to load: give it in the "
+                    "command, not in a track"
+                )
+        as_text = self.declared("text_settings", ())
+        typed = named_methods(self.name)[0].parsed(as_text) if as_text else {}
+        settings = {**from_track, **self.settings, **{k: typed[k] for k in as_text if k in typed}}
+        named = {key: settings.get(key) for key in code_settings}
         parts = {k: _from_text(v) for k, v in named.items() if isinstance(v, str) and ":" in v}
-        return replace(self, settings=settings, parts=parts)
+        return replace(self, settings=settings, track_settings=from_track, parts=parts)
 
     def arguments(self) -> dict[str, Any]:
         """Its settings, with the class in place of the name of each of its `parts`."""
         classes = {key: part.load() for key, part in self.parts.items()}
-        self.load()  # Its own modules come back, if a part's have taken their place.
+        self.load()  # Its modules come back, if a part's have taken their place.
         return {**self.settings, **classes}
 
     def load(self) -> Factory:
@@ -127,17 +132,17 @@ class MethodSpec:
         elif place in _chosen_folders:
             os.chdir(_chosen_folders[place])
         if not callable(factory := getattr(module, attribute, None)):
-            own = [
+            classes = [
                 name
                 for name, value in vars(module).items()
                 if isinstance(value, type) and value.__module__ == module.__name__
             ]
-            raise InputError(f"{place} has no class {attribute!r}; it has {checks.listed(own)}")
+            raise InputError(f"{place} has no class {attribute!r}; it has {checks.listed(classes)}")
         return factory  # type: ignore[no-any-return]
 
     def _import(self, place: str) -> ModuleType:
-        if self.source is not None:
-            return self.source.load()
+        if self.bundle is not None:
+            return self.bundle.load()
         if not self.entry.extra:
             return import_module(place)
         with needs_extra(self.entry.extra, f"the method {self.base_name}"):
@@ -150,6 +155,8 @@ def read_attributes(spec: MethodSpec) -> dict[str, Any]:
             factory = spec.load()
         found = {name: getattr(factory, name, None) for name in dir(factory) if name[0] != "_"}
         found["__doc__"] = factory.__doc__
+        if count_trainings := found.get("count_trainings"):
+            found["trainings"] = count_trainings(spec.settings)
     except (DialogymError, KeyboardInterrupt):
         raise
     except BaseException:
@@ -159,40 +166,40 @@ def read_attributes(spec: MethodSpec) -> dict[str, Any]:
 
 def parse_methods(methods: Iterable[str | Factory | MethodSpec]) -> list[MethodSpec]:
     """Each is a class, or text such as "kmedoids", "kmedoids,clusters=3" or "file.py:Class"."""
+    load_plugins()  # One may take a built-in name.
     specs: list[MethodSpec] = []
     for method in methods:
         if isinstance(method, str):
-            for one in named_methods(method):
-                specs.append(replace(_from_text(one.name), name=one.label(), settings=one.settings))
+            for named in named_methods(method):
+                spec = _from_text(named.name)
+                specs.append(replace(spec, name=named.label(), settings=named.settings))
         else:
             specs.append(method if isinstance(method, MethodSpec) else from_class(method))
-    named: dict[str, MethodSpec] = {}
+    distinct: dict[tuple[str, bool], MethodSpec] = {}
     for spec in specs:
-        if named.setdefault(spec.name, spec) != spec:
+        if distinct.setdefault((spec.name, spec.built_in), spec) != spec:
             raise InputError(f"two different methods are both named {spec.name}: rename one")
-    return list(named.values())
+    return list(distinct.values())
 
 
 def from_class(factory: Factory, name: str | None = None, **settings: Any) -> MethodSpec:
-    """A method from a class in hand. Results are reused only if a file holds all its code, and
-    JSON can hold its settings.
+    """Give a method's class a name and settings, for `bench` or `check`.
+
+    Args:
+        factory: The class, or any callable that takes `(task, seed, **settings)`.
+        name: The name of its rows. By default, that of the class.
+        **settings: Keyword arguments of `factory`.
     """
     if not callable(factory):
         raise checks.validation_error("method", "a name, a class or a MethodSpec", factory)
     name = str(name or getattr(factory, "__name__", type(factory).__name__))
-    module = sys.modules.get(getattr(factory, "__module__", ""))
-    at_top_level = getattr(module, getattr(factory, "__qualname__", ""), None) is factory
-    file = source_file(factory) if inspect.isclass(factory) and at_top_level else None
-    if file and _is_json(settings):
-        with suppress(SyntaxError):  # Its file is being edited.
-            origin = running_code(reachable([file], own_code(file)))
-            code = digest([origin.digest, factory.__qualname__])
-            return MethodSpec(name, factory, code, settings=settings, origin=origin)
-    try:
-        code = hashlib.sha256(cloudpickle.dumps([factory, settings])).hexdigest()[:16]
-    except Exception:
-        code = secrets.token_hex(8)
-    return MethodSpec(name, factory, code, settings=settings)
+    return MethodSpec(name, factory, source_digest(factory), settings=settings)
+
+
+def built_in_method(name: str) -> MethodSpec:
+    """dialogym's method of this name, even if a user has registered another under it."""
+    entry = METHODS.built_in[name]
+    return MethodSpec(name, entry.target, package_digest(), entry, built_in=True)
 
 
 def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -201,74 +208,43 @@ def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
     return dict(json.loads(text, parse_constant=str))
 
 
-def _is_json(settings: Mapping[str, Any]) -> bool:
-    try:
-        return bool(json.dumps(settings))
-    except TypeError:
-        return False
-
-
 def _is_plain(value: object) -> bool:
     if type(value) in (list, tuple, set, frozenset):
-        return all(type(one) is str for one in value)  # type: ignore[attr-defined]
+        return all(type(item) is str for item in value)  # type: ignore[attr-defined]
     return type(value) in (str, int, float, bool)
 
 
 def _from_text(text: str) -> MethodSpec:
-    if text in METHODS.built_in:
-        return _built_in(text, METHODS[text])
     if ":" not in text and text in METHODS:
-        target = (entry := METHODS[text]).target
+        if (entry := METHODS[text]) is METHODS.built_in.get(text):
+            return built_in_method(text)
+        target = entry.target
         found = _from_text(target) if isinstance(target, str) else from_class(target, text)
         return replace(found, name=text, entry=entry)
     place, _, attribute = text.rpartition(":")
     if not (place and attribute.isidentifier()):
         allowed = f"one of {checks.listed(METHODS)}; or package.module:Class or file.py:Class"
         raise checks.validation_error("method", allowed, text)
-    source = None
-    with _valid_python(place):
-        if place.endswith(".py"):
-            files.read_bytes(place)  # A missing file is named as it was typed.
-            source = bundle(file := Path(place).resolve())
-            carried = [Path(path) for path, _ in source.modules.values()]
-            origin, target = running_code(source.reached, carried), f"{file}:{attribute}"
-        else:
-            origin, target = running_code(_module_sources(place)), text
-    code = digest([origin.digest, attribute])
-    return MethodSpec(text, target, code, source=source, origin=origin)
+    if place.endswith(".py"):
+        files.read_bytes(place)  # A missing file is named as it was typed.
+        bundle = read_bundle(Path(place).resolve())
+        target, sources = f"{bundle.file}:{attribute}", bundle.digests
+    else:
+        bundle, target, sources = None, text, _package_sources(place)
+    code = digest([sorted(sources.values()), attribute])
+    return MethodSpec(text, target, code, bundle=bundle, sources=sources)
 
 
-@cache  # A process goes on running the code that it first imported.
-def _built_in(name: str, entry: MethodEntry) -> MethodSpec:
-    target = str(entry.target)
-    origin = running_code(_module_sources(target.partition(":")[0]))
-    return MethodSpec(name, target, digest([origin.digest, target]), entry, origin=origin)
-
-
-def _module_sources(name: str) -> set[Path]:
-    top = name.partition(".")[0]
-    if top == "dialogym" and (file := module_file(name)):
-        return reachable([file])
+def _package_sources(module: str) -> dict[str, str]:
+    """The digests of all source files in a module's top-level package, which is not imported."""
     if "" not in sys.path:
         sys.path.append("")  # As under `python -m`, the working folder's packages can be named.
-    root = installed_root(top) if top.isidentifier() else None
-    if not (root and (file := module_file(name, root))):
-        raise InputError(f"no Python module {name} was found; for a file, write path/file.py:Class")
-    # An installed package may import its modules lazily, and an upgrade may keep its version.
-    package = list((root / top).rglob("*.py")) if holds_libraries(root) else []
-    own = own_code(file)
-    return reachable(
-        [*module_files(name, root), *package], lambda other: root if other == top else own(other)
-    )
-
-
-@contextmanager
-def _valid_python(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (SyntaxError, ValueError) as error:
-        raise InputError(
-            f"{place}, or a file that it imports, is not valid Python: {error}"
-        ) from error
+    top, *rest = module.split(".")
+    if top in ("__main__", "dialogym"):
+        return {}
+    if found := top.isidentifier() and find_spec(top):
+        folders = [*map(Path, found.submodule_search_locations or [])]
+        paths = [path for folder in folders for path in folder.rglob("*.py")]
+        if not rest or any(any(folder.glob(f"{rest[0]}*")) for folder in folders):
+            return {str(p.resolve()): file_digest(p) for p in paths or [Path(found.origin or "")]}
+    raise InputError(f"no Python module {module} was found; for a file, write path/file.py:Class")

@@ -1,18 +1,23 @@
 """A folder of results: a file for each finished run, and an index of the latest run configs.
 
-A run's path holds digests of its settings and code, so results of different configs can neither be
-mixed nor overwrite each other.
+A run's path holds a digest of its config, so results of different configs can neither be mixed nor
+overwrite each other. Nothing in the folder holds a recorded person's values, unless asked for.
 """
 
 import copy
 import os
 import re
+import secrets
+import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, fields
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from platformdirs import user_cache_path
 
 from dialogym import checks, files
 from dialogym.benchmarks.run.naming import named_methods
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
 RESULT, INDEX = ("result", 5), ("result-index", 4)
 _OLDEST_VERSION = 3
 _DESCRIPTIONS = ("description", "summary")
+_NOT_STORED = ("record", "paused", "sources")
 _Index = dict[str, dict[str, str]]  # By track key and method label, the folder of the runs.
 
 
@@ -40,26 +46,51 @@ class Store:
     def record_path(self, config: RunConfig, replicate: int) -> Path:
         return self.path(config, replicate).with_suffix(".jsonl")
 
-    def traceback_path(self, config: RunConfig, replicate: int) -> Path:
-        return self.path(config, replicate).with_suffix(".traceback.txt")
+    def traceback_path(self, run: Run) -> Path:
+        if run.config.recorded and not run.keep_dialogues:
+            return self.private_folder / f"{run.config.key}-{run.replicate}.traceback.txt"
+        return self.path(run.config, run.replicate).with_suffix(".traceback.txt")
 
-    def own_folder(self, config: RunConfig, replicate: int) -> Path:
+    def method_folder(self, config: RunConfig, replicate: int) -> Path:
         """For a method's logs and checkpoints. It stays the same when the code is edited."""
-        key = digest([config.track_key, config.method_label, config.settings])
-        name = f"{_named(f'{config.track_label} {config.method_label}', key)}-{replicate}"
-        return (self.folder / "logs" / name).absolute()
+        logs = self.folder.absolute() / "logs"
+        if not config.recorded:
+            return logs / _folder_name(config, replicate)
+        folder = self.private_folder / _folder_name(config, replicate)
+        for earlier in self._earlier_rows.get(_row_name(config), []):
+            if not folder.exists():  # It may hold a model's answers, which were paid for.
+                with suppress(OSError):
+                    shutil.move(logs / _folder_name(earlier, replicate), folder)
+        return folder
+
+    @cached_property
+    def private_folder(self) -> Path:
+        """A folder in the user's cache, for methods' files and tracebacks on recorded people."""
+        note = self.folder / "logs" / "private.txt"
+        known = re.search(r"\b[0-9a-f]{16}$", files.read_text(note)) if _exists(note) else None
+        name = known[0] if known else secrets.token_hex(8)
+        folder = user_cache_path("dialogym") / "private" / name
+        with suppress(OSError):  # A method then gets no folder.
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        if not known:
+            files.write_whole(note, f"Files on recorded people: dialogym's cache, private/{name}\n")
+        return folder
 
     def save(self, run: Run) -> None:
-        """Failures are kept too, lest a report average only the seeds that went well."""
-        content = {field.name: getattr(run, field.name) for field in fields(run)}
-        content["config"] = asdict(run.config)
-        if record := content.pop("record"):
-            files.write_whole(self.record_path(run.config, run.replicate), record)
+        """Failures are kept too, so that no report averages only the seeds that went well."""
+        if run.record:
+            files.write_whole(self.record_path(run.config, run.replicate), run.record)
+        shared = run.shareable()
+        content = {
+            f.name: getattr(shared, f.name) for f in fields(run) if f.name not in _NOT_STORED
+        }
+        content["config"] = asdict(shared.config)
         _save(self.path(run.config, run.replicate), RESULT, content)
-        if run.traceback:
-            files.write_whole(self.traceback_path(run.config, run.replicate), run.traceback)
-        else:
-            self.traceback_path(run.config, run.replicate).unlink(missing_ok=True)
+        with suppress(InputError, OSError):  # The row has the error itself.
+            if run.traceback:
+                files.write_whole(self.traceback_path(run), run.traceback)
+            else:
+                self.traceback_path(run).unlink(missing_ok=True)
 
     def load(self, config: RunConfig, replicate: int) -> Run | None:
         """The stored run, or None. One that is damaged raises an error that names its file."""
@@ -95,14 +126,19 @@ class Store:
                 on_damage(error)
         return runs
 
+    def latest_configs(self) -> list[RunConfig]:
+        """The config of each row that `latest` would give."""
+        places = (place for methods in self._read_index().values() for place in methods.values())
+        return [config for _, config in self._configs(self.folder / place for place in places)]
+
     def others(self, configs: Collection[RunConfig]) -> list[Run]:
         """The latest runs of other methods that can be compared with these."""
-        index, own = self._read_index(), {(one.track_key, one.method_label) for one in configs}
+        index, given = self._read_index(), {(c.track_key, c.method_label) for c in configs}
         runs: list[Run] = []
         for key in dict.fromkeys(config.track_key for config in configs):
             for label, place in index.get(key, {}).items():
                 with suppress(InputError):
-                    paths = [] if (key, label) in own else _run_files(self.folder / place)
+                    paths = [] if (key, label) in given else _run_files(self.folder / place)
                     runs += [self._read_run(path) for path in paths]
         return runs
 
@@ -116,7 +152,7 @@ class Store:
             (run.config.track_key, run.config.method_label): run.config
             for run in self.latest(lambda _: None)
         }
-        labels = {*methods, *(one.label() for text in methods for one in named_methods(text))}
+        labels = {*methods, *(named.label() for text in methods for named in named_methods(text))}
         removed = [
             config
             for config in configs.values()
@@ -137,13 +173,22 @@ class Store:
         index = self._read_index()
         for config in removed:
             del index[config.track_key][config.method_label]
-        _save(self._index, INDEX, {"latest": {key: own for key, own in index.items() if own}})
+        _save(self._index, INDEX, {"latest": {key: rows for key, rows in index.items() if rows}})
         return removed
 
     def records(self) -> list[Path]:
         """The files of dialogues that the latest runs have."""
         places = (place for methods in self._read_index().values() for place in methods.values())
         return [path for place in places for path in sorted((self.folder / place).glob("*.jsonl"))]
+
+    @cached_property
+    def _earlier_rows(self) -> dict[str, list[RunConfig]]:
+        """Rows of earlier releases, which kept methods' files on recorded people in `logs`."""
+        rows: dict[str, list[RunConfig]] = {}
+        for config in self.latest_configs():
+            if config.recorded and not config.package:
+                rows.setdefault(_row_name(config), []).append(config)
+        return rows
 
     def _read_index(self) -> _Index:
         """One that is missing is made again from the runs. One that is unreadable is left alone."""
@@ -192,13 +237,24 @@ def remove_results(
     tracks: Collection[str] = (),
     seed: int | None = None,
 ) -> list[RunConfig]:
-    """Take the rows that match all that is given out of a folder's index, and return them."""
-    methods, tracks = ([one] if isinstance(one, str) else one for one in (methods, tracks))
+    """Take the rows that match all that is given out of a folder's index, and return them.
+
+    Args:
+        folder: A folder of results. The rows' files stay in it.
+        methods: Only these methods, named as in their rows.
+        tracks: Only on these tracks.
+        seed: Only of this `--seed`.
+    """
+    methods, tracks = ([names] if isinstance(names, str) else names for names in (methods, tracks))
     return Store(folder).remove(methods, tracks, seed)
 
 
 def load_dialogues(folder: files.PathLike) -> "pd.DataFrame":
-    """Every dialogue that `bench --record` kept of the folder's latest results, one to a row."""
+    """Every dialogue that `bench --record` kept of the latest results, one to a row.
+
+    Args:
+        folder: A folder of results.
+    """
     import pandas as pd
 
     rows = []
@@ -234,6 +290,15 @@ def _load(path: Path, kind: tuple[str, int]) -> dict[str, Any]:
     if content.pop("checksum", None) != digest(content):
         raise InputError(f"{path}: damaged, since its checksum does not match")
     return content
+
+
+def _row_name(config: RunConfig) -> str:
+    return digest([config.track_label, config.seed, config.method_label, config.settings])
+
+
+def _folder_name(config: RunConfig, replicate: int) -> str:
+    key = digest([config.track_key, config.method_label, config.settings])
+    return f"{_named(f'{config.track_label} {config.method_label}', key)}-{replicate}"
 
 
 def _place(config: RunConfig) -> str:

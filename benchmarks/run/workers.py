@@ -1,11 +1,13 @@
-"""A process for code that may crash, hang or never exit. It does one call at a time."""
+"""A process for code that may crash, hang or never exit. It does one call at a time.
+
+loky starts the process, notices its death and kills it. faulthandler says where it was.
+"""
 
 import faulthandler
 import os
 import pickle
 import re
 import signal
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +15,7 @@ from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import resource_tracker
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -20,6 +23,7 @@ import psutil
 
 from dialogym import checks
 from dialogym.errors import DialogymError
+from dialogym.transfer.failures import users_frame
 
 T = TypeVar("T")
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")}
@@ -42,7 +46,7 @@ class Worker:
     """Starts with its first call, and again after a failure. `timeout` is for each call."""
 
     def __init__(self, timeout: float | None = None) -> None:
-        self._timeout = timeout
+        self._timeout, self._running = timeout, ExitStack()
         self._pool: Any = None
         self.future: Future[Any] = Future()
 
@@ -69,98 +73,62 @@ class Worker:
             self.future.set_exception(WorkerFailed(cause))
             return
         if self._pool is None:
-            env = {**ONE_THREAD, "NUMBA_NUM_THREADS": "1"}
-            self._folder = tempfile.TemporaryDirectory(
-                prefix="dialogym-", ignore_cleanup_errors=True
-            )
-            self._notes = Path(self._folder.name, "notes")
-            self._pool = ProcessPoolExecutor(
-                1, initializer=_serve, initargs=(os.getpid(),), env=env
-            )
-        self._notes.write_text("")
+            folder = TemporaryDirectory(prefix="dialogym-", ignore_cleanup_errors=True)
+            self._stacks = Path(self._running.enter_context(folder), "stacks")
+            env, parent = {**ONE_THREAD, "NUMBA_NUM_THREADS": "1"}, (os.getpid(),)
+            self._pool = ProcessPoolExecutor(1, initializer=_serve, initargs=parent, env=env)
+        self._stacks.write_text("")
         try:
             with _interrupts_held():
-                self.future = self._pool.submit(_watched, pickled, self._notes, self._timeout)
+                self.future = self._pool.submit(_watched, pickled, self._stacks, self._timeout)
         except BrokenExecutor:  # It died while it was idle.
             self.close()
             self.submit(work)
 
     def finished(self) -> bool:
-        return self.future.done() or self._read_notes()[1].startswith("Timeout")
+        return self.future.done() or self._stacks.read_bytes().startswith(b"Timeout")
 
     def result(self) -> Any:
         """What the finished call returned or raised, or else `WorkerFailed`."""
         if (died := self.future.done()) and not isinstance(self.future.exception(), BrokenExecutor):
             return self.future.result()
-        time.sleep(POLL_SECONDS * (not died))  # Its stacks may be half written.
-        stacks = self._read_notes()[1]
+        time.sleep(POLL_SECONDS)  # Its stacks may be half written.
+        stacks = self._stacks.read_text(errors="replace")
         self.close()
         cause = DIED if died else f"it took longer than the timeout of {self._timeout:g} s"
-        raise WorkerFailed(cause + _own_line(stacks), stacks, died)
+        frames = _FRAME.findall(stacks.rpartition("(most recent call first)")[2])[::-1]
+        if (place := users_frame([file for file, _ in frames])) is not None:
+            cause += " ({}, line {})".format(*frames[place])
+        raise WorkerFailed(cause, stacks, died)
 
     def close(self) -> None:
-        if (pool := self._pool) is None:
-            return
-        self._pool, pid = None, self._read_notes()[0]
-        if not self.future.done():
-            pool.shutdown(kill_workers=True)
-        else:
-            closing = threading.Thread(target=pool.shutdown, daemon=True)
-            closing.start()
-            closing.join(GRACE_SECONDS)
-            if closing.is_alive() and pid:
-                _kill_tree(int(pid))
-            closing.join()
-        self._folder.cleanup()
-
-    def _read_notes(self) -> tuple[str, str]:
-        pid, _, stacks = self._notes.read_text(errors="replace").partition("\n")
-        return pid, stacks
+        with self._running:
+            if pool := self._pool:
+                self._pool, busy = None, not self.future.done()
+                if not busy:
+                    with suppress(BrokenExecutor):
+                        pool.submit(_in_background, _exit_after, GRACE_SECONDS)
+                pool.shutdown(kill_workers=busy)
 
 
 def checked_timeout(timeout: float | None) -> float | None:
     return None if timeout is None else checks.number("timeout", timeout, 0.1, MAX_TIMEOUT)
 
 
-def _watched(pickled: bytes, notes: Path, timeout: float | None) -> Any:
+def _watched(pickled: bytes, stacks: Path, timeout: float | None) -> Any:
     """faulthandler's thread needs no GIL, so it also sees a hang in compiled code."""
-    with notes.open("a") as file:
-        print(os.getpid(), file=file, flush=True)
+    with stacks.open("a") as file, ExitStack() as undo:
         faulthandler.enable(file)
+        undo.callback(faulthandler.disable)
         try:
-            try:
-                work = pickle.loads(pickled)
-            except Exception as error:
-                cause = f"a worker cannot load it ({error}); give it as file.py:Class"
-                raise WorkerFailed(cause) from error
-            if timeout:
-                faulthandler.dump_traceback_later(timeout, file=file)
-            return work()
-        finally:
-            faulthandler.cancel_dump_traceback_later()
-            faulthandler.disable()
-
-
-def _own_line(stacks: str) -> str:
-    """The innermost line of the main thread that is in neither a library nor dialogym."""
-    ours = (
-        str(Path(__file__).parents[2] / name)
-        for name in ("agents", "benchmarks", "envs", "transfer")
-    )
-    libraries = ("<", str(Path(os.__file__).parent), *(folder + os.sep for folder in ours))
-    for file, line in _FRAME.findall(stacks.rpartition("(most recent call first)")[2]):
-        if not (file.startswith(libraries) or re.search(r"(site|dist)-packages", file)):
-            return f" ({file}, line {line})"
-    return ""
-
-
-def _kill_tree(pid: int) -> None:
-    with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        for one in [*process.children(recursive=True), process]:
-            with suppress(psutil.Error):
-                if one.pid != os.getpid():
-                    one.kill()
+            work = pickle.loads(pickled)
+        except Exception as error:
+            cause = f"a worker cannot load it ({error}); give it as file.py:Class"
+            raise WorkerFailed(cause) from error
+        if timeout:
+            faulthandler.dump_traceback_later(timeout, file=file)
+            undo.callback(faulthandler.cancel_dump_traceback_later)
+        return work()
 
 
 @contextmanager
@@ -175,16 +143,26 @@ def _interrupts_held() -> Iterator[None]:
 
 
 def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
+    _in_background(_exit_with, parent)
 
-    def watch() -> None:
-        # Not getppid: on Windows that never changes, and a launcher stands between the two.
-        with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        _kill_tree(os.getpid())
-        os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+def _in_background(work: Callable[[T], None], argument: T) -> None:
+    threading.Thread(target=work, args=[argument], daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    # Not getppid: on Windows that never changes, and a launcher stands between the two.
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(POLL_SECONDS)
+    _exit_after(0)
+
+
+def _exit_after(seconds: float) -> None:
+    time.sleep(seconds)
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(1)

@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from dialogym.benchmarks.run import engines, executing
+from dialogym.benchmarks.run import engines, executing, plan
 from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.run.specs import parse_methods
 from dialogym.errors import DialogymError
@@ -168,7 +168,7 @@ def test_a_stopped_run_leaves_no_worker_and_is_finished_later(dialogym, cli, exp
     out, err = process.communicate(timeout=PATIENCE)  # Which a living worker would keep waiting.
     if how == "Ctrl-C":
         assert (process.returncode, out) == (130, "")
-        assert "the same command goes on" in err
+        assert "the same command resumes" in err
         assert "Traceback" not in err
     assert bool(children) == (jobs == "2")
     finished = stored()
@@ -235,9 +235,13 @@ def test_a_method_and_its_helper_need_no_shared_disk(cluster, expected):
 
 
 def test_a_worker_with_other_code_or_versions_gives_no_figures(cluster, monkeypatch):
-    edited = replace(parse_methods(["random"])[0], code="edited since")
+    edited = replace(parse_methods(["json:JSONDecoder"])[0], code="edited since")
     row = bench("coffee.toml", [edited], seeds=1, scheduler=cluster[0]).rows()[-1]
-    assert "its code of dialogym or of random is not the client's" in row["error"]
+    assert "its code of json:JSONDecoder is not the client's" in row["error"]
+    with monkeypatch.context() as patch:
+        patch.setattr(plan, "package_digest", lambda: "edited since")
+        rows = bench("coffee.toml", "random", seeds=1, scheduler=cluster[0]).rows()
+    assert all("its code of dialogym is not the client's" in row["error"] for row in rows)
     newer = {**executing.versions(""), "numpy": "99"}
     monkeypatch.setattr(executing, "versions", lambda extra="": newer)
     rows = bench("coffee.toml", "random", seeds=1, scheduler=cluster[0]).rows()

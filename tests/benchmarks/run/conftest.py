@@ -17,6 +17,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr("dialogym.benchmarks.run.store.user_cache_path", tmp_path.joinpath)
     before = set(sys.modules)
 
     def write(texts):

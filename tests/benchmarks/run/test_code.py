@@ -1,9 +1,8 @@
-"""A stored figure belongs to the code that ran."""
+"""Loading a method's files, and reading its settings."""
 
 import pickle
 import sys
-import time
-from importlib import import_module, reload
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -42,50 +41,19 @@ def values(*methods, **options):
     return [run.reported["value"] for run in runs(*methods, **options)]
 
 
-def forget_modules(package):
-    """As a new process would."""
-    for name in [name for name in sys.modules if name.partition(".")[0] == package]:
-        del sys.modules[name]
-
-
-def a_tick_later():
-    time.sleep(0.02)  # A file's time is coarser than the clock.
-
-
-def test_an_installed_package_that_is_upgraded_runs_again(project):
-    sys.path.append(str(Path("site-packages").absolute()))
-    project({"site-packages/theirs/__init__.py": "from .inner import Mine"})
-    for value in (1, 2):
-        project({"site-packages/theirs/inner.py": method(value)})
-        assert values("theirs:Mine") == [value]
-        forget_modules("theirs")
-
-
-@pytest.mark.parametrize("as_text", [False, True])
-def test_old_code_is_not_stored_as_the_edited_file(project, caplog, as_text):
-    def named():
-        return "mine:Mine" if as_text else import_module("mine").Mine
-
+def test_files_that_are_edited_during_a_command_run_as_they_were(project):
+    top = "from pathlib import Path\ndef late():\n    import helper\n    return helper.VALUE"
+    weight = "int(Path(__file__).with_name('weights').read_text())"
+    project({"mine.py": method(f"late() * {weight}", top), "helper.py": "VALUE = 1"})
+    project({"weights": "5"})
     sys.path.append(str(Path.cwd()))
-    project({"mine.py": method("VALUE", "from helper import VALUE"), "helper.py": "VALUE = 1"})
-    import_module("mine")
-    unedited = runs(named())[0]
-    assert "edited" not in caplog.text
-    a_tick_later()
+    specs = parse_methods(["mine.py:Mine"])
     project({"helper.py": "VALUE = 2"})
-    assert values(named()) == [1]
-    assert "helper.py was edited after" in caplog.text
-    reload(sys.modules["helper"]), reload(sys.modules["mine"])
-    assert values(named()) == [2]
-    for text, value in [("VALUE = 2", 2), ("VALUE = 1", 1)]:
-        forget_modules("mine"), forget_modules("helper")
-        project({"helper.py": text})
-        assert values(named()) == [value]
-    assert runs(named())[0].config == unedited.config
+    assert values(*specs) == [5]
+    assert values("mine.py:Mine") == [10]
 
 
 def test_a_file_that_is_edited_before_a_run_imports_it_gives_no_figure(project):
-    sys.path.append(str(Path.cwd()))
     top = "def late():\n    import helper\n    return helper.VALUE"
     project({"mine.py": method("late()", top), "helper.py": "VALUE = 1"})
 
@@ -93,8 +61,15 @@ def test_a_file_that_is_edited_before_a_run_imports_it_gives_no_figure(project):
         if not done:
             project({"helper.py": "VALUE = 2"})
 
-    (run,) = bench("tiny.toml", "mine:Mine", progress=edit).runs
-    assert "helper.py was edited since bench read it" in run.error
+    (run,) = bench("tiny.toml", "mine.py:Mine", progress=edit).runs
+    assert "helper.py was edited while bench ran" in run.error
+
+
+@pytest.mark.parametrize("name", ["random.py", "my-agent.py", "numpy.py"])
+def test_a_file_may_have_any_name(project, name):
+    for value in (1, 2):
+        project({name: method(f"{value} * int(numpy.pi)", "import numpy")})
+        assert values(f"{name}:Mine") == [3 * value]
 
 
 def test_a_methods_code_is_the_same_on_every_track_and_its_libraries_are_recorded(project):
@@ -106,12 +81,6 @@ def test_a_methods_code_is_the_same_on_every_track_and_its_libraries_are_recorde
     assert {"pillow", "pyyaml"} <= {name.lower() for name in one.versions}
 
 
-def test_a_class_that_no_file_holds_keeps_its_code_and_is_never_reused(project):
-    exec(method(1), cell := {"__name__": "cell"})
-    one, other = (runs(cell["Mine"])[0].config for _ in range(2))
-    assert (one.method_code == other.method_code, one.code == other.code) == (True, False)
-
-
 def test_settings_may_name_code_or_count_for_nothing(project):
     declared = "code_settings, neutral_settings = ['part'], ['threads']"
     project({"mine.py": method("self.settings['part'].VALUE", declared=declared)})
@@ -120,7 +89,34 @@ def test_settings_may_name_code_or_count_for_nothing(project):
         (run,) = runs("mine.py:Mine,threads=1,part=parts/a.py:Part")
         assert run.reported == {"value": value}
     assert run.config.method == "mine.py:Mine,part=parts/a.py:Part"
-    assert runs("mine.py:Mine,threads=8,part=parts/a.py:Part")[0].config == run.config
+    assert runs("mine.py:Mine,threads=8,part=parts/a.py:Part", reuse=True)[0].config == run.config
+
+
+@pytest.mark.parametrize("setting", ['part = "evil.py:Part"', 'load = "evil.pickle"'])
+def test_a_track_cannot_name_code_or_a_file_to_load(project, setting):
+    declared = "code_settings, file_settings = ['part'], ['load']"
+    table = f'[methods."mine.py:Mine"]\n{setting}'
+    project({"mine.py": method(1, declared=declared)})
+    project({"tiny.toml": Path("tiny.toml").read_text() + table})
+    with pytest.raises(InputError, match="give it in the command, not in a track"):
+        runs("mine.py:Mine")
+
+
+def test_a_tracks_settings_are_noted_and_text_stays_text(project):
+    project({"mine.py": method(1, declared="text_settings = ['model']")})
+    table = '[methods."mine.py:Mine"]\na = 1\nb = 2'
+    project({"tiny.toml": Path("tiny.toml").read_text() + table})
+    (run,) = runs("mine.py:Mine,model=3.10,b=3.10")
+    assert run.config.settings == {"model": "3.10", "a": 1, "b": 3.1}
+    assert run.config.track_settings == {"a": 1}
+
+
+def test_each_of_several_models_is_one_seed(project):
+    declared = "count_trainings = staticmethod(lambda settings: len(settings['models']))"
+    project({"mine.py": method(1, declared=declared)})
+    assert [run.config.trainings for run in runs("mine.py:Mine,models=[7,8,9]")] == [3] * 3
+    with pytest.raises(InputError, match="has 3 models"):
+        runs("mine.py:Mine,models=[7,8,9]", seeds=4)
 
 
 def test_a_file_reads_its_resources_and_its_package_as_after_a_plain_import(project):
@@ -167,6 +163,9 @@ def test_joblib_runs_each_files_own_functions(project, jobs):
         ('ppo,kwargs={"arch":[64,64]},n=2', [("ppo", {"kwargs": {"arch": [64, 64]}, "n": 2})]),
         ('a,say="yes, please", b', [("a", {"say": "yes, please"}), ("b", {})]),
         ("a,x-y=True,z=1st,face=:(", [("a", {"x_y": True, "z": "1st", "face": ":("})]),
+        ('a,x={"on":False}', [("a", {"x": {"on": False}})]),
+        ("a,y={'a':None,'b':[1,2]},z=1", [("a", {"y": {"a": None, "b": [1, 2]}, "z": 1})]),
+        ("a,x={name},y=[sic", [("a", {"x": "{name}", "y": "[sic"})]),
         ("./v1//a.py:M,url=a=b", [("v1/a.py:M", {"url": "a=b"})]),
     ],
 )
@@ -174,6 +173,7 @@ def test_settings_are_read(text, expected):
     assert [(one.name, one.settings) for one in named_methods(text)] == expected
 
 
-def test_a_value_that_the_shell_has_stripped_of_its_quotes_is_named():
+@pytest.mark.parametrize("value", ["{arch:[64,64]}", "{thinking:false}"])
+def test_a_value_that_the_shell_has_stripped_of_its_quotes_is_named(value):
     with pytest.raises(InputError, match="the setting kwargs must be JSON"):
-        parse_methods(["random,kwargs={arch:[64,64]}"])
+        parse_methods([f"random,kwargs={value}"])

@@ -80,10 +80,8 @@ dialogym.register_population("ones", Ones)
 dialogym.register_metric(dialogym.Metric("double", lambda all: 2 * all["score"], ("guess",)))
 budgets = {"sources": 2, "source_dialogues": 2, "targets": 2, "learning": 2}
 track = {"name": "t", "game": "guess", "population": {"type": "ones"}, "budgets": budgets}
-made = []
-board = dialogym.bench([dialogym.make_track(track)], ["one"], seeds=2, jobs=2, out="results",
-                       running=lambda names: made.extend(n for n in names if "replicate" in n))
-print(json.dumps([board.rows()[0], bool(made)]))
+board = dialogym.bench([dialogym.make_track(track)], ["one"], seeds=2, jobs=2, out="results")
+print(json.dumps(board.rows()[0]))
 """
 
 
@@ -179,15 +177,7 @@ def test_a_full_standard_output_is_a_message(project, words):
     assert run.stderr.endswith("Error: cannot write the output: No space left on device\n")
 
 
-@pytest.mark.parametrize("again", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_all_that_a_script_registers_reaches_workers(project, again):
-    def run(script):
-        if script:
-            project({"script.py": script})
-        row, made = json.loads(subprocess.check_output([sys.executable, "script.py"], text=True))
-        return row["score"], row["double"], made
-
-    assert run(SCRIPT) == (1, 2, True)
-    if again:
-        assert run(None) == (1, 2, False)
-        assert run(SCRIPT.replace("float(right)", "3.0 * right")) == (3, 6, True)
+def test_all_that_a_script_registers_reaches_workers(project):
+    project({"script.py": SCRIPT})
+    row = json.loads(subprocess.check_output([sys.executable, "script.py"], text=True))
+    assert (row["score"], row["double"]) == (1, 2)
