@@ -238,6 +238,14 @@ class Saves(Protocol):
         """Take what `learned` returned, in place of pretraining."""
 
 
+class CountsTrainings(Protocol):
+    """A method that loads saved models. Each model then gets a replicate of its own."""
+
+    @staticmethod
+    def count_trainings(settings: Mapping[str, Any]) -> int:
+        """How many saved models these settings name."""
+
+
 class Declarations(Protocol):
     """The attributes that a method's class may set, with their defaults.
 

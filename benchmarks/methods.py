@@ -7,6 +7,7 @@ from dialogym import checks
 from dialogym.registry import Registry
 
 NEGOTIATION, COFFEE, BOTH = ("negotiation",), ("coffee",), ("negotiation", "coffee")
+TANGRAMS = ("tangrams",)
 
 SCALE = ("generic", "informed")
 
@@ -28,7 +29,7 @@ class MethodEntry(NamedTuple):
         return not self.games or game in self.games
 
 
-METHODS: Registry[MethodEntry] = Registry("method")
+METHODS: Registry[MethodEntry] = Registry("method", replaceable=True)
 
 
 def register_method(
@@ -47,6 +48,7 @@ def register_method(
     """Let `bench`, `check` and `play` take a method by this name.
 
     Args:
+        name: It may be that of a built-in method, which it then hides, except as a reference.
         method: Its class, or "module:Class", which is imported only when it is needed.
         games: Those that it plays. By default, the class's own `games`, or else any.
         summary: For `dialogym list` and the report. By default, the docstring's first line.
@@ -72,16 +74,21 @@ def register_method(
     )
 
 
+def playing(game: str) -> dict[str, MethodEntry]:
+    """The methods that play a game. Here a built-in one wins over a user's of the same name."""
+    entries = [*METHODS.items(), *METHODS.built_in.items()]
+    return {name: entry for name, entry in entries if entry.plays(game)}
+
+
 def roles(game: str, references: Iterable[str] | None, replayed: bool = False) -> dict[str, str]:
     """The methods that always run on a track, with their roles: those it names, or its game's."""
+    entries = playing(game)
     if references is None:
-        usual = (
-            name for name, entry in METHODS.items() if entry.role in SCALE and entry.by_default
-        )
-        references = [name for name in usual if METHODS[name].plays(game)]
-    compared = [name for name, entry in METHODS.items() if entry.role == "comparison"]
-    compared = [name for name in compared if replayed and METHODS[name].plays(game)]
-    return {name: METHODS[name].role for name in [*references, *compared]}
+        references = [
+            name for name, entry in entries.items() if entry.role in SCALE and entry.by_default
+        ]
+    compared = [name for name, entry in entries.items() if replayed and entry.role == "comparison"]
+    return {name: entries[name].role for name in [*references, *compared]}
 
 
 def game_names(games: str | Iterable[str]) -> tuple[str, ...]:
@@ -95,6 +102,7 @@ _BESTSELLER = "dialogym.transfer.references.bestseller:"
 _CALENDAR = "dialogym.transfer.references.calendar:"
 _CLUSTERED = "dialogym.transfer.clustered.methods:"
 _PETAL = "dialogym.transfer.petal.methods:"
+_LISTENERS = "dialogym.transfer.tangrams.listeners:"
 _SB3 = "dialogym.transfer.sb3.neural:"
 _NEURAL: dict[str, Any] = {
     "extra": "sb3",
@@ -108,7 +116,7 @@ register_method("frozen", _NEGOTIATION + "Frozen", NEGOTIATION, "one system, nev
 register_method("specialist", _NEGOTIATION + "Specialist", NEGOTIATION, "has practised with the target", role="informed")
 register_method("ask-all", _RULES + "AskAll", COFFEE, "asks for every slot", role="generic")
 register_method("popular", _COFFEE + "Popular", COFFEE, "plans for the sources' pooled orders", role="generic")
-register_method("oracle", _COFFEE + "Oracle", COFFEE, "is told the customer's habits", role="informed")
+register_method("oracle", _COFFEE + "Oracle", COFFEE, "is given the customer's habits, or a recorded customer's other orders", role="informed")
 register_method("bestseller", _BESTSELLER + "Bestseller", COFFEE, "always offers the bestselling value of each slot", role="comparison")
 register_method("top-order", _BESTSELLER + "TopOrder", COFFEE, "always offers the bestselling whole order", role="comparison")
 register_method("last-order", _RULES + "LastOrder", COFFEE, "offers the previous order")
@@ -134,13 +142,17 @@ register_method("prior-sim", _PETAL + "PriorSim", COFFEE, "PETAL's general part,
 register_method("prior-all", _PETAL + "PriorAll", COFFEE, "PETAL's general part, held to all sources' model")
 register_method("all", _PETAL + "All", COFFEE, "PETAL's general part, after all sources")
 register_method("bayes", "dialogym.transfer.bayes.method:Bayes", BOTH, "plans on a posterior over the user")
+register_method("common-words", _LISTENERS + "CommonWords", TANGRAMS, "picks by the words that the source speakers use", role="generic")
+register_method("listeners", _LISTENERS + "RecordedListeners", TANGRAMS, "the picks of the people who really listened", role="informed")
+register_method("recall", _LISTENERS + "Recall", TANGRAMS, "common-words, plus this speaker's earlier descriptions")
+register_method("encoder", "dialogym.transfer.tangrams.encoder:Encoder", TANGRAMS, "recall with a pretrained sentence encoder", extra="transformers")
 register_method("ppo", _SB3 + "Ppo", (), "PPO on the sources, never adapted", **_NEURAL)
 register_method("maskable-ppo", _SB3 + "MaskablePpo", (), "PPO with action masks, never adapted", **_NEURAL)
 register_method("dqn", _SB3 + "Dqn", (), "DQN, which goes on learning with each target", **_NEURAL)
 register_method("ppo-history", _SB3 + "PpoHistory", (), "PPO that sees a summary of past dialogues", **_NEURAL)
 register_method("rl2", _SB3 + "Rl2", (), "recurrent PPO whose memory spans a user's dialogues", **_NEURAL)
 register_method("ppo-tasting", "dialogym.benchmarks.training.tasting:PpoTasting", COFFEE, "PPO that learns when and what to let a customer try; needs tips", extra="sb3", most_seeds=3, note="capped by default at 3 seeds")
-register_method("chat", "dialogym.agents.language.method:ChatMethod", BOTH, "a chat model behind an OpenAI-compatible endpoint", extra="llm", set_by_tracks=False)
+register_method("chat", "dialogym.agents.language.method:ChatMethod", (), "a chat model behind an OpenAI-compatible endpoint", extra="llm", set_by_tracks=False)
 # fmt: on
 METHODS.seal()
 

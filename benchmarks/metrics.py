@@ -90,6 +90,13 @@ for _metric in [
         heading="nothing to state",
         in_rows=False,
     ),
+    Metric(
+        "repetition",
+        description="how often the speaker has described the figure, this time included",
+        heading="times the figure has been described",
+        in_rows=False,
+        is_axis=True,
+    ),
 ]:
     register_metric(_metric)
 METRICS.seal()

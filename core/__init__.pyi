@@ -1,4 +1,3 @@
-from .agents.language.memories import PastDialogue as PastDialogue
 from .agents.language.method import language_method as language_method
 from .agents.protocol import Step as Step
 from .agents.protocol import Task as Task
@@ -34,6 +33,10 @@ from .envs.meta import MetaEpisode as MetaEpisode
 from .envs.meta import VectorMetaEpisode as VectorMetaEpisode
 from .envs.populations.base import Population as Population
 from .envs.populations.recorded import RecordedPeople as RecordedPeople
+from .envs.text.interface import TextInterface as TextInterface
+from .envs.text.phrases import Unreadable as Unreadable
+from .envs.text.prompts import PastDialogue as PastDialogue
+from .envs.text.tools import Tool as Tool
 from .envs.text.wrapper import TextDialogue as TextDialogue
 from .errors import BudgetSpent as BudgetSpent
 from .errors import DialogymError as DialogymError

@@ -10,6 +10,7 @@ from dialogym import checks
 from dialogym.envs.coffee.game import COFFEE
 from dialogym.envs.game import Game
 from dialogym.envs.negotiation.game import NEGOTIATION
+from dialogym.envs.tangrams.game import TANGRAMS
 from dialogym.registry import Registry
 
 if TYPE_CHECKING:
@@ -38,5 +39,6 @@ def make_lanes(
 
 register_game(COFFEE)
 register_game(NEGOTIATION)
+register_game(TANGRAMS)
 GAMES.seal()
 IDS = {name: game.env_id for name, game in GAMES.built_in.items()}

@@ -30,6 +30,7 @@ from dialogym.envs.games import GAMES
 from dialogym.envs.negotiation.populations import Calendars, Handcrafted, Models
 from dialogym.envs.populations.base import Listed, Population, Users, repeated
 from dialogym.envs.populations.tables import KEY, BudgetTable, TrackTable, checked, whole
+from dialogym.envs.tangrams.population import Speakers
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest, object_digest
 from dialogym.registry import Registry
@@ -59,6 +60,7 @@ register_population("calendars", Calendars)
 register_population("models", Models)
 register_population("listed", Listed)
 register_population("history", History)
+register_population("speakers", Speakers)
 POPULATIONS.seal()
 
 TUNING_SEED = 1000  # Seeds from here on are for tuning.

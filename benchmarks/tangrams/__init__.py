@@ -1,0 +1,1 @@
+"""The tangram tracks, from two public studies."""

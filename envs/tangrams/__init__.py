@@ -1,0 +1,1 @@
+"""Tangrams: pick the figure that a recorded speaker describes."""

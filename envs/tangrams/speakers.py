@@ -1,0 +1,70 @@
+"""The game's constants, a speaker's recorded trials, and the order in which they are played."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+
+from dialogym import checks
+
+FIGURES = tuple("ABCDEFGHIJKL")
+MORE = len(FIGURES)  # The action that asks for more. Those before it pick a figure.
+COST_OF_MORE = 0.1
+MAX_REQUESTS = 5
+MAX_TRIALS = 100_000
+
+
+class Trial(TypedDict):
+    """One description of one figure.
+
+    Attributes:
+        figure: Its letter.
+        messages: What the speaker typed, in order.
+        picks: The letter that each person who listened picked. The env does not need it.
+    """
+
+    figure: str
+    messages: list[str]
+    picks: list[str]
+
+
+def trials_of(speaker: Any) -> Sequence[Trial]:
+    """The trials of a speaker that is given as `{"trials": [...]}`, checked."""
+    trials = speaker.get("trials") if isinstance(speaker, Mapping) else None
+    if not (isinstance(trials, list) and 1 <= len(trials) <= MAX_TRIALS):
+        allowed = f'a dict whose "trials" are a list of 1 to {MAX_TRIALS:,} trials'
+        raise checks.validation_error("speaker", allowed, speaker)
+    for number, trial in enumerate(trials):
+        name = f"speaker.trials[{number}]"
+        if not isinstance(trial, Mapping):
+            raise checks.validation_error(name, 'a dict with "figure" and "messages"', trial)
+        checks.choice(f"{name}.figure", trial.get("figure"), FIGURES)
+        check_texts(f"{name}.messages", trial.get("messages"))
+    return trials
+
+
+def check_texts(name: str, texts: Any) -> None:
+    if not (isinstance(texts, list) and texts and all(isinstance(text, str) for text in texts)):
+        raise checks.validation_error(name, "a list of one or more texts", texts)
+
+
+def interleave(trials: Sequence[Trial], rng: np.random.Generator) -> list[Trial]:
+    """The figures in a random order, in which each figure's trials keep their own order.
+
+    The studies show every figure once in each block, so a block's last picks could be made by
+    elimination.
+    """
+    queues = {
+        figure: iter([trial for trial in trials if trial["figure"] == figure]) for figure in FIGURES
+    }
+    return [next(queues[trials[place]["figure"]]) for place in rng.permutation(len(trials))]
+
+
+def invented_speaker() -> dict[str, Any]:
+    """A synthetic speaker, so that the env can be tried without the records."""
+    names = "swan skater ghost rabbit monk dancer camel chimney waiter sailboat fox candle"
+    trials = []
+    for wording in ("it looks a bit like a {} to me", "the {} again", "{}"):
+        for figure, name in zip(FIGURES, names.split(), strict=True):
+            trials.append({"figure": figure, "messages": [wording.format(name), f"think {name}"]})
+    return {"label": "synthetic", "trials": trials}

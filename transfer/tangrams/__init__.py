@@ -1,0 +1,1 @@
+"""Listeners for the tangram game."""
