@@ -12,7 +12,7 @@ import numpy as np
 
 from dialogym import files
 from dialogym.benchmarks.run.results import Run, RunConfig
-from dialogym.benchmarks.run.scoring import PUBLISHED, drawn_over
+from dialogym.benchmarks.run.scoring import PUBLISHED, drawn_over, pooled
 
 FOLDER = Path(__file__).parent
 FORMAT = ("published", 1)
@@ -39,9 +39,9 @@ def save(name: str, runs: Iterable[Run]) -> None:
     """Publish these runs of one track, in place of all that it had."""
     methods: dict[str, dict[str, Any]] = {}
     for run in runs:
-        config = asdict(replace(run.config, code=PUBLISHED, method_code=PUBLISHED))
-        own = methods.setdefault(run.config.method_label, {"config": config, "runs": []})
-        own["runs"].append(_condensed(run))
+        config = asdict(replace(run.config, code=PUBLISHED, method_code=PUBLISHED, attempt=""))
+        method = methods.setdefault(run.config.method_label, {"config": config, "runs": []})
+        method["runs"].append(_condensed(run))
     text = json.dumps(
         {**files.stamp(*FORMAT), "methods": [*methods.values()]}, separators=(",", ":")
     )
@@ -53,29 +53,23 @@ def save(name: str, runs: Iterable[Run]) -> None:
 def _load(path: Path) -> tuple[Run, ...]:
     content = json.loads(gzip.decompress(files.read_bytes(path)))
     files.check_stamp(content, *FORMAT, path)
-    configs = [(RunConfig(**one["config"]), one["runs"]) for one in content["methods"]]
+    configs = [(RunConfig.from_stored(row["config"]), row["runs"]) for row in content["methods"]]
     return tuple(Run(config, **run) for config, runs in configs for run in runs)
 
 
 def _condensed(run: Run) -> dict[str, Any]:
-    by_seed = drawn_over(run.config) == "seeds"
+    if drawn_over(run.config) == "seeds":  # Then all users of a kind can stand as one.
+        users = pooled([run.users], "kind")
+    else:
+        users = _rounded(run.users, run.metrics, _USER_DIGITS)
     # A transcript of a real person would be a row of the data.
     transcripts = run.transcripts if run.config.synthetic and run.replicate == 0 else []
     return {name: getattr(run, name) for name in _KEPT} | {
-        "users": _by_kind(run) if by_seed else _rounded(run.users, run.metrics, _USER_DIGITS),
+        "users": users,
         "curves": _rounded(run.curves, run.metrics, _CURVE_DIGITS),
+        "breakdowns": run.breakdowns,
         "transcripts": transcripts,
     }
-
-
-def _by_kind(run: Run) -> dict[str, list[Any]]:
-    """Where intervals are over seeds, all users of a kind can stand as one."""
-    kinds, places = np.unique(run.users["kind"], return_inverse=True)
-    weights = np.array(run.users["dialogues"])
-    counts = np.bincount(places, weights)
-    means = {name: np.bincount(places, weights * run.users[name]) / counts for name in run.metrics}
-    columns = {"dialogues": counts.astype(int), **means, "kind": kinds}
-    return {name: column.tolist() for name, column in columns.items()}
 
 
 def _rounded(table: dict[str, list[Any]], names: list[str], digits: int) -> dict[str, list[Any]]:

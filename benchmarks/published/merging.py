@@ -1,4 +1,4 @@
-"""One's own runs beside the published ones."""
+"""Runs that were made here, beside the published ones."""
 
 import math
 from collections.abc import Iterable
@@ -6,58 +6,61 @@ from dataclasses import replace
 
 from dialogym.benchmarks.published.archive import runs_for
 from dialogym.benchmarks.run.results import Run
-from dialogym.benchmarks.run.scoring import PUBLISHED
+from dialogym.benchmarks.run.scoring import PUBLISHED, TOLERANCE
 
-TOLERANCE = 1e-5  # Published figures of single users are rounded.
-_Row = tuple[str, str]  # a track's key and a method's label
+_RowKey = tuple[str, str]  # a track's key and a method's label
 
 
 def beside(runs: Iterable[Run]) -> list[Run]:
-    """These runs, and the published ones of their tracks that they do not repeat.
+    """These runs, and the published rows of their tracks that they do not repeat.
 
-    A method whose figures differ from the published ones anywhere is not blended with them: those
-    then stand as "NAME (published)".
+    A row is either run here or published, and never takes seeds from both. If a method here has a
+    published method's name but is the user's, or has other figures, then the published one is
+    called "NAME (published)" on every track.
     """
     runs = list(runs)
     published = runs_for(run.config for run in runs)
     agreement = _agreement(runs, published)
-    differing = {run.config.method for run in runs if agreement.get(_row(run)) is False}
-    own = {(*_row(run), run.replicate) for run in runs}
+    namesakes = {
+        run.config.method
+        for run in runs
+        if not (run.config.built_in and agreement.get(_row(run), True))
+    }
+    references = {_row(run) for run in runs if run.config.role}
+    taken = set(map(_row, runs))
     for run in published:
         config = run.config
-        if config.role:  # A scale has one reference of each name.
-            if not agreement.get(_row(run), True):
-                continue
-        elif config.method in differing:
+        if config.method in namesakes and _row(run) not in references:
             run = replace(run, config=replace(config, method=f"{config.method} ({PUBLISHED})"))
-        if (*_row(run), run.replicate) not in own:
+        if _row(run) not in taken:
             runs.append(run)
     return runs
 
 
 def reproduced(runs: Iterable[Run]) -> tuple[int, int]:
-    """How many published rows these runs agree with on every seed, of how many that they repeat."""
+    """How many published rows these runs agree with on every seed, and how many they repeat."""
     runs = list(runs)
     agreement = _agreement(runs, runs_for(run.config for run in runs))
     return sum(agreement.values()), len(agreement)
 
 
-def agree(one: Run, other: Run) -> bool:
-    """They have the same means."""
-    if one.error or other.error:
+def agree(run: Run, other: Run) -> bool:
+    """Whether two runs have the same means."""
+    if run.error or other.error:
         return False
-    names = set(one.metrics) & set(other.metrics)
-    return all(math.isclose(one.mean(n), other.mean(n), abs_tol=TOLERANCE) for n in names)
+    names = set(run.metrics) & set(other.metrics)
+    return all(math.isclose(run.mean(name), other.mean(name), abs_tol=TOLERANCE) for name in names)
 
 
-def _agreement(runs: list[Run], published: list[Run]) -> dict[_Row, bool]:
-    theirs = {(*_row(run), run.replicate): run for run in published}
-    found: dict[_Row, bool] = {}
+def _agreement(runs: list[Run], published: list[Run]) -> dict[_RowKey, bool]:
+    """For each published row that built-in methods have repeated, whether the figures agree."""
+    originals = {(*_row(run), run.replicate): run for run in published}
+    found: dict[_RowKey, bool] = {}
     for run in runs:
-        if other := theirs.get((*_row(run), run.replicate)):
-            found[_row(run)] = found.get(_row(run), True) and agree(run, other)
+        if run.config.built_in and (original := originals.get((*_row(run), run.replicate))):
+            found[_row(run)] = found.get(_row(run), True) and agree(run, original)
     return found
 
 
-def _row(run: Run) -> _Row:
+def _row(run: Run) -> _RowKey:
     return run.config.track_key, run.config.method_label

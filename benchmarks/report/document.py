@@ -1,17 +1,21 @@
-"""What a report is made of, before it becomes HTML, Markdown, CSV or PNG. All text is plain."""
+"""What a report is made of, before it becomes HTML, Markdown, CSV or a plot. Text is plain."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dialogym.benchmarks.estimates import Estimate
+from dialogym.benchmarks.run.scoring import Comparison
 from dialogym.fingerprint import digest
 
 Record = dict[str, Any]
+PLOT_STAMP = "dialogym-plot"  # In the metadata of every plot's file.
+_WORDS = ("name", "yours", "reference", "prose", "code")  # The styles of cells that hold words.
 
 
 class Cell(NamedTuple):
-    """`style` is "name", "reference" (a name too), "prose", "code", "better", "worse" or none."""
+    """A table's cell. `style` is one of `_WORDS`, or for a figure "better", "worse" or empty."""
 
     text: str
     style: str = ""
@@ -23,7 +27,8 @@ class Cell(NamedTuple):
 class ReportTable:
     """A `folded` table opens on a click in the page, and is left out of the Markdown.
 
-    One with a `name` is also written for LaTeX. `lead` is a sentence to stand above it.
+    One with a `name` is also written for LaTeX. `lead` is a sentence to stand above it, and
+    `yours` says that this sentence is about the user's methods.
     """
 
     title: str
@@ -33,22 +38,27 @@ class ReportTable:
     folded: bool = False
     name: str = ""
     lead: str = ""
+    yours: bool = False
 
     @property
     def words(self) -> list[bool]:
         """For each column, whether it holds words and not figures."""
         styles = [cell.style for cell in self.rows[0]] if self.rows else [""] * len(self.header)
-        return [style in ("name", "reference", "prose", "code") for style in styles]
+        return [style in _WORDS for style in styles]
 
 
 class Series(NamedTuple):
     """A method's means in one panel, and how far its bar or band reaches to either side.
 
-    `style` numbers its look, among the report's methods of its role.
+    Attributes:
+        role: A reference's role, or "yours", or empty.
+        places: Where the means stand on the axis. One further mean is that of the test dialogues.
+        style: Numbers the method's colour and marker.
     """
 
     name: str
     role: str
+    places: list[float]
     means: list[float]
     margins: list[float]
     style: int = 0
@@ -56,15 +66,12 @@ class Series(NamedTuple):
 
 @dataclass(frozen=True)
 class Plot:
-    """Panels side by side, one for each measure, with the same methods in each.
+    """A panel for each metric, with the same methods in each.
 
     Attributes:
         name: Of its file.
         axis: What the series run over. With none, each is one figure, drawn as a dot.
-        places: Where on that axis each entry stands.
         ticks: A name for each place, if not its number.
-        apart: The series' last entry is of the test dialogues, and is not joined to the others.
-        groups: Names of methods. Each group gets a row of panels.
     """
 
     name: str
@@ -72,10 +79,7 @@ class Plot:
     caption: str
     panels: dict[str, list[Series]]
     axis: str = ""
-    places: list[float] = field(default_factory=list)
     ticks: list[str] = field(default_factory=list)
-    apart: bool = False
-    groups: list[list[str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -127,10 +131,16 @@ def interval(value: Estimate, sign: str = "", digits: int = 3) -> Cell:
     return Cell(_number(value.mean, digits, sign), margin=margin, hint=value.text(sign))
 
 
-def difference(gap: Estimate | None) -> Cell:
-    if gap is None:
+def difference(comparison: Comparison | None) -> Cell:
+    if comparison is None:
         return Cell("")
-    return interval(gap, "+")._replace(style=("better" if gap.mean > 0 else "worse") * gap.clear)
+    cell = interval(comparison.gap, "+")
+    style = "better" if comparison.gap.mean > 0 else "worse"
+    return cell._replace(style=style) if comparison.clear else cell
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def spelled_out(name: str, value: Estimate | None) -> Record:

@@ -12,16 +12,23 @@ Placed = tuple[str, Run]  # With the name of the place that it came from.
 
 
 def load_results(*folders: files.PathLike) -> list[Run]:
-    """The latest results in these folders. A run that several hold counts once."""
+    """Read the latest stored runs, for `write_report`.
+
+    Args:
+        folders: Those that `bench` wrote as `out`. A run that several of them hold counts once.
+
+    Raises:
+        InputError: A file is damaged, or two folders disagree about a method of one name.
+    """
     placed = [(str(folder), run) for folder in folders for run in Store(folder).latest()]
     runs = join(placed)
-    for (_, what), own in _by_method(placed).items():
-        _check_code(what, own)
+    for (_, what), row in _by_method(placed).items():
+        _check_code(what, row)
     return runs
 
 
 def join(placed: list[Placed]) -> list[Run]:
-    return [run for (_, what), own in _by_method(placed).items() for run in _once_each(what, own)]
+    return [run for (_, what), row in _by_method(placed).items() for run in _once_each(what, row)]
 
 
 def _by_method(placed: list[Placed]) -> dict[tuple[str, str], list[Placed]]:
@@ -32,23 +39,23 @@ def _by_method(placed: list[Placed]) -> dict[tuple[str, str], list[Placed]]:
     return methods
 
 
-def _compare(what: str, one: Placed, other: Placed) -> None:
+def _compare(what: str, left: Placed, right: Placed) -> None:
     found = [
-        f"{key} is {first} in {one[0]} but {second} in {other[0]}"
-        for key, first, second in _differences(one[1].config.settings, other[1].config.settings)
+        f"{key} is {first} in {left[0]} but {second} in {right[0]}"
+        for key, first, second in _differences(left[1].config.settings, right[1].config.settings)
     ]
     if found:
         raise InputError(f"cannot join results of {what}, as settings differ: {'; '.join(found)}")
 
 
 def _differences(
-    one: Mapping[str, Any], other: Mapping[str, Any], prefix: str = ""
+    left: Mapping[str, Any], right: Mapping[str, Any], prefix: str = ""
 ) -> Iterator[tuple[str, str, str]]:
-    for key in {**one, **other}:
-        if isinstance(one.get(key), dict) and isinstance(other.get(key), dict):
-            yield from _differences(one[key], other[key], f"{prefix}{key}.")
-        elif one.get(key, ...) != other.get(key, ...):
-            first, second = (checks.shown(s[key]) if key in s else "not set" for s in (one, other))
+    for key in {**left, **right}:
+        if isinstance(left.get(key), dict) and isinstance(right.get(key), dict):
+            yield from _differences(left[key], right[key], f"{prefix}{key}.")
+        elif left.get(key, ...) != right.get(key, ...):
+            first, second = (checks.shown(s[key]) if key in s else "not set" for s in (left, right))
             yield prefix + key, first, second
 
 
@@ -66,7 +73,7 @@ def _once_each(what: str, placed: list[Placed]) -> list[Run]:
 
 
 def _check_code(what: str, placed: list[Placed]) -> None:
-    """Other code is let in only if a seed that both have run has shown the same figures."""
+    """Runs of different code are joined only if they share a seed, on which they agree."""
     seeds: dict[str, set[int]] = {}
     for _, run in placed:
         seeds.setdefault(run.config.code, set()).add(run.replicate)
@@ -78,9 +85,9 @@ def _check_code(what: str, placed: list[Placed]) -> None:
             )
 
 
-def _cause(one: Run, other: Run, here: str, there: str) -> str:
-    if one.error or other.error:
-        return f"it failed in {here if one.error else there}"
-    ours, theirs = ({"its code": u.config.code, **u.config.versions} for u in (one, other))
+def _cause(run: Run, other: Run, here: str, there: str) -> str:
+    if run.error or other.error:
+        return f"it failed in {here if run.error else there}"
+    ours, theirs = ({"its code": r.config.code, **r.config.versions} for r in (run, other))
     causes = [f"{key} is {first} and {second}" for key, first, second in _differences(ours, theirs)]
     return "; ".join(causes) or "its code is the same, so it does not depend on its seed alone"

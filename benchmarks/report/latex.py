@@ -8,7 +8,7 @@ _ESCAPES = str.maketrans(
     | {"[": "{[}", "]": "{]}", "*": "{*}", "−": "$-$", "±": r"$\pm$", "×": r"$\times$", "–": "--"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"†": r"\dag{}", "‡": r"\ddag{}", "°": r"$^\circ$"}
+    | {"†": r"\dag{}", "‡": r"\ddag{}", "§": r"\S{}", "¶": r"\P{}", "°": r"$^\circ$"}
 )
 _STYLES = {"reference": r"\textit", "better": r"\textbf", "worse": r"\textbf"}
 
@@ -26,7 +26,7 @@ def _cell(cell: Cell) -> str:
     text = _plain(cell.text)
     if cell.style in _STYLES:
         text = f"{_STYLES[cell.style]}{{{text}}}"
-    return text + rf" $\pm$ {cell.margin}" * bool(cell.margin)
+    return rf"{text} $\pm$ {cell.margin}" if cell.margin else text
 
 
 def _plain(text: str) -> str:

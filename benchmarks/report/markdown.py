@@ -7,16 +7,16 @@ from dialogym.benchmarks.report.document import Block, Cell, Dialogues, Plot, Re
 from dialogym.checks import printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|^[-+#](?=#* )")
-_EMPHASIS = {"reference": "*", "better": "**", "worse": "**"}
+_EMPHASIS = {"reference": "*", "yours": "**", "better": "**", "worse": "**"}
 
 
-def markdown(sections: list[Section], reading: str = "") -> str:
-    parts = ["<!-- dialogym-report 1 -->\n# dialogym report", _plain(reading)]
+def markdown(sections: list[Section]) -> str:
+    parts = ["<!-- dialogym-report 1 -->\n# dialogym report"]
     for section in (section for section in sections if section.summary):
-        marks = f" ({'; '.join(section.marks)})" * bool(section.marks)
+        marks = f" ({'; '.join(section.marks)})" if section.marks else ""
         parts += [f"## {_plain(section.title)}{marks}", *_blocks(section.summary)]
     for section in (section for section in sections if section.details):
-        title = _plain(section.title) + " in detail" * bool(section.summary)
+        title = _plain(f"{section.title} in detail" if section.summary else section.title)
         parts += [f"## {title}", *_blocks(section.details)]
     return printable("\n\n".join(filter(None, parts))) + "\n"
 
@@ -29,7 +29,7 @@ def _blocks(blocks: list[Block]) -> Iterator[str]:
             yield f"![{_plain(block.title)}](plots/{block.name}.png)"
             yield _plain(block.caption)
         elif isinstance(block, ReportTable) and not block.folded:
-            yield f"### {_plain(block.title)}" * bool(block.title)
+            yield f"### {_plain(block.title)}" if block.title else ""
             yield _plain(block.lead)
             yield markdown_table(block)
             yield _plain(block.caption)
@@ -48,7 +48,8 @@ def markdown_table(table: ReportTable) -> str:
 
 def _cell(cell: Cell) -> str:
     emphasis = _EMPHASIS.get(cell.style, "")
-    return f"{emphasis}{_plain(cell.text)}{emphasis}" + f" ±{cell.margin}" * bool(cell.margin)
+    text = f"{emphasis}{_plain(cell.text)}{emphasis}"
+    return f"{text} ±{cell.margin}" if cell.margin else text
 
 
 def _plain(text: str) -> str:

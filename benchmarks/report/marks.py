@@ -1,38 +1,64 @@
-"""The signs after a method's name, and the footnotes that explain them."""
+"""The marks on tracks and methods, which the report, the terminal and the docs all use."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-from dialogym.benchmarks.report.document import Cell
+from dialogym.benchmarks.methods import METHODS
+from dialogym.benchmarks.report.document import Cell, as_json
 from dialogym.benchmarks.report.standings import Standings
+from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.run.results import Run
-from dialogym.benchmarks.run.scoring import PUBLISHED
+
+PUBLISHED_SIGN = "°"
 
 
-def noted(name: str, tracks: list[Standings]) -> Cell:
-    signs = "".join(dict.fromkeys(note[0] for note in notes(tracks, [name])))
-    return tracks[0].named(name)._replace(text=f"{name} {signs}" if signs else name)
+def track_marks(track: Standings) -> list[str]:
+    """What a reader must know before comparing the track's figures with any others."""
+    config = track.config
+    marks = {
+        "synthetic users": config.synthetic,
+        "shrunk: not comparable with full results": config.targets,
+        "tuning split: none of the scored people": config.tuning,
+        "not the built-in track of this name": config.changed_track,
+    }
+    return [mark for mark, applies in marks.items() if applies]
+
+
+def noted(name: str, *tracks: Standings) -> Cell:
+    """The method's name, followed by the signs of its footnotes."""
+    signs = "".join(dict.fromkeys(note[0] for note in notes(list(tracks), [name])))
+    return tracks[-1].named(name)._replace(text=f"{name} {signs}" if signs else name)
 
 
 def notes(tracks: list[Standings], names: list[str]) -> list[str]:
-    """A sign that has several meanings says which methods each is of."""
+    """The footnotes of these methods. A sign with several meanings lists the methods of each."""
     found: dict[tuple[str, str], dict[str, None]] = {}
     for name in names:
         for runs in (track.results[name] for track in tracks if name in track.results):
-            for mark in _marks(runs):
-                found.setdefault(mark, {})[name] = None
+            for footnote in _footnotes(runs, brief=len(tracks) > 1):
+                found.setdefault(footnote, {})[name] = None
     meanings = Counter(sign for sign, _ in found)
     return sorted(
-        f"{sign} {text}" + f" ({', '.join(own)})" * (meanings[sign] > 1) + "."
-        for (sign, text), own in found.items()
+        f"{sign} {text} ({', '.join(methods)})." if meanings[sign] > 1 else f"{sign} {text}."
+        for (sign, text), methods in found.items()
     )
 
 
-def _marks(runs: list[Run]) -> Iterator[tuple[str, str]]:
-    note, pretraining = runs[0].config.note, runs[0].config.pretraining.rstrip(".")
-    if note:
-        yield "†", note[:1].upper() + note[1:]
-    if pretraining:
-        yield "‡", f"Pretrained outside the track: {pretraining}"
-    if all(run.config.code == PUBLISHED for run in runs):
-        yield "°", "Published with dialogym, and not run here"
+def _footnotes(runs: list[Run], brief: bool) -> Iterator[tuple[str, str]]:
+    config = runs[0].config
+    if not config.built_in and config.method.partition(",")[0] in METHODS.built_in:
+        yield "*", "Your method, and not the built-in one of this name"
+    if config.note:
+        yield "†", config.note[:1].upper() + config.note[1:].rstrip(".")
+    if config.endpoint:
+        yield "†", f"Answered by {config.endpoint}"
+    if config.pretraining:
+        yield "‡", f"Pretrained outside the track: {config.pretraining.rstrip('.')}"
+    if config.track_settings:
+        listed = (f"{key}={as_json(value)}" for key, value in config.track_settings.items())
+        text = "Has settings from the track's [methods] table"
+        yield "§", text if brief else f"{text}: {', '.join(listed)}"
+    if scoring.trained_once(runs):
+        yield "¶", "One trained model: its intervals leave out the variance of training"
+    if scoring.is_published(runs):
+        yield PUBLISHED_SIGN, "Published with dialogym, and not run here"

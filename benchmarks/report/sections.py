@@ -1,90 +1,88 @@
 """The report from top to bottom."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from statistics import fmean
 
-from dialogym.benchmarks.methods import SCALE
-from dialogym.benchmarks.report import charts, shop, tables
-from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Section, figure
-from dialogym.benchmarks.report.ranking import rankings, suites_of
-from dialogym.benchmarks.report.standings import Standings, share_styles, stages_between
+from dialogym.benchmarks.methods import METHODS, SCALE
+from dialogym.benchmarks.report import shop, tables
+from dialogym.benchmarks.report.charts import Charts
+from dialogym.benchmarks.report.document import Block, Cell, ReportTable, Section, as_json, figure
+from dialogym.benchmarks.report.marks import noted, track_marks
+from dialogym.benchmarks.report.ranking import rankings
+from dialogym.benchmarks.report.standings import Standings, even_stages, stages_between, standings
+from dialogym.benchmarks.report.verdicts import main_pair, on_track
 from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.run.results import Run
 
-READING = (
+MAX_PHASES = 12
+_VISITS = (0, 1, 2, 3, 5, 10, 20, 50)  # The stages widen, since few people have many dialogues.
+_READING = (
     "A method first learns from a track's source users, and then meets each target user afresh. "
     "Every method meets the same users in the same dialogues. ± is half of a 95% interval. A "
-    "paired difference is in bold where its interval excludes 0. References are in italics."
+    "paired difference is in bold where one method is clearly better. References are in italics."
 )
-_SCALE = {
+_TERMS = {
     "normalised": "0 at the generic reference, which treats everyone alike, and 1 at the "
-    "informed one, which is told about the user",
-    "dialogues to halfway": "after how many dialogues with a user the method earns at least the "
-    "mean of the two references; 0 is from the start, and never is not within the track",
+    "informed one, which knows the user",
+    "clearly better": "the interval of the paired difference excludes 0",
 }
 
 
-def sections(runs: list[Run], against: str | None) -> list[Section]:
-    tracks = [Standings(results, label) for label, results in scoring.by_track(runs).items()]
-    tracks.sort(key=lambda track: (track.config.targets is not None, track.game, track.label))
-    share_styles(tracks)
-    shops = [track for track in tracks if track.replayed and not suites_of(track)]
-    answers = [
-        Section(f"The answer for {t.label}", list(shop.first_screen(t)), [], _marks(t))
+def sections(runs: list[Run], against: str | None, chosen: Collection[str]) -> list[Section]:
+    """A shop's answer comes first, and it takes the place of that track's ranking."""
+    tracks = sorted(standings(runs), key=lambda track: scoring.date_of(track.results), reverse=True)
+    shops = sorted(filter(shop.is_shop, tracks), key=lambda t: (t.superseded, t.config.tuning))
+    others = sorted((track for track in tracks if track not in shops), key=lambda t: t.label)
+    parts = [
+        Section(f"The answer for {t.label}", list(shop.first_screen(t)), [], track_marks(t))
         for t in shops
     ]
-    return [
-        *[answer for answer in answers if answer.summary],
-        Section("Ranking", list(rankings(tracks))),
-        *[_track(track, against) for track in tracks],
-        Section("Methods and terms", [READING, _methods(tracks), _terms(tracks)]),
-        Section("How it was made", [], list(_provenance(tracks))),
-    ]
+    parts.append(Section("Ranking", rankings(others)))
+    others.sort(key=lambda t: (t.superseded, not t.yours, bool(t.config.targets), t.game))
+    styles: dict[str, int] = {}
+    parts += [_track(track, against, Charts(track, chosen, styles)) for track in shops + others]
+    parts.append(Section("Methods and terms", [_READING, _methods(tracks), _terms(tracks)]))
+    parts.append(Section("How it was made", [], list(_provenance(shops + others))))
+    return [part for part in parts if part.summary or part.details]
 
 
-def _marks(track: Standings) -> list[str]:
-    marks = ["synthetic users"] * track.config.synthetic
-    return marks + ["shrunk: not comparable with full results"] * bool(track.config.targets)
-
-
-def _methods(tracks: list[Standings]) -> ReportTable:
-    rows = {}
-    for track in tracks:
-        for name in [*track.ranked, *track.errors]:
-            role = f"{track.role(name).capitalize()} reference: " * (track.role(name) in SCALE)
-            rows[name] = [track.named(name), Cell(role + track.summary(name), "prose")]
-    return ReportTable("", ["method", "is"], [rows[name] for name in sorted(rows)])
-
-
-def _terms(tracks: list[Standings]) -> ReportTable:
-    terms = {t.headings[name]: one.description for t in tracks for name, one in t.metrics.items()}
-    rows = [[Cell(term, "name"), Cell(means, "prose")] for term, means in (terms | _SCALE).items()]
-    return ReportTable("", ["term", "means"], [row for row in rows if row[1].text])
-
-
-def _track(track: Standings, against: str | None) -> Section:
-    summary: list[Block] = [_facts(track), tables.scores(track, against)]
+def _track(track: Standings, against: str | None, charts: Charts) -> Section:
+    summary: list[Block] = []
+    pair = main_pair([name for name in track.ranked if not track.role(name)], track.yours)
+    pair = [*pair, track.generic][:2] if track.generic else pair
+    table = tables.scores(
+        track, against if against in track.results else next(iter(pair[1:]), None)
+    )
+    if shop.is_shop(track):  # The answer has its own winner, which need not have the best score.
+        table = replace(table, title="Every method's score", folded=True)
+    elif len(pair) == 2 and (verdict := on_track(track, *pair)):
+        summary += [str(verdict), verdict.sheet()]
+    summary += [*_facts(track), table]
     summary += [f"{name} failed: {error}" for name, error in track.errors.items()]
     summary += tables.adaptation(track)
-    return Section(
-        track.label, summary, list(_details(track)) if track.ranked else [], _marks(track)
-    )
+    details = list(_details(track, charts)) if track.ranked else []
+    return Section(track.label, summary, details, track_marks(track))
 
 
-def _details(track: Standings) -> Iterator[Block]:
-    if track.replayed:
-        yield from shop.answer(track)
-        yield charts.by_visit(track, shop.visits(track))
+def _details(track: Standings, charts: Charts) -> Iterator[Block]:
+    for axis in track.metrics:
+        if all(axis in run.breakdowns for name in track.finished for run in track.results[name]):
+            yield charts.by_axis(axis)
+            yield tables.breakdown(track, axis)
+    if track.config.track["budgets"] is None:
+        yield from _visits(track, charts)
     elif track.learning:
-        yield charts.curves(track)
-    if track.informed and track.learning and track.ranked[1:]:
-        yield charts.regret(track)
+        yield charts.curves()
+    if track.informed and track.learning and charts.lines[1:]:
+        yield charts.regret()
     yield tables.staged(track, "curves", stages_between(range(track.dialogues + 1)))
-    yield charts.overall(track)
+    yield charts.overall()
     if (phase := track.definition.phase) and track.learning > phase:
-        stages = charts.phases(track)
-        yield charts.by_phase(track)
+        stages = even_stages(track.learning, phase, MAX_PHASES)
+        yield charts.by_phase(stages)
+        if test := range(track.learning, track.dialogues):
+            stages["test"] = test
         yield from tables.phases(track, stages)
         yield tables.staged(track, "phases", stages)
     yield from tables.kinds(track)
@@ -93,31 +91,65 @@ def _details(track: Standings) -> Iterator[Block]:
     yield from tables.transcripts(track)
 
 
-def _facts(track: Standings) -> str:
+def _visits(track: Standings, charts: Charts) -> Iterator[Block]:
+    stages = stages_between([*(n for n in _VISITS if n < track.dialogues), track.dialogues])
+    sheet = tables.staged(track, "visits", stages)
+    if shop.is_shop(track):
+        yield from shop.by_visit(track, stages)
+        saved = (part for name in track.finished for part in shop.savings(track, name, stages))
+        for record, part in zip(sheet.records, saved, strict=True):
+            record["saved"] = part
+    yield charts.by_visit(stages)
+    yield sheet
+
+
+def _facts(track: Standings) -> Iterator[str]:
     config = track.config
     if budgets := config.track["budgets"]:
         kinds = [
-            f"{budgets[kind]:,} {kind}" + " (scored)" * (budgets["scored"] == kind)
+            f"{budgets[kind]:,} {kind}" + (" (scored)" if budgets["scored"] == kind else "")
             for kind in ("learning", "test")
             if budgets[kind]
         ]
-        facts = (
+        size = (
             f"{budgets['sources']:,} sources × {budgets['source_dialogues']:,} dialogues; "
             f"{config.targets or budgets['targets']:,} targets × {' and '.join(kinds)}"
         )
     else:
-        counts = config.track["population"]
-        facts = (
-            f"{counts['sources']:,} earlier customers are the sources; the orders of "
-            f"{config.targets or counts['targets']:,} later ones are replayed"
+        counts = config.track["population"]  # Earlier releases stored the numbers only there.
+        sources, targets = config.people or (counts.get("sources", 0), counts.get("targets", 0))
+        size = (
+            f"Methods learn from {sources:,} people, and meet {config.targets or targets:,} others"
         )
     seeds = max(len(track.results[name]) for name in track.ranked or track.errors)
-    facts += f"; {seeds} seed{'s' * (seeds > 1)} from --seed {config.seed}."
-    return f"{config.description.rstrip('.')}. {facts}" if config.description else facts
+    size += f"; {seeds} {'seeds' if seeds > 1 else 'seed'} from --seed {config.seed}."
+    yield f"{config.description.rstrip('.')}. {size}" if config.description else size
+    origin = {"": config.disclosure, "Source: ": config.credit, "Licence: ": config.licence}
+    if sentences := [f"{lead}{text.rstrip('.')}." for lead, text in origin.items() if text]:
+        yield " ".join(sentences)
+
+
+def _methods(tracks: list[Standings]) -> ReportTable:
+    rows = {}
+    for track in tracks:
+        for name in [*track.ranked, *track.errors]:
+            config, role = track.results[name][0].config, track.role(name)
+            # Results of the first release hold no summary.
+            entry = METHODS.built_in.get(config.method.partition(",")[0])
+            summary = config.summary or (entry.summary if entry and config.built_in else "")
+            summary = f"{role.capitalize()} reference: {summary}" if role in SCALE else summary
+            rows[name] = [track.named(name), Cell(summary.rstrip("."), "prose")]
+    return ReportTable("", ["method", "is"], [rows[name] for name in sorted(rows)])
+
+
+def _terms(tracks: list[Standings]) -> ReportTable:
+    terms = {t.headings[name]: m.description for t in tracks for name, m in t.metrics.items()}
+    rows = [[Cell(term, "name"), Cell(text, "prose")] for term, text in (terms | _TERMS).items()]
+    return ReportTable("", ["term", "means"], [row for row in rows if row[1].text])
 
 
 def _provenance(tracks: list[Standings]) -> Iterator[Block]:
-    runs = [run for track in tracks for own in track.results.values() for run in own]
+    runs = [run for track in tracks for row in track.results.values() for run in row]
     runs = [run for run in runs if run.config.code != scoring.PUBLISHED] or runs
     commands = dict.fromkeys(run.command or "(from Python)" for run in runs)
     yield ReportTable("Commands", ["command"], [[Cell(command, "code")] for command in commands])
@@ -129,23 +161,19 @@ def _provenance(tracks: list[Standings]) -> Iterator[Block]:
     yield f"Versions: {', '.join(listed)}."
     if machines := dict.fromkeys(", ".join(run.machine.values()) for run in runs if run.machine):
         yield f"Machines: {'; '.join(machines)}."
-    rows = [[Cell(t.label, "name"), Cell(_as_json(t.config.track), "code")] for t in tracks]
+    rows = [[Cell(t.label, "name"), Cell(as_json(t.config.track), "code")] for t in tracks]
     yield ReportTable("Settings of the tracks", ["track", "settings"], rows, folded=True)
     rows = [
         [
             Cell(track.label, "name"),
-            track.named(name),
-            Cell(_as_json(own[0].config.settings), "code"),
-            Cell(" ".join(dict.fromkeys(run.config.code for run in own)), "code"),
-            figure(fmean(run.seconds for run in own) or None, 1),
+            noted(name, track),
+            Cell(as_json(row[0].config.settings) if row[0].config.settings else "", "code"),
+            Cell(" ".join(dict.fromkeys(run.config.code for run in row)), "code"),
+            figure(fmean(run.seconds for run in row) or None, 1),
         ]
         for track in tracks
-        for name, own in track.results.items()
+        for name, row in track.results.items()
     ]
     header = ["track", "method", "settings", "code digest", "seconds a seed"]
     caption = "Times are wall times, and work that methods share falls on whichever ran first."
     yield ReportTable("Settings of the methods", header, rows, caption, folded=True)
-
-
-def _as_json(settings: object) -> str:
-    return json.dumps(settings, ensure_ascii=False) if settings else ""

@@ -4,15 +4,22 @@ import csv
 import io
 import re
 from base64 import b64encode
-from collections.abc import Callable, Iterable
-from dataclasses import astuple
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from dialogym import __version__, files
-from dialogym.benchmarks.published import beside
-from dialogym.benchmarks.report.document import Plot, Record, ReportTable, Section, Sheet, slug
-from dialogym.benchmarks.report.grid import tiles
+from dialogym import __version__, checks, files
+from dialogym.benchmarks.published.merging import beside
+from dialogym.benchmarks.report.document import (
+    PLOT_STAMP,
+    Plot,
+    Record,
+    ReportTable,
+    Section,
+    Sheet,
+    as_json,
+    slug,
+)
 from dialogym.benchmarks.report.joining import join
 from dialogym.benchmarks.report.latex import STAMP, latex
 from dialogym.benchmarks.report.markdown import markdown
@@ -21,18 +28,17 @@ from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.run.results import Run
 from dialogym.checks import printable
 from dialogym.errors import InputError
-from dialogym.fingerprint import digest
 
-HERE = Path(__file__).parent
+PLOT_FORMATS = ("png", "pdf", "svg")
 _STAMP = {"format_version": 1}
 _FORMULA = ("=", "+", "-", "@")
+# The names that a report's files can have, and a stamp that each of them holds.
 _OURS = {
-    r"(scores|(partial-)?ranking|differences|curves|phases|kinds|adaptation|visits|seeds"
-    r"|transcripts)\.csv": b',"format_version"',
-    r"[a-z0-9-]+\.tex": STAMP.encode(),
-    r"[a-z0-9-]+-(curves|overall|phases|visits|regret)\.png": b"dialogym-plot",
+    r"(scores|(partial-)?ranking|verdicts|differences|curves|phases|kinds|adaptation|visits|goals"
+    r"|breakdowns|seeds|transcripts)\.csv": ',"format_version"',
+    r"[a-z0-9-]+\.tex": STAMP,
+    r"[a-z0-9-]+-(curves|overall|phases|visits|regret|by-[a-z0-9-]+)\.(png|pdf|svg)": PLOT_STAMP,
 }
-_PNG_END = b"IEND\xaeB`\x82"
 
 
 def write_report(
@@ -41,47 +47,75 @@ def write_report(
     against: str | None = None,
     progress: Callable[[int, int], None] | None = None,
     published: bool = True,
+    *,
+    methods: Sequence[str] = (),
+    plot_format: str = "png",
 ) -> Path:
     """Write report.html, report.md, tables/ and plots/, and return the page's path.
 
     Args:
-        runs: A `Leaderboard`'s, or those from `load_results`.
-        against: The method that paired differences are taken from. By default, each track's best.
+        runs: A `Leaderboard`'s runs, or those from `load_results`.
+        folder: Where to write. Files of an earlier report there that no longer apply are removed.
+        against: The method from which each track's table gives paired differences. By default,
+            the strongest rival of your best method.
         progress: Called with the number of plots drawn, and their total.
         published: Show the published results of these tracks too.
+        methods: Keep only these methods and the references, and plot all of them.
+        plot_format: "pdf" or "svg" writes each plot in that format too, beside its PNG.
     """
+    from dialogym.benchmarks.report import drawing  # Importing matplotlib takes a while.
+
     folder = Path(folder)
-    joined = join([(f"run {place}", run) for place, run in enumerate(runs)])
-    if not joined:
+    formats = list({"png": None, checks.choice("plot_format", plot_format, PLOT_FORMATS): None})
+    shown = join([(f"run {index}", _without_records(run)) for index, run in enumerate(runs)])
+    if not shown:
         raise InputError("there is no finished result to report")
-    joined = beside(joined) if published else joined
-    against = scoring.method_label(against, [run.config for run in joined])
-    parts = sections(joined, against)
+    shown = beside(shown) if published else shown
+    against = scoring.method_label(against, [run.config for run in shown])
+    shown = select(shown, methods, against)
+    parts = sections(shown, against, {run.config.method_label for run in shown if methods})
     blocks = [block for part in parts for block in [*part.summary, *part.details]]
-    sheets = {"scores": scoring.rows(joined, against)}
+    sheets = {"scores": scoring.rows(shown, against)}
     for sheet in (block for block in blocks if isinstance(block, Sheet) and block.records):
         sheets.setdefault(sheet.name, []).extend(sheet.records)
     tables = {f"{name}.csv": _csv(records) for name, records in sheets.items()}
     tables |= {f"{b.name}.tex": latex(b) for b in blocks if isinstance(b, ReportTable) and b.name}
     for name, text in tables.items():
-        _write(folder / "tables" / name, printable(text, keep="\r\n").encode())
+        files.write_whole(folder / "tables" / name, printable(text, keep="\r\n").encode())
     plots, images = [block for block in blocks if isinstance(block, Plot)], {}
-    for plot in plots:
-        images[plot.name] = _picture(plot, folder / "plots" / f"{plot.name}.png")
+    for count, plot in enumerate(plots, 1):
+        for suffix, image in drawing.draw(plot, formats).items():
+            images[f"{plot.name}.{suffix}"] = image
+            files.write_whole(folder / "plots" / f"{plot.name}.{suffix}", image)
         if progress:
-            progress(len(images), len(plots))
-    _write(folder / "report.md", markdown(parts).encode())
-    _write(folder / "report.html", printable(_page(parts, images)).encode())
-    _remove_stale(folder, {*tables, *(f"{name}.png" for name in images)})
+            progress(count, len(plots))
+    files.write_whole(folder / "report.md", markdown(parts).encode())
+    files.write_whole(folder / "report.html", printable(_page(parts, images)).encode())
+    _remove_stale(folder, {*tables, *images})
     return folder / "report.html"
 
 
-def _remove_stale(folder: Path, current: set[str]) -> None:
-    """Only files with both a name and a mark of ours, so that nothing of the user's is lost."""
+def select(runs: list[Run], methods: Sequence[str], against: str | None = None) -> list[Run]:
+    """The runs of these methods, of `against` and of the references. With no methods, all runs."""
+    if not methods:
+        return runs
+    known = sorted({name for run in runs for name in (run.config.method, run.config.method_label)})
+    methods = [methods] if isinstance(methods, str) else methods
+    kept = {against, *(checks.choice("method", name.removeprefix("./"), known) for name in methods)}
+    return [r for r in runs if r.config.role or kept & {r.config.method, r.config.method_label}]
+
+
+def _without_records(run: Run) -> Run:
+    """A report is made to be shared, so it holds no recorded values even after `--record`."""
+    return replace(run, keep_dialogues=False).shareable() if run.config.recorded else run
+
+
+def _remove_stale(folder: Path, current: Collection[str]) -> None:
+    """Remove only files with both a name and a stamp of ours, so that the user's are safe."""
     for path in [*(folder / "tables").glob("*"), *(folder / "plots").glob("*")]:
-        for pattern, mark in _OURS.items():
-            stale = path.name not in current and re.fullmatch(pattern, path.name)
-            if stale and mark in _existing(path)[:4096]:
+        for pattern, stamp in _OURS.items():
+            stale = path.name not in current and re.fullmatch(pattern, path.name) and path.is_file()
+            if stale and stamp.encode() in files.read_bytes(path):
                 path.unlink(missing_ok=True)
 
 
@@ -89,7 +123,7 @@ def _page(parts: list[Section], images: dict[str, bytes]) -> str:
     import jinja2
 
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(HERE),
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -97,26 +131,9 @@ def _page(parts: list[Section], images: dict[str, bytes]) -> str:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters["slug"] = slug
-    environment.filters["tiles"] = tiles
     encoded = {name: b64encode(image).decode() for name, image in images.items()}
     template = environment.get_template("page.html")
     return template.render(sections=parts, images=encoded, version=__version__)
-
-
-def _picture(plot: Plot, path: Path) -> bytes:
-    """Drawing is most of a report's time, so a file that already shows this plot is kept."""
-    key = digest([astuple(plot), _drawing_code()])
-    image = _existing(path)
-    if not (key.encode() in image and image.endswith(_PNG_END)):
-        from dialogym.benchmarks.report.drawing import draw
-
-        files.write_whole(path, image := draw(plot, key))
-    return image
-
-
-@cache
-def _drawing_code() -> str:
-    return "".join(files.read_text(HERE / f"{name}.py") for name in ("drawing", "grid", "labels"))
 
 
 def _csv(records: list[Record]) -> str:
@@ -130,17 +147,7 @@ def _csv(records: list[Record]) -> str:
 
 
 def _inert(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula, but for an apostrophe before it."""
+    """A spreadsheet would run text that begins like a formula, unless an apostrophe leads it."""
+    if isinstance(value, dict):
+        return as_json(value)
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA) else value
-
-
-def _write(path: Path, content: bytes) -> None:
-    if _existing(path) != content:
-        files.write_whole(path, content)
-
-
-def _existing(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError:
-        return b""

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from dialogym import bench, load_track, make_track, write_report
-from dialogym.benchmarks.published import archive, beside, reproduced
+from dialogym import bench, from_class, load_track, make_track, write_report
+from dialogym.agents.coffee.simple_rules import LastOrder
+from dialogym.benchmarks.published import archive
+from dialogym.benchmarks.published.merging import beside, reproduced
 from dialogym.benchmarks.published.pages import refreshed
 from dialogym.benchmarks.published.plan import batches
 from dialogym.benchmarks.report import drawing
@@ -47,7 +49,7 @@ def test_a_run_of_today_reproduces_the_published_rows():
 def own(tmp_path, monkeypatch):
     """Runs of a small track, of which most-frequent's and the references' are published."""
     monkeypatch.setattr(archive, "FOLDER", tmp_path)
-    monkeypatch.setattr(drawing, "draw", lambda plot, key: b"")
+    monkeypatch.setattr(drawing, "draw", lambda plot, formats: {"png": b""})
     budgets = {"sources": 5, "targets": 9, "learning": 6}
     population = {"loyalty": [0.5, 1.0]}
     track = make_track(
@@ -76,8 +78,32 @@ def test_results_of_other_users_get_no_published_rows(own, options):
 def test_a_method_that_differs_from_its_published_self_is_not_blended_with_it(own):
     runs = own("most-frequent", seeds=1)
     assert reproduced(runs) == (4, 4)
-    assert {row["seeds"] for row in scoring.rows(beside(runs))} == {3}
+    assert scoring.rows(beside(runs)) == scoring.rows(runs)
     runs[0] = replace(runs[0], users=runs[0].users | {"score": [0.0] * 9})
     assert reproduced(runs) == (3, 4)
     seeds = {row["method"]: row["seeds"] for row in scoring.rows(beside(runs))}
     assert (seeds["most-frequent"], seeds["most-frequent (published)"]) == (1, 3)
+
+
+def test_a_users_method_never_stands_for_the_published_one_of_its_name(own):
+    runs = own(from_class(LastOrder, "most-frequent"))
+    assert reproduced(runs) == (3, 3)  # The references.
+    published = [row["method"] for row in scoring.rows(beside(runs)) if "published" in row]
+    assert published == ["most-frequent (published)"]
+
+
+def test_a_ranking_takes_a_method_from_here_or_from_the_published_rows_but_not_both(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(drawing, "draw", lambda plot, formats: {"png": b""})
+    published = [*archive.of_track("language-mixed"), *archive.of_track("language-drift")]
+    here = [
+        replace(run, config=replace(run.config, code="here"))
+        for run in published
+        if run.config.role
+        or (run.config.method, run.config.track_label) == ("counts", "language-mixed")
+    ]
+    text = write_report(here, tmp_path).with_suffix(".md").read_text("utf-8")
+    ranking, _, tracks = text.partition("\n## language-mixed")
+    assert re.search(r"\| \d+ \| counts ° \|", ranking)
+    assert "| **counts** |" in tracks

@@ -32,25 +32,43 @@ def test_means_are_over_dialogues_and_intervals_are_students():
     assert row["effort"] is None
 
 
-def test_on_replayed_orders_intervals_are_over_customers():
-    def replay(method, scores):
-        track = {"name": "shop", "budgets": None}
-        config = RunConfig(track, 0, None, False, method, {}, False, "code", {})
-        return [Run(config, seed, users={"dialogues": [2] * 4, "score": scores}) for seed in (0, 1)]
+def recorded(method, scores_by_seed, visits=2, **changes):
+    track = {"name": "shop", "budgets": None, "population": {"type": "history"}}
+    config = RunConfig(track, 0, None, False, method, {}, False, "c", {}, recorded=True, **changes)
+    return [
+        Run(config, seed, users={"dialogues": visits * np.ones(len(scores)), "score": scores})
+        for seed, scores in enumerate(scores_by_seed)
+    ]
 
+
+def test_on_recorded_people_intervals_are_over_people():
     mine, theirs = [1, 2, 4, 3], [1, 1, 2, 3]
-    row = rows(replay("m", mine), replay("g", theirs), against="g")["m"]
-    own, gap = stats.ttest_1samp(mine, 0), stats.ttest_rel(mine, theirs)
-    assert (row["low"], row["high"]) == pytest.approx(own.confidence_interval())
+    row = rows(recorded("m", [mine] * 2), recorded("g", [theirs] * 2), against="g")["m"]
+    score, gap = stats.ttest_1samp(mine, 0), stats.ttest_rel(mine, theirs)
+    assert (row["low"], row["high"]) == pytest.approx(score.confidence_interval())
     assert row["difference_low"] == pytest.approx(gap.confidence_interval().low)
     assert row["interval"] == "customers"
+    repeated = scoring.measured(recorded("m", [mine * 5], people=[4, 4]))
+    assert repeated[1:] == pytest.approx(score.confidence_interval())
 
 
 def test_the_interval_over_unequal_customers_covers_the_truth_about_95_times_in_100():
     rng = np.random.default_rng(0)
-    visits = rng.integers(1, 30, (1000, 100))
-    found = [scoring.ratio(own * rng.normal(0.4, 0.3, 100), own) for own in visits]
+    found = [
+        scoring.measured(recorded("m", [rng.normal(0.4, 0.3, 100)], visits))
+        for visits in rng.integers(1, 30, (1000, 100))
+    ]
     assert 0.92 < np.mean([low < 0.4 < high for _, low, high in found]) < 0.97
+
+
+def test_on_recorded_people_two_sets_of_trainings_of_one_learner_seldom_differ_clearly():
+    rng = np.random.default_rng(0)
+
+    def trainings():
+        return recorded("m", rng.normal(0, 0.05, (3, 1)) + rng.normal(0, 0.1, 200))
+
+    # Over people alone, the share would be about 0.65.
+    assert np.mean([scoring.compare(trainings(), trainings()).clear for _ in range(500)]) < 0.1
 
 
 def test_one_seed_has_no_interval():
@@ -98,6 +116,15 @@ def test_halfway_is_where_the_best_rising_fit_crosses_the_middle(curve, expected
     assert rows(references, curved("m", curve))["m"]["halfway"] == expected
     crossed = IsotonicRegression().fit_transform(range(5), curve) >= 1.5
     assert expected == (crossed.argmax() if crossed.any() else None)
+
+
+def test_halfway_does_not_rest_on_the_last_few_visits():
+    def curved(method, scores, role=""):
+        (run,) = runs(method, [np.mean(scores)], role)
+        return [replace(run, curves={"users": [100, 80, 50, 20, 12], "score": scores})]
+
+    references = curved("g", [1] * 5, "generic") + curved("i", [2] * 5, "informed")
+    assert rows(references, curved("m", [0.8, 0.9, 0.9, 0.8, 1.6]))["m"]["halfway"] is None
 
 
 def test_against_may_be_a_method_that_has_no_row():

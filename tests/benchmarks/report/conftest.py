@@ -3,6 +3,7 @@ import csv
 import numpy as np
 import pytest
 
+from dialogym import write_report
 from dialogym.benchmarks.run.results import Run, RunConfig
 
 ROLES = {"popular": "generic", "frozen": "generic", "oracle": "informed", "specialist": "informed"}
@@ -20,6 +21,7 @@ def invented():
         fields = {"track": settings, "seed": 0, "targets": None, "synthetic": True}
         fields |= {"method": method, "settings": {}, "forget": False, "code": "c0de"}
         fields |= {"versions": {"numpy": "9.9"}, "role": ROLES.get(method, "")}
+        fields |= {"built_in": method in (*ROLES, "random")}
         config = RunConfig(**fields | changes)
         others = {"success": 1.0, "length": 3.0}
         others |= (
@@ -27,7 +29,7 @@ def invented():
         )
         runs = []
         for seed, score in enumerate(scores):
-            users = {"dialogues": [learning] * 2, "kind": ["shy", "bold"]}
+            users = {"dialogues": [learning or test] * 2, "kind": ["shy", "bold"]}
             users |= {"score": [score - 0.1, score + 0.1]}
             rise = np.arange(learning + test) - (learning - 1) / 2
             curves = {"users": [2] * len(rise), "score": (score + rise / 1000).tolist()}
@@ -56,9 +58,20 @@ def drawn(monkeypatch):
 
     plots = {}
 
-    def draw(plot, key):
+    def draw(plot, formats):
         plots[plot.name] = plot
-        return b"dialogym-plot" + key.encode() + b"IEND\xaeB`\x82"
+        return dict.fromkeys(formats, b"dialogym-plot")
 
     monkeypatch.setattr(drawing, "draw", draw)
     return plots
+
+
+@pytest.fixture
+def report(tmp_path, drawn):
+    """Writes a report, and gives its Markdown."""
+
+    def write(runs, **options):
+        write_report(runs, tmp_path, **options)
+        return (tmp_path / "report.md").read_text(encoding="utf-8")
+
+    return write

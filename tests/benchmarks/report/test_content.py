@@ -4,22 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dialogym.benchmarks.report import write_report
-from dialogym.benchmarks.report.labels import labels
-from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.run.results import Run
-from dialogym.benchmarks.tracks.loading import make_track
 from dialogym.cli.tables import print_results
 from dialogym.errors import InputError
-
-
-@pytest.fixture
-def report(tmp_path, drawn):
-    def write(runs, **options):
-        write_report(runs, tmp_path, **options)
-        return (tmp_path / "report.md").read_text(encoding="utf-8")
-
-    return write
 
 
 @pytest.fixture
@@ -42,9 +29,10 @@ def test_the_ranking_is_of_mean_normalised_scores_among_methods_that_ran_every_t
 ):
     first = track("coffee-a", {"even": 1.6, "uneven": 1.9, "absent": 2.0})
     text = report(first + track("coffee-b", {"even": 1.6, "uneven": 1.1}))
-    assert "| 1 | even | 0.60 ±0.00 | 0 | 0.60 | 0.60 |" in text
+    assert "| 1 | even | 0.60 ±0.00 | starts above | 0.60 | 0.60 |" in text
     assert "| 2 | uneven | 0.50 ±0.00 | never | 0.90 | 0.10 |" in text
-    assert "### Coffee: coffee-a alone\n\nabsent is clearly better than uneven" in text
+    assert "### Coffee: coffee-a\n\nabsent ranks 1 of 3" in text
+    assert "absent is clearly better than uneven" in text
     assert "Not ranked, for lack of tracks: absent (1 of 2)." in text
     ranks = {row["method"]: row["rank"] for row in sheet(tmp_path, "ranking")}
     assert ranks == {"oracle": "", "even": "1", "uneven": "2", "popular": ""}
@@ -95,7 +83,7 @@ def test_a_track_on_which_everything_failed_is_still_reported(report, invented):
 
 def test_fewer_seeds_and_notes_are_shown(report, track, invented):
     text = report(track("coffee-a", {}) + invented("net", [1.5], note="capped at one seed"))
-    assert "| net † | 1.500 | 0.51 | 0 | +0.510 |  | 1.00 | 3.00 | 2.00 | 1 |" in text
+    assert "| net † | 1.500 | 0.51 | starts above | +0.510 | 1.00 | 3.00 | 2.00 | 1 |" in text
     assert text.count("† Capped at one seed.") == 2
 
 
@@ -128,55 +116,90 @@ def test_coffee_has_effort_kinds_transcripts_and_provenance(report, track, drawn
         assert expected in text
 
 
-def test_twenty_methods_are_plotted_a_few_at_a_time_each_with_the_references(report, track, drawn):
-    methods = {f"m{number}": 1 + number / 20 for number in range(19)}
-    report(track("coffee-a", {**methods, "hopeless": -3, "random": -5}))
-    groups = drawn["coffee-a-curves"].groups
-    assert all({"oracle", "popular"} < set(group) and len(group) <= 8 for group in groups)
-    assert {name for group in groups[:-1] for name in group} == {*methods, "oracle", "popular"}
-    assert groups[-1] == ["oracle", "popular", "hopeless"]
-
-
-def test_only_plots_that_changed_or_are_damaged_are_drawn_again(report, track, drawn, tmp_path):
-    same = track("coffee-a", {"m": 1.5})
-    report(same + track("coffee-b", {"m": 1.5}))
-    drawn.clear()
-    cut = tmp_path / "plots" / "coffee-a-curves.png"
-    cut.write_bytes(cut.read_bytes()[:-1])
-    report(same + track("coffee-b", {"m": 1.6}))
-    assert set(drawn) == {
-        "coffee-a-curves",
-        *(f"coffee-b-{n}" for n in ("curves", "overall", "regret")),
-    }
-
-
-def test_a_shop_owner_is_told_what_customers_save_by_visit(report, sheet, tmp_path, capsys):
-    # Most sources drink tea. Two of the three targets always drink mocha, and one tea.
-    visits = [4, 4, 4, 3, 2, 1]
-    drinks = np.repeat([0, 0, 0, 1, 1, 0], visits).tolist()
-    population = {"type": "history", "sources": 3, "customers": list("abcdef"), "visits": visits}
-    population |= {"times": ["2025-01-01T08:00"] * 18, "orders": {"drink": drinks}}
-    menu = {"drink": ["tea", "mocha"]}
-    shop = make_track({"name": "shop", "game": "coffee", "menu": menu, "population": population})
-    runs = bench([shop], ["last-order"], seeds=2).runs
+def test_curves_show_the_users_methods_their_strongest_rival_and_the_references(
+    report, track, invented, drawn
+):
+    rivals = {f"m{number}": 1 + number / 20 for number in range(19)}
+    runs = track("coffee-a", {**rivals, "random": -5}, built_in=True) + invented("mine", [1.2] * 3)
     text = report(runs)
-    # popular has 5 of 6 orders corrected; last-order has each of 3 customers asked once.
-    first = text.partition("## Ranking")[0]
-    assert "With last-order, customers say 40% less: a customer states or corrects 0.50" in first
-    assert "against 0.83 with popular" in first
-    assert "The saving begins at a customer's visit 2." in first
-    assert "| First suggestion most often right | last-order | 50% | popular | 17% |" in first
-    assert "For comparison only: oracle is told" in first
-    rows = [row for row in sheet(tmp_path, "visits") if row["method"] == "last-order"]
-    assert [int(row["dialogues"]) for row in rows] == [3, 2, 1]
-    assert [float(row["saved"]) for row in rows] == pytest.approx([-0.5, 1, 1])
-    assert [float(row["first_guess"]) for row in rows] == [0, 1, 1]
-    assert [float(row["effortless"]) for row in rows] == [0, 1, 1]
-    assert "That could be chance" in first  # Although both seeds agree to the last digit.
+    lines = [series.name for series in drawn["coffee-a-curves"].panels["score"]]
+    assert lines == ["oracle", "m18", "mine", "popular"]
+    assert len(drawn["coffee-a-overall"].panels["score"]) == 22
+    first = text.split("\n\n")[3]
+    assert first.startswith("mine ranks 15 of 21, with a normalised score of 0.20.")
+    assert "mine is clearly worse than m18" in first
+    assert "| **mine** |" in text
+    assert "**m18**" not in text
+    text = report(runs, methods=["m3", "random"])
+    lines = [series.name for series in drawn["coffee-a-curves"].panels["score"]]
+    assert lines == ["oracle", "m3", "popular", "random"]
+    assert "mine" not in text
+    with pytest.raises(InputError, match="method must be one of"):
+        report(runs, methods=["m99"])
+
+
+def test_a_metric_that_is_an_axis_gets_the_first_plot(report, invented, drawn, sheet, tmp_path):
+    tables = [
+        {"dialogues": [1, 3], "length": [1.0, 2.0], "score": [0.0, 1.0]},
+        {"dialogues": [1, 4], "length": [2.0, 5.0], "score": [3.0, 2.0]},
+    ]
+    runs = [
+        replace(run, breakdowns={"length": table | {"effort": [0, 0], "first_guess": [0, 0]}})
+        for run, table in zip(invented("m", [1, 1]), tables, strict=True)
+    ]
+    report(runs)
+    assert next(iter(drawn)) == "coffee-a-by-length"
+    (line,) = drawn["coffee-a-by-length"].panels["score"]
+    assert (line.places, line.means) == ([1, 2, 5], [0, 1.5, 2])
+    assert [row["dialogues"] for row in sheet(tmp_path, "breakdowns")] == ["1", "4", "4"]
+
+
+def test_a_pair_has_one_verdict_even_if_the_scale_is_noisy(report, invented, sheet, tmp_path):
+    scores = {"popular": [1, 1], "oracle": [1.5, 2.5], "x": [1.4, 1.5], "y": [1.3, 1.401]}
+    text = report([run for name, each in scores.items() for run in invented(name, each)])
+    verdict = "x is clearly better than y: the paired difference in score on coffee-a is +0.099"
+    assert text.count(verdict) == 2
+    assert "not clearly" not in text
+    row = sheet(tmp_path, "verdicts")[0]
+    expected = stats.ttest_rel(scores["x"], scores["y"]).confidence_interval()
+    assert [float(row["difference_low"]), float(row["difference_high"])] == pytest.approx(expected)
+
+
+def test_one_trained_model_is_never_clearly_better(report, track, invented, sheet, tmp_path):
+    runs = track("coffee-a", {}) + invented("first", [1.5, 1.51, 1.52], trainings=1)
+    text = report(runs + invented("second", [1.3, 1.31, 1.33], trainings=3))
+    assert "There is no verdict on first against second, because one trained model" in text
+    assert "¶ One trained model: its intervals leave out the variance of training." in text
+    assert "second ¶" not in text
+    clear = {row["method"] for row in sheet(tmp_path, "differences") if row["clear"] == "True"}
+    assert clear == {"second", "popular", "oracle"}
+
+
+def test_the_terminal_and_the_report_have_the_same_marks(report, track, invented, capsys):
+    marks = {"note": "capped", "track_settings": {"rate": 0.1}}
+    runs = track("coffee-a", {}, changed_track=True)
+    runs += invented("bayes", [1.5], changed_track=True, **marks)
     print_results(runs, None, json=False)
-    assert "customers say 40% less" in capsys.readouterr().out
-    failing = [replace(run, users=run.users | {"success": [0.5] * 3}) for run in runs[:2]]
-    assert "| last-order (fails 50%) |  |  |  |  |" in report(failing + runs[2:])
+    for text in (report(runs).replace("\\", ""), capsys.readouterr().out):
+        assert "coffee-a (changed) (synthetic users; not the built-in track of this name)" in text
+        assert "bayes *§†" in text
+        assert "* Your method, and not the built-in one of this name." in text
+        assert "§ Has settings from the track's [methods] table: rate=0.1." in text
+
+
+def test_recorded_people_of_any_game_are_credited_and_get_no_shops_page(report, invented):
+    settings = {"name": "talk", "game": "outside", "budgets": None, "population": {"type": "x"}}
+    origin = {"credit": "A. Uthor", "licence": "CC BY-NC", "disclosure": "The words are real."}
+    runs = [
+        replace(run, config=replace(run.config, track=settings, recorded=True, people=[3, 2]))
+        for name in ("popular", "m")
+        for run in invented(name, [1, 1], synthetic=False, **origin)
+    ]
+    text = report(runs)
+    assert "Methods learn from 3 people, and meet 2 others" in text
+    assert "The words are real. Source: A. Uthor. Licence: CC BY-NC." in text
+    assert "The answer for" not in text
+    assert "Hello" not in text
 
 
 def test_nothing_to_report_and_an_unknown_method_are_refused(report, invented):
@@ -184,21 +207,6 @@ def test_nothing_to_report_and_an_unknown_method_are_refused(report, invented):
         report([])
     with pytest.raises(InputError, match="against must be one of m; got 'n'"):
         report(invented("m", [1]), against="n")
-
-
-def test_customers_are_compared_with_the_generic_policy_that_lets_them_say_least(report):
-    # popular asks, which pays better than offering a value that is right one time in three.
-    drinks = [0, 0, 1, 2, 3, 4] * 2 + [0] * 4 + [1] * 8
-    population = {"type": "history", "sources": 2, "customers": list("abcde")}
-    population |= {"visits": [6, 6, 4, 4, 4], "times": ["2025-01-01"] * 24}
-    population |= {"orders": {"drink": drinks}}
-    menu = {"drink": list("vwxyz")}
-    shop = make_track({"name": "shop", "game": "coffee", "menu": menu, "population": population})
-    board = bench([shop], ["last-order"], seeds=1)
-    efforts = {row["method"]: row["effort"] for row in board.rows()}
-    assert (efforts["popular"], efforts["bestseller"]) == pytest.approx((1, 2 / 3))
-    assert efforts["top-order"] == efforts["bestseller"]
-    assert "0.25 values an order, against 0.67 with bestseller" in report(board.runs)
 
 
 def test_other_seeds_and_settings_stand_in_sections_of_their_own(report, track, sheet, tmp_path):
@@ -209,7 +217,8 @@ def test_other_seeds_and_settings_stand_in_sections_of_their_own(report, track, 
     ranked = {row["seed"]: row for row in sheet(tmp_path, "ranking") if row["method"] == "m"}
     assert [float(ranked[s]["mean_normalized"]) for s in ("0", "1000")] == pytest.approx([0.5, 0.2])
     text = report(track("coffee-a", {"m": 1.5}) + track("coffee-a", {"m": 1.2}, learning=9))
-    assert text.count("\n## coffee-a (settings") == 4  # a summary and the details of each
+    assert "## coffee-a (earlier, undated)" in text
+    assert "| 1 | m | 0.20 ±0.00 |" in text  # The earlier version is not averaged in.
     assert len({row["settings"] for row in sheet(tmp_path, "scores")}) == 2
 
 
@@ -234,8 +243,8 @@ def test_the_verdict_and_the_interval_are_those_of_a_t_test(report, invented, sh
     ]
     x, y = (np.mean([scores[name][method] for name in "ab"], axis=0) - 1 for method in "xy")
     margin = stats.ttest_rel(x, y).confidence_interval().high - (x - y).mean()
-    verdict = f"x is not clearly better than y: the paired difference is +0.13 ±{margin:.2f}"
-    assert verdict in report(runs)
+    verdict = "x is not clearly better than y: the paired difference in mean normalised score"
+    assert f"{verdict} over 2 tracks is +0.13 ±{margin:.2f}" in report(runs)
     row = sheet(tmp_path, "ranking")[1]
     found = [float(row[f"mean_normalized_{end}"]) for end in ("low", "high")]
     assert found == pytest.approx(stats.ttest_1samp(x, 0).confidence_interval())
@@ -261,30 +270,15 @@ def test_adaptation_adds_up_when_seeds_differ(report, invented, sheet, tmp_path)
 
 def test_regret_is_summed_and_a_method_keeps_its_look(report, track, drawn):
     report(track("coffee-a", {"m": 1.5, "n": 1.2}) + track("coffee-b", {"m": 1.2, "n": 1.5}))
-    series = {one.name: one for one in drawn["coffee-a-regret"].panels["cumulative regret"]}
-    assert series["m"].means == pytest.approx([0.5, 1, 1.5, 2])
+    lines = {line.name: line for line in drawn["coffee-a-regret"].panels["cumulative regret"]}
+    assert lines["m"].means == pytest.approx([0.5, 1, 1.5, 2])
     looks = {
-        (one.name, one.style)
+        (line.name, line.style)
         for plot in drawn.values()
-        for one in next(iter(plot.panels.values()))
-        if plot.axis and not one.role
+        for line in next(iter(plot.panels.values()))
+        if plot.axis and not line.role
     }
     assert looks == {("m", 0), ("n", 1)}
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        [f"experiments/december/{v}/agents/policy.py:MyMethod" for v in ("v1", "v2")],
-        [f"ppo,policy_kwargs={{net_arch:[{n}]}},learning_rate=0.001" for n in (32, 64)],
-        ["a" * 50 + end + "z" * 50 for end in "12"],
-    ],
-)
-def test_long_names_are_told_apart_in_a_legend(names):
-    short = labels(names)
-    assert len(set(short.values())) == 2
-    assert max(map(len, short.values())) <= 34
-    assert "/v1/" not in names[0] or "v1/" in short[names[0]]
 
 
 def test_own_numbers_pretraining_and_latex(report, track, invented, sheet, tmp_path):

@@ -8,10 +8,10 @@ from dialogym.benchmarks.run.store import Store
 def folders(tmp_path, drawn):
     def store(**contents):
         for name, runs in contents.items():
-            own = Store(tmp_path / name)
-            own.announce([run.config for run in runs])
+            folder = Store(tmp_path / name)
+            folder.announce([run.config for run in runs])
             for run in runs:
-                own.save(run)
+                folder.save(run)
         return list(contents)
 
     return store
@@ -36,6 +36,9 @@ def test_one_folder_gets_the_report_itself_unless_told(cli, folders, invented, t
     assert (tmp_path / "a" / "report.html").exists()
     assert cli("report", "a", "--out", "b", "--against", "n", "--json").rows[0]["difference"] == 0.5
     assert (tmp_path / "b" / "report.md").exists()
+    run = cli("report", "a", "--json", "--plot-format", "svg", "--method", "n")
+    assert [row["method"] for row in run.rows] == ["n"]
+    assert (tmp_path / "a" / "plots" / "coffee-a-curves.svg").exists()
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,8 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 
+from dialogym import bench, from_class, make_track, write_report
 from dialogym.agents.coffee.simple_rules import LastOrder
-from dialogym.benchmarks.report import write_report
-from dialogym.benchmarks.run.leaderboard import bench
-from dialogym.benchmarks.run.specs import from_class
-from dialogym.benchmarks.tracks.loading import make_track
 
 SCRIPT = "<script>document.title='run'</script>"
 NAMES = [SCRIPT, "=1+1", "$\\frac$ | *抹茶* [a](b)", "_" + "long" * 30]
@@ -42,11 +39,11 @@ def test_the_page_stands_alone_fits_the_window_and_keeps_names_as_text(
     page.goto(alone.as_uri())
     page.get_by_text("Every paired difference").last.click()
     assert page.locator("details[open] tbody tr").count() == 20
-    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
 
     assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
     assert not complaints
-    assert page.evaluate("[...document.images].filter(one => one.naturalWidth).length") == 6
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 6
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert (page.title(), page.locator("script").count()) == ("dialogym report", 0)
     assert set(NAMES) < set(page.locator("td").all_text_contents())
@@ -54,14 +51,15 @@ def test_the_page_stands_alone_fits_the_window_and_keeps_names_as_text(
     page.locator("nav").get_by_text(TRACK).click()
     assert page.locator(":target h2").inner_text().startswith(TRACK)
     table = page.locator("#negotiation-a .scroll").first
-    table.evaluate("one => one.scrollLeft = 9999")
-    assert 0 <= table.locator("td").first.bounding_box()["x"] < width / 2
     assert page.locator("#negotiation-a .more").first.is_visible() == (width < 500)
-    legends = page.locator("#negotiation-a .tiles svg:last-child:visible")
-    assert legends.count() == (12 if width < 500 else 0)
-    assert all(
-        box["x"] + box["width"] <= width for box in (o.bounding_box() for o in legends.all())
-    )
+    for distance in (25, 130, 9999) if width < 500 else ():
+        table.evaluate(f"table => table.scrollTo({distance}, 0)")
+        name, *figures = (cell.bounding_box() for cell in table.locator("th").all())
+        edge = name["x"] + name["width"]
+        assert 0 <= name["x"] < edge < width / 2
+        # No column lies partly under the names, which would hide its minus signs.
+        assert not [box for box in figures if box["x"] + 2 < edge < box["x"] + box["width"] - 2]
+    assert (table.evaluate("table => table.scrollLeft") > 0) == (width < 500)
     page.close()
 
 
@@ -89,4 +87,13 @@ def test_each_plot_is_a_picture_inside_the_folder(folder):
     for path in plots:
         with Image.open(path) as picture:
             colours = {colour for _, colour in picture.convert("RGB").getcolors(1 << 20)}
-        assert (0x00, 0x72, 0xB2) in colours  # The first method's.
+        assert len(colours) > 100
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("pdf", b"%PDF"), ("svg", b"<?xml")])
+def test_plots_for_a_paper_are_written_beside_the_pictures(invented, tmp_path, suffix, start):
+    runs = invented("m", [1, 2], learning=0, test=1)
+    write_report(runs, tmp_path, plot_format=suffix)
+    assert (tmp_path / "plots" / f"coffee-a-overall.{suffix}").read_bytes().startswith(start)
+    write_report(runs, tmp_path)
+    assert [path.name for path in (tmp_path / "plots").iterdir()] == ["coffee-a-overall.png"]
