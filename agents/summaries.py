@@ -1,35 +1,43 @@
-"""Summaries of an agent's own past dialogues with a user, as memories for a feed-forward policy.
+"""Summaries of an agent's earlier dialogues with a user, with which a feed-forward policy adapts.
 
-A summary that has `views` ends in so many rows of `values` numbers, which stand for the last
-`values` logits of a policy in its `action_mode`.
+Some summaries end in `views` rows of `values` numbers each. These line up with the last `values`
+logits of a policy in the summary's `action_mode`, so that `CopyingPolicy` can add them there.
 """
 
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from dialogym.arrays import Array
 from dialogym.envs.coffee import observation as coffee
 from dialogym.envs.coffee.habits import TIMES
-from dialogym.envs.memory import ActionCode, Transitions
+from dialogym.envs.game import Game
+from dialogym.envs.memory import ActionCode, FlatCode, Summary, Transitions
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.envs.negotiation.observation import Block, Feature, NegotiationLayout
 from dialogym.envs.negotiation.rules import Move, NegotiationOutcome
 
-FADING = 0.6  # what each order leaves of the weight of those before, among the recent ones
+FADING = 0.6  # the factor by which a "recent" view shrinks older dialogues when one is added
+
+
+def new_summary(game: Game, spaces: Any, lanes: int) -> Summary:
+    """The game's own summary, or the general one. `spaces` is a `Task` or the game's `Lanes`."""
+    if not game.summary:
+        return PastDialogues(spaces.observation_space, spaces.action_space, lanes)
+    summary: Summary = game.load("summary")(spaces.layout, lanes)
+    return summary
 
 
 class PastDialogues:
-    """For any game: how dialogues with the user have ended, in all and of late.
+    """For any game: how dialogues with the user have ended, overall and recently.
 
-    Each of the two holds how many there were, and their mean success, tanh(return / 2), last
+    Each of the two views holds how many there were, and their mean success, tanh(return / 2), last
     action if it succeeded, and tanh of the final observation. Means are shrunk as if by one zero.
     """
 
-    def __init__(self, observation_space: spaces.Box, action_space: Any, lanes: int) -> None:
-        self._code = ActionCode(action_space)
-        entries = 3 + self._code.width + spaces.flatdim(observation_space)
+    def __init__(self, observation_space: Any, action_space: Any, lanes: int) -> None:
+        self._flat, self._code = FlatCode(observation_space), ActionCode(action_space)
+        entries = 3 + self._code.width + self._flat.width
         self.width = 2 * entries
         self._sums = np.zeros((lanes, 2, entries), np.float32)
         self._running = np.zeros(lanes)
@@ -40,16 +48,19 @@ class PastDialogues:
     def note(self, step: Transitions) -> None:
         self._running += step.reward * step.active
         ended = step.ended
-        success = step.info["is_success"] & ended
-        final = np.tanh(step.next_observation.reshape(len(ended), -1))
-        parts = ended, success, np.tanh(self._running / 2), self._code(step.action, success), final
+        success, returns = step.info["is_success"][ended], np.tanh(self._running[ended] / 2)
+        actions = self._code(step.action[ended]) * success[:, None]
+        final = np.tanh(self._flat(step.next_observation[ended]))
         self._sums[ended, 1] *= FADING
-        self._sums[ended] += np.column_stack(parts)[ended, None]
+        self._sums[ended] += np.column_stack([ended[ended], success, returns, actions, final])[
+            :, None
+        ]
         self._running[ended] = 0
 
-    def recall(self, observation: Array, first: Array, last_action: Array) -> Array:
-        means: Array = self._sums / (self._sums[..., :1] + 1)
-        return means.reshape(len(observation), -1)
+    def recall(self, lanes: Array, observations: Array) -> Array:
+        sums = self._sums[lanes]
+        means: Array = sums / (sums[..., :1] + 1)
+        return means.reshape(len(lanes), -1)
 
 
 class PastOrders:
@@ -86,19 +97,20 @@ class PastOrders:
             drinks = self._layout.settled(final)[:, 0]
             self._tips[lanes, drinks] = np.tanh(final[:, self._layout["tip"]].ravel())
 
-    def recall(self, observation: Array, first: Array, last_action: Array) -> Array:
-        lanes = len(observation)
-        views = [self._by_time.sum(axis=1), self._recent]
+    def recall(self, lanes: Array, observations: Array) -> Array:
+        count, by_time = len(lanes), self._by_time[lanes]
+        views = [by_time.sum(axis=1), self._recent[lanes]]
         if self._layout.context:
-            views.append(self._by_time[np.arange(lanes), self._layout.time(observation)])
+            views.append(by_time[np.arange(count), self._layout.time(observations)])
         counts = np.stack(views, axis=1)
         shares = counts / (counts[..., -1:] + 1)
         values = shares[..., :-1]
         if self._layout.tips:
-            best = self._tips * (self._tips == self._tips.max(axis=1, keepdims=True))
+            tips = self._tips[lanes]
+            best = tips * (tips == tips.max(axis=1, keepdims=True))
             values = np.hstack([values, values[:, :1] > 0, best[:, None]])
         largest = np.maximum.reduceat(values, self._layout.menu.offsets, axis=-1)
-        return np.hstack([shares[:, 0, -1:], largest.reshape(lanes, -1), values.reshape(lanes, -1)])
+        return np.hstack([shares[:, 0, -1:], largest.reshape(count, -1), values.reshape(count, -1)])
 
 
 class PastReplies:
@@ -132,10 +144,11 @@ class PastReplies:
         self._counts[step.ended] += self._pending[step.ended]
         self._pending[step.ended] = 0
 
-    def recall(self, observation: Array, first: Array, last_action: Array) -> Array:
-        tries = self._counts.sum(axis=-1, keepdims=True)
-        shares: Array = np.concatenate([tries, self._counts], axis=-1) / (tries + 1)
-        return shares.reshape(len(observation), -1)
+    def recall(self, lanes: Array, observations: Array) -> Array:
+        counts = self._counts[lanes]
+        tries = counts.sum(axis=-1, keepdims=True)
+        shares: Array = np.concatenate([tries, counts], axis=-1) / (tries + 1)
+        return shares.reshape(len(lanes), -1)
 
 
 class PastOffers:
@@ -172,11 +185,11 @@ class PastOffers:
         self._counts[step.ended] += self._pending[step.ended]
         self._pending[step.ended] = 0
 
-    def recall(self, observation: Array, first: Array, last_action: Array) -> Array:
-        replies = self._replies.recall(observation, first, last_action)
+    def recall(self, lanes: Array, observations: Array) -> Array:
+        replies = self._replies.recall(lanes, observations)
         if not self.views:
             return replies
-        counts = np.take_along_axis(self._counts, self._slots(observation)[:, None], axis=2)
+        counts = np.take_along_axis(self._counts[lanes], self._slots(observations)[:, None], axis=2)
         offered, answered = counts[:, :1], counts[:, 1:]
         offered /= offered.max(axis=2, keepdims=True) + 1
         answered /= answered.sum(axis=1, keepdims=True) + 1

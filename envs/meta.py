@@ -5,14 +5,14 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.api.scalar import DialogueEnv
+from dialogym.envs.api.vector import DialogueVectorEnv, Results
 from dialogym.envs.games import GAMES
-from dialogym.envs.memory import LastStep, Memory, Transitions, widened, with_memory
+from dialogym.envs.memory import MetaObserver, Observer, Transitions
 from dialogym.errors import DialogueOver
 
 Info = dict[str, Any]
@@ -24,9 +24,16 @@ class MetaEpisode(gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstruct
     """Makes a number of dialogues with one drawn user a single episode.
 
     ## Observations
-    The env's, followed by the row of `LastStep`. The step that ends a dialogue returns that
-    dialogue's reward and `info`, with the opening of the next. `info` gains `dialogue`, its number
-    from 0, and `dialogue_ended`.
+    `layout` has a slice for each of these parts, in this order:
+    - `game`: the env's observation.
+    - `action`: the last action of this dialogue, one-hot.
+    - `previous`: the last observation of the previous dialogue, which shows a tip, for example.
+    - `first`: 1 in the first turn of a dialogue.
+    - `return`, `success`: in that turn, tanh(return / 2) and the success of the previous dialogue.
+    - `progress`: the share of the dialogues that are over.
+
+    The step that ends a dialogue returns that dialogue's reward and `info`, with the first
+    observation of the next. `info` gains `dialogue`, its number from 0, and `dialogue_ended`.
 
     ## Episode end
     Terminated when the last dialogue ends, in whatever way. Never truncated.
@@ -42,14 +49,9 @@ class MetaEpisode(gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstruct
             raise checks.validation_error("env", "a game from gym.make", env)
         gym.utils.RecordConstructorArgs.__init__(self, dialogues=dialogues, users=users)
         super().__init__(env)
-        listed = isinstance(users, list | tuple) and len(users) > 0
-        if not (listed or users is None or callable(users)):
-            raise checks.validation_error(
-                "users", "a list of users, or a function that draws one", users
-            )
-        self._dialogues, self._users = checks.integer("dialogues", dialogues, 1), users
-        self._memory = LastStep(env.action_space, 1, dialogues)
-        self.observation_space = widened(env.observation_space, self._memory)
+        self._dialogues, self._users = checks.integer("dialogues", dialogues, 1), _checked(users)
+        self._observer = MetaObserver(env.observation_space, env.action_space, 1, dialogues)
+        self.observation_space, self.layout = self._observer.space, self._observer.layout
         self._rng = np.random.default_rng()
         self._number = dialogues
         self._user_argument = _user_argument(env)
@@ -60,15 +62,15 @@ class MetaEpisode(gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstruct
         if seed is not None:
             self._rng = np.random.default_rng([checks.integer("seed", seed, 0), 1])
         if not options and self._users is not None:
-            options = {self._user_argument: self._draw()}
+            options = {self._user_argument: _draw(self._users, self._rng)}
         if options and not isinstance(self.unwrapped, DialogueEnv):
             self._reminder = options
         options = options or self._reminder
         self._observation, info = self.env.reset(seed=seed, options=options)
-        self._memory.forget(_THE_LANE)
+        self._observer.forget(_THE_LANE)
+        self._observer.begin(_THE_LANE, self._observation[None])
         self._number = 0
-        unused = np.zeros(self.action_space.shape or (), self.action_space.dtype)
-        return self._shown(True, unused), {**info, "dialogue": 0, "dialogue_ended": False}
+        return self._observer.rows[0].copy(), {**info, "dialogue": 0, "dialogue_ended": False}
 
     def step(self, action: Any) -> tuple[Array, SupportsFloat, bool, bool, Info]:
         if self._number == self._dialogues:
@@ -76,24 +78,186 @@ class MetaEpisode(gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstruct
         before = self._observation
         self._observation, reward, terminated, truncated, info = self.env.step(action)
         ended = terminated or truncated
-        parts: Any = [np.array([part]) for part in (before, action, reward, self._observation)]
+        parts = [np.array([part]) for part in (before, action, reward, self._observation, ended)]
         success = {"is_success": np.array([info.get("is_success", False)])}
-        self._memory.note(Transitions._make([*parts, np.array([ended]), success, _THE_LANE]))
+        step = Transitions._make([*parts, success, _THE_LANE])
+        self._observer.note(step)
+        self._observer.advance(step.next_observation, step.action, step.reward)
         info = {**info, "dialogue": self._number, "dialogue_ended": ended}
         self._number += ended
         over = self._number == self._dialogues
         if ended and not over:
             self._observation, _ = self.env.reset(options=self._reminder)
-        return self._shown(ended, action), reward, over, False, info
+        self._observer.begin(step.ended, self._observation[None])
+        return self._observer.rows[0].copy(), reward, over, False, info
 
-    def _draw(self) -> Any:
-        users: Any = self._users
-        return users(self._rng) if callable(users) else users[self._rng.integers(len(users))]
 
-    def _shown(self, first: bool, action: Any) -> Array:
-        lane = np.array([first]), np.array([action], self.action_space.dtype)
-        shown: Array = with_memory(self._observation[None], self._memory, *lane)[0]
-        return shown
+class MultiDialogueEnv(DialogueVectorEnv):
+    """A vector env whose episode is several dialogues of a native one, all with the same user.
+
+    A subclass says who is met, by `_draw` or `_meet`.
+    """
+
+    def __init__(self, env: DialogueVectorEnv, observer: Observer, dialogues: int) -> None:
+        super().__init__(env._lanes, None, env.autoreset_mode)
+        self.single_observation_space = observer.space
+        self.observation_space = batch_space(observer.space, self.num_envs)
+        self.layout, self.game_layout = observer.layout, env.layout
+        self.render_mode = env.render_mode
+        self._env, self._observer, self._dialogues = env, observer, dialogues
+        self._rng = np.random.default_rng()
+        self._finished, self._lengths = np.zeros((2, self.num_envs), np.int64)
+        self._waiting = np.zeros((0, 2), np.int64)  # unmet users: place in the pool, dialogues
+        self._earlier = [""] * self.num_envs  # each episode's transcript, up to this dialogue
+        self._closing_words: Array | None = None
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        self._actions = actions
+        return super().step(actions)
+
+    def render(self) -> Any:
+        """The transcript of each lane's episode so far, with `render_mode="ansi"`."""
+        current = self._env.render()
+        return current and tuple(map(str.__add__, self._earlier, current))
+
+    def texts(self) -> list[str]:
+        """What each lane's user has said since the last action.
+
+        When a dialogue has just ended, that is its last words, and on a new line the first of the
+        next. Words cost time, so last words are kept only once this method has been called.
+        """
+        if self._closing_words is None:
+            self._closing_words = np.full(self.num_envs, "", object)
+        pairs = zip(self._closing_words, self._lanes.texts(), strict=True)
+        return ["\n".join(filter(None, pair)) for pair in pairs]
+
+    def _draw(self, count: int) -> tuple[list[Any], Any]:
+        """New users, and the number of dialogues with each."""
+        raise NotImplementedError
+
+    def _meet(self, chosen: Array) -> Any:
+        """Give the chosen lanes new users, and return the number of dialogues with each."""
+        lanes, count = self._lanes, np.count_nonzero(chosen)
+        if count > len(self._waiting):  # Renewing the pool is slow, so it gets many users at once.
+            users, dialogues = self._draw(self.num_envs)
+            first = lanes.renew_pool(list(map(lanes.unshared, users)), ~chosen)
+            self._waiting = np.column_stack([first + np.arange(len(users)), dialogues])
+        met, self._waiting = self._waiting[:count], self._waiting[count:]
+        lanes.assign(chosen, met[:, 0])
+        return met[:, 1]
+
+    def _prepare(self, chosen: Array, seed: Any, options: Info) -> None:
+        self._env._prepare(chosen, seed, options)
+        argument, drawing = self._lanes.user_argument, chosen
+        seeds, given = self._seeds(seed)
+        if reseeded := seed is not None and (chosen & given).any():
+            self._rng = np.random.default_rng([*seeds[chosen & given].tolist(), 1])
+        if reseeded or argument in options:
+            self._waiting = self._waiting[:0]
+        if argument in options:
+            drawing = chosen & ~self._mask(options, f"_{argument}")
+        self._new_episodes(chosen, drawing)
+
+    def _before_step(self, restarting: Array) -> None:
+        if restarting.any():
+            self._new_episodes(restarting, restarting)
+        self._env._before_step(restarting)
+
+    def _autoreset(self, ended: Array, final: Array, info: Info) -> tuple[Array, Info]:
+        self._new_episodes(ended, ended)
+        return super()._autoreset(ended, final, info)
+
+    def _new_episodes(self, chosen: Array, drawing: Array) -> None:
+        lanes = chosen.nonzero()[0]
+        self._finished[lanes], self._lengths[lanes] = 0, self._dialogues
+        if drawing.any():
+            self._lengths[drawing] = self._meet(drawing)
+        self._observer.forget(lanes)
+        if self._closing_words is not None:
+            self._closing_words[lanes] = ""
+        for lane in lanes.tolist():
+            self._earlier[lane] = ""
+
+    def _begin(self, chosen: Array) -> Array:
+        self._observations = self._env._begin(chosen)
+        self._observer.begin(chosen, self._observations)
+        return self._observer.rows.copy()
+
+    def _advance(self, restarting: Array, actions: Any) -> tuple[Array, Results]:
+        after, results = self._env._advance(restarting, actions)
+        rewards, terminated, truncated, info = results
+        ended, taken = terminated | truncated, self._actions
+        arrays = self.single_action_space.shape is not None
+        taken = np.asarray(taken) if arrays else np.fromiter(taken, object)
+        self._observer.note(
+            Transitions(self._observations, taken, rewards, after, ended, info, ~restarting)
+        )
+        info |= {"dialogue": self._finished.copy(), "dialogue_ended": ended}
+        self._finished += ended
+        over = self._finished == self._lengths
+        continuing = ended & ~over
+        self._keep_words(continuing)
+        self._observations = self._env._begin(continuing) if continuing.any() else after
+        self._observer.advance(self._observations, taken, rewards)
+        self._observer.begin(ended | restarting, self._observations)
+        return self._observer.rows.copy(), (rewards, over, np.zeros_like(over), info)
+
+    def _results(self) -> Results:
+        results = super()._results()
+        results[3].update(dialogue=self._finished, dialogue_ended=self._ended)
+        return results
+
+    def _keep_words(self, continuing: Array) -> None:
+        """Save what the next dialogue is about to replace in these lanes."""
+        if self._closing_words is not None:
+            words = np.array(self._lanes.texts() if continuing.any() else "", object)
+            self._closing_words = np.where(continuing, words, "")
+        if self.render_mode:
+            transcripts = self._env.render()
+            for lane in continuing.nonzero()[0].tolist():
+                self._earlier[lane] += f"{transcripts[lane]}\n\n"
+
+
+class VectorMetaEpisode(MultiDialogueEnv):
+    """`MetaEpisode` in every lane of a native vector env.
+
+    Args:
+        env: A game from `gym.make_vec`, with no wrapper around it. Its `autoreset_mode` applies to
+            whole episodes.
+        dialogues: How many make an episode.
+        users: A list to draw from for each episode, or a function from a NumPy generator to a user.
+            By default each lane's own user stays. Users in `reset`'s options replace the draw.
+
+    Example:
+        ```python
+        envs = VectorMetaEpisode(gym.make_vec("Negotiation-v0", 64), 25, users=["pu1", "pu4"])
+        ```
+    """
+
+    def __init__(self, env: Any, dialogues: int, users: Users | None = None) -> None:
+        if not isinstance(env, DialogueVectorEnv):
+            raise checks.validation_error("env", "a game from gym.make_vec, not wrapped", env)
+        dialogues, self._users = checks.integer("dialogues", dialogues, 1), _checked(users)
+        spaces = env.single_observation_space, env.single_action_space
+        super().__init__(env, MetaObserver(*spaces, env.num_envs, dialogues), dialogues)
+
+    def _meet(self, chosen: Array) -> Any:
+        return self._dialogues if self._users is None else super()._meet(chosen)
+
+    def _draw(self, count: int) -> tuple[list[Any], Any]:
+        return [_draw(self._users, self._rng) for _ in range(count)], [self._dialogues] * count
+
+
+def _checked(users: Users | None) -> Users | None:
+    listed = isinstance(users, list | tuple) and len(users) > 0
+    if not (listed or users is None or callable(users)):
+        allowed = "a list of users, or a function that draws one"
+        raise checks.validation_error("users", allowed, users)
+    return users
+
+
+def _draw(users: Any, rng: np.random.Generator) -> Any:
+    return users(rng) if callable(users) else users[rng.integers(len(users))]
 
 
 def _user_argument(env: gym.Env[Any, Any]) -> str:
@@ -101,76 +265,3 @@ def _user_argument(env: gym.Env[Any, Any]) -> str:
         return env.unwrapped.user_argument
     by_id = {game.env_id.rpartition(":")[2]: game.user_argument for game in GAMES.values()}
     return by_id.get(env.spec.id if env.spec else "", "user")
-
-
-class Stretches(VectorWrapper):
-    """Lanes that keep a user for a stretch of dialogues, each of which is still an episode.
-
-    Args:
-        env: A native vector env with autoreset disabled, as this one's then is.
-        meet: Called with the mask of the lanes that begin a stretch. It may give them new users,
-            and returns how many dialogues each of them is to play.
-        memory: Shown after the observation, and cleared for each stretch.
-    """
-
-    def __init__(self, env: Any, meet: Callable[[Array], Any], memory: Memory | None = None):
-        if (mode := env.metadata["autoreset_mode"]) != AutoresetMode.DISABLED:
-            raise checks.validation_error("the env's autoreset_mode", "Disabled", mode.value)
-        super().__init__(env)
-        self.single_observation_space = widened(env.single_observation_space, memory)
-        self.observation_space = batch_space(self.single_observation_space, env.num_envs)
-        self._meet, self._memory = meet, memory
-        self._left = np.zeros(env.num_envs, np.int64)  # dialogues that have had no step yet
-        self._first, self._everyone = np.ones((2, env.num_envs), bool)
-        self._actions = np.zeros(env.action_space.shape, env.action_space.dtype)
-
-    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
-        chosen = (options or {}).get("reset_mask", self._everyone)
-        if (fresh := chosen & (self._left == 0)).any():
-            self._left[fresh] = self._meet(fresh)
-            if self._memory:
-                self._memory.forget(fresh)
-        self._observations, info = self.env.reset(seed=seed, options=options)
-        self._first = self._first | chosen
-        return self._shown(), info
-
-    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
-        after, rewards, terminated, truncated, info = self.env.step(actions)
-        self._left -= self._first
-        self._actions, self._first = np.asarray(actions), terminated | truncated
-        if self._memory:
-            moves = self._observations, self._actions, rewards, after
-            self._memory.note(Transitions(*moves, self._first, info, self._everyone))
-        self._observations = after
-        return self._shown(), rewards, terminated, truncated, info
-
-    def _shown(self) -> Array:
-        return with_memory(self._observations, self._memory, self._first, self._actions)
-
-
-class VectorMetaEpisode(Stretches):
-    """`MetaEpisode` in every lane of a native vector env with autoreset disabled.
-
-    Users are changed through `reset`'s options, or by `meet`, which is as for `Stretches`.
-    """
-
-    def __init__(self, env: Any, dialogues: int, meet: Callable[[Array], Any] | None = None):
-        self._dialogues = checks.integer("dialogues", dialogues, 1)
-        memory = LastStep(env.single_action_space, env.num_envs, dialogues)
-        super().__init__(env, meet or self._always_the_same, memory)
-
-    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
-        self._left[(options or {}).get("reset_mask", self._everyone)] = 0
-        observations, info = super().reset(seed=seed, options=options)
-        return observations, {**info, "dialogue_ended": ~self._everyone}
-
-    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
-        observations, rewards, terminated, truncated, info = super().step(actions)
-        ended = terminated | truncated
-        over = ended & (self._left == 0)
-        if (going_on := ended & ~over).any():
-            observations, _ = super().reset(options={"reset_mask": going_on})
-        return observations, rewards, over, ~self._everyone, {**info, "dialogue_ended": ended}
-
-    def _always_the_same(self, lanes: Array) -> int:
-        return self._dialogues

@@ -72,12 +72,15 @@ class SourceVectorEnv(Uncopyable, DialogueVectorEnv):
 
     def _prepare(self, chosen: Array, seed: Any, options: dict[str, Any]) -> None:
         checks.known_keys("a source's options", options, ["reset_mask"])
-        self._meter.deal(chosen)
 
-    def _before_step(self) -> None:
-        self._meter.charge(~self._ended)
-        if self._ended.any():
-            self._meter.deal(self._ended)
+    def _begin(self, chosen: Array) -> Array:
+        self._meter.deal(chosen)
+        return super()._begin(chosen)
+
+    def _before_step(self, restarting: Array) -> None:
+        self._meter.charge(~restarting)
+        if restarting.any():
+            self._meter.deal(restarting)
 
 
 class Sources(Uncopyable, Sequence[SourceEnv]):
@@ -154,12 +157,12 @@ class Sources(Uncopyable, Sequence[SourceEnv]):
             return work(self, self._seed, *settings)
         key = (self._identity, budget.action_mode, work, settings)
         if key not in _shared:
-            own = dataclasses.replace(budget)
+            fresh = dataclasses.replace(budget)
             try:
-                result = work(Sources(own, self._seed, self._identity), self._seed, *settings)
+                result = work(Sources(fresh, self._seed, self._identity), self._seed, *settings)
             finally:
-                budget.dealt[:], budget.spent[:] = own.dealt, own.spent
-            _shared[key] = result, own.dealt, own.spent
+                budget.dealt[:], budget.spent[:] = fresh.dealt, fresh.spent
+            _shared[key] = result, fresh.dealt, fresh.spent
             if len(_shared) > _MAX_SHARED:
                 _shared.popitem(last=False)
         result, budget.dealt[:], budget.spent[:] = _shared[key]

@@ -36,10 +36,13 @@ def make_vec_env(
     env_kwargs: Mapping[str, Any] | None = None,
     **arguments: Any,
 ) -> "NativeVecEnv":
-    """What SB3's own `make_vec_env` gives, step for step, from one native vector env.
+    """A faster `make_vec_env` than SB3's own, whose envs are the lanes of one native vector env.
+
+    On the plain games it gives the same steps as SB3's function.
 
     Args:
-        env_id: Such as "CoffeeOrder-v0" or "Negotiation-v0".
+        env_id: "Track-v0", "CoffeeOrder-v0" or "Negotiation-v0".
+        n_envs: The number of envs.
         seed: Env i gets `seed + i`. An algorithm's own `seed` replaces it.
         monitor_dir: Where to write monitor.csv, with a row for each episode of any env.
         arguments: Those of `gym.make`, here or in `env_kwargs`. `customer` or `user` may be a list,
@@ -47,7 +50,7 @@ def make_vec_env(
     """
     if isinstance(env_id, str):
         env_id = env_id.removeprefix("dialogym:")
-    checks.choice("env_id", env_id, IDS.values())
+    checks.choice("env_id", env_id, ["Track-v0", *IDS.values()])
     checks.integer("n_envs", n_envs, 1, MAX_LANES)
     for name in inspect.signature(env_util.make_vec_env).parameters:
         if arguments.pop(name, None):
@@ -58,7 +61,8 @@ def make_vec_env(
     arguments |= env_kwargs or {}
     limit = arguments.pop("max_episode_steps", None)
     native = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.DISABLED, **arguments)
-    env = (NativeVecEnv if native.render_mode else _LaneVecEnv)(native, limit, monitor_dir)
+    plain = env_id in IDS.values() and not native.render_mode
+    env = (_LaneVecEnv if plain else NativeVecEnv)(native, limit, monitor_dir)
     if seed is not None:
         env.seed(checks.integer("seed", seed, 0))
     return env
@@ -97,16 +101,16 @@ class NativeVecEnv(VecEnv):
     def reset(self) -> Array:
         options: dict[str, Any] = {}
         for key, given in ChainMap(*self._options).items():
-            options[key] = [own.get(key, given) for own in self._options]
-            if not all(mask := [key in own for own in self._options]):
+            options[key] = [lane.get(key, given) for lane in self._options]
+            if not all(mask := [key in lane for lane in self._options]):
                 options[f"_{key}"] = mask
         observations, info = self.native.reset(seed=self._seeds, options=options)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
         self.reset_infos = _split(info)
-        for own in self.reset_infos:
-            del own["TimeLimit.truncated"]
+        for lane_info in self.reset_infos:
+            del lane_info["TimeLimit.truncated"]
         return np.asarray(observations)
 
     def step_async(self, actions: Array) -> None:
@@ -123,11 +127,11 @@ class NativeVecEnv(VecEnv):
             seconds = round(time.time() - self._opened, 6)
             totals = self._returns[lanes].tolist(), self._lengths[lanes].tolist()
             for lane, score, length in zip(lanes.tolist(), *totals, strict=True):
-                own = infos[lane]
-                own["terminal_observation"] = observations[lane]
-                own["episode"] = {"r": score, "l": length, "t": seconds}
+                info = infos[lane]
+                info["terminal_observation"] = observations[lane]
+                info["episode"] = {"r": score, "l": length, "t": seconds}
                 if self._monitor:
-                    self._monitor.write_row(own["episode"])
+                    self._monitor.write_row(info["episode"])
             for lane in (truncated > terminated).nonzero()[0].tolist():
                 infos[lane]["TimeLimit.truncated"] = True
             self._returns[lanes] = self._lengths[lanes] = 0

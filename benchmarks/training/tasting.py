@@ -4,7 +4,6 @@ Its settings were chosen on seeds from 1000 up.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +13,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from dialogym import checks
 from dialogym.agents.coffee.tasting import TastingBarista, TipSurvey
 from dialogym.agents.coffee.tries import TipBook
+from dialogym.agents.policies import Predictor
 from dialogym.agents.protocol import Task, Turn
 from dialogym.arrays import Array
 from dialogym.benchmarks.tracks.loading import load_track
@@ -27,10 +27,9 @@ with needs_extra("sb3", "a neural method"):
     from stable_baselines3.common.logger import Logger
     from stable_baselines3.common.utils import LinearSchedule
 
-    from dialogym.agents.sb3.acting import PolicyAgent
-    from dialogym.agents.sb3.isolation import borrowed_randomness
     from dialogym.agents.sb3.tasting import TastingPolicy
     from dialogym.agents.sb3.vec_env import NativeVecEnv
+    from dialogym.agents.torch_isolation import borrowed_randomness, one_thread
 
 TRACK = "coffee-discovery"
 VISITS = 720_000
@@ -84,7 +83,7 @@ class PpoTasting(Sb3Method):
         """The track's own sources give the survey, and nothing else."""
         rng, track = np.random.default_rng(self.seed), load_track(TRACK)
         self.survey = survey_tips(self.task, sources, rng)
-        splits = [track.split(self.seed, UNSCORED + one) for one in range(self.populations)]
+        splits = [track.split(self.seed, UNSCORED + index) for index in range(self.populations)]
         env, arguments = NativeVecEnv(_Visits(splits, self.n_envs, rng)), dict(self.arguments)
         if self.anneal:
             arguments["learning_rate"] = LinearSchedule(arguments["learning_rate"], 0.0, 1.0)
@@ -94,10 +93,11 @@ class PpoTasting(Sb3Method):
             self.model.learn(self.steps)
 
     def new_agents(self, seeds: Sequence[int]) -> TastingBarista:
-        policy = PolicyAgent(self.model.policy, len(seeds))
+        predict = one_thread()(self.model.policy.predict)
+        policy = Predictor(predict, self.model.action_space, len(seeds))
 
         def choose(book: TipBook, turn: Turn) -> Array:
-            return policy.act(replace(turn, observation=self.survey.features(book, self.stretch)))
+            return policy.act(turn, self.survey.features(book, self.dialogues))
 
         return TastingBarista(self.task, len(seeds), choose)
 

@@ -4,7 +4,6 @@ Training users are drawn as the track's sources are, from replicates that no ben
 they never show what a track keeps for its targets, such as wordings, kinds or recorded people.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -40,17 +39,29 @@ class _TrainingSeeds(Seeds):
 
 
 class TrainingUsers:
-    """Draws training users from a track, given as a name, a file or a `Track`."""
+    """Draws training users from a track, given as a name, a file or a `Track`.
+
+    Attributes:
+        rules: The env's arguments.
+        dialogues: The number with each user, or None where each one's record sets it.
+    """
 
     def __init__(self, track: Track | PathLike) -> None:
-        self.track = load_track(track)
-        self.game = GAMES[self.track.game]
-        self.rules: Mapping[str, Any] = self.track._env_arguments(self.track.rules)
-        self._lanes = self.lanes(1, self.track.action_modes[-1])
+        self.track = track = load_track(track)
+        self.game, self.dialogues = GAMES[track.game], None
+        if track.budgets:
+            self.dialogues = max(track.budgets.learning, 1)
+        self._example = example = track.split(targets=1)
+        self.rules = example.rules
+        self._lanes = self.lanes(1, track.action_modes[-1])
 
     def lanes(self, count: int, action_mode: str) -> Lanes:
         """Lanes with the track's rules, and no users yet."""
         return self.game.lanes(count, self.rules, action_mode)
+
+    def default_mode(self) -> str:
+        """The action mode in which a policy can do well on this track."""
+        return self._lanes.training_mode(self._example.sources)
 
     def draw(self, seed: int, count: int) -> tuple[list[Any], Array]:
         """`count` parsed users, and the number of learning dialogues with each.
@@ -58,13 +69,11 @@ class TrainingUsers:
         The users of one call share whatever a replicate draws once, such as taste groups.
         """
         seeds = _TrainingSeeds(0, FIRST_REPLICATE + checks.integer("seed", seed, 0))
-        population, budgets = self.track.population, self.track.budgets
+        population = self.track.population
         drawn = population.draw(seeds, self.track.sources, 0, self._lanes.menu)[0]
-        places = seeds.traits.integers(len(drawn), size=count).tolist()
-        users = [self._lanes.parse_user(drawn[place]) for place in places]
-        if budgets is None:
-            return users, population.dialogues(users)
-        return users, np.full(count, max(budgets.learning, 1))
+        drawn = [drawn[place] for place in seeds.traits.integers(len(drawn), size=count).tolist()]
+        dialogues = [self.dialogues] * count if self.dialogues else population.dialogues(drawn)
+        return list(map(self._lanes.parse_user, drawn)), np.array(dialogues)
 
     def split(self, seed: int, count: int = 1, with_sources: bool = False) -> TaskSplit:
         """A task split whose targets are the users of `draw(seed, count)`, with no test dialogues.
@@ -75,17 +84,9 @@ class TrainingUsers:
         """
         users, dialogues = self.draw(seed, count)
         replicate = FIRST_REPLICATE + seed
+        split = self._example
         if with_sources:
             split = self.track.split(0, replicate, targets=1)
-            return replace(split, targets=users, learning=dialogues, test=0)
-        return TaskSplit(
-            game=self.game.name,
-            rules=self.rules,
-            seeds=Seeds(0, replicate),
-            sources=[],
-            source_dialogues=np.zeros(1, np.int64),
-            targets=users,
-            learning=dialogues,
-            action_modes=self.track.action_modes,
-            track=self.track.name,
-        )
+        else:
+            split = replace(split, seeds=Seeds(0, replicate), sources=[], identity=None)
+        return replace(split, targets=users, learning=dialogues, test=0)

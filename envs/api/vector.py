@@ -1,4 +1,4 @@
-"""The native Gymnasium vector API of either game."""
+"""The native Gymnasium vector API of a game."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,15 +15,16 @@ from dialogym.envs.engine.lanes import EVERY, Lanes
 from dialogym.envs.engine.transcript import Transcript, wants_transcript
 from dialogym.errors import DialogueOver
 
-_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.DISABLED)
+Results = tuple[Array, Array, Array, dict[str, Array]]  # rewards, terminated, truncated, info
 
 
 class DialogueVectorEnv(VectorEnv[Array, Array, Array]):
     """Lane i, reset with seed s, equals the scalar env reset with seed s + i.
 
     In the default next-step mode, the step after a dialogue's end begins the next one. It ignores
-    its action and is no transition, so learners must drop it. With autoreset disabled, begin
-    dialogues with `reset(options={"reset_mask": ended})`.
+    its action and is no transition, so learners must drop it. In same-step mode, the step that ends
+    a dialogue also begins the next, and `info` gains `final_obs` and `final_info`. With autoreset
+    disabled, begin dialogues with `reset(options={"reset_mask": ended})`.
 
     The option that changes users may come with a mask of the lanes that it is meant for, named as
     masks are in `info`: `{"user": "pu5", "_user": mask}`.
@@ -38,7 +39,9 @@ class DialogueVectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
         name = getattr(autoreset_mode, "value", autoreset_mode)
-        mode = AutoresetMode(checks.choice("autoreset_mode", name, [m.value for m in _MODES]))
+        mode = AutoresetMode(
+            checks.choice("autoreset_mode", name, [m.value for m in AutoresetMode])
+        )
         self.metadata = {**self.metadata, "autoreset_mode": mode}
         self.autoreset_mode = mode
         self.num_envs = lanes.count
@@ -51,7 +54,6 @@ class DialogueVectorEnv(VectorEnv[Array, Array, Array]):
         self._transcripts = [Transcript(lanes, lane) for lane in range(followed)]
         self.render_mode = render_mode if followed else None
         self._lanes = lanes
-        self._autoreset = mode == AutoresetMode.NEXT_STEP
         self._outcome_dtype = enum_dtype(lanes.Outcome)
         self._ended = np.ones(lanes.count, bool)
         self._everyone = np.ones(lanes.count, bool)
@@ -67,30 +69,29 @@ class DialogueVectorEnv(VectorEnv[Array, Array, Array]):
         chosen = self._chosen(options)
         self._prepare(chosen, seed, options)
         self._under_way = False
-        observations = self._lanes.begin(chosen)
+        observations = self._begin(chosen)
         self._under_way = True
         self._ended = self._ended & ~chosen
-        info = self._lanes.results()[3]
-        if "reset_mask" in options:
-            for values in info.values():
-                values[~chosen] = 0
+        info = {key: np.zeros_like(values) for key, values in self._results()[3].items()}
         return observations, self._finish(info, chosen)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         if not self._under_way:
             raise DialogueOver
-        if not self._autoreset and self._ended.any():
+        if self.autoreset_mode == AutoresetMode.DISABLED and self._ended.any():
             lane = self._ended.argmax()
-            raise DialogueOver(f"the dialogue in lane {lane} has ended: reset it with reset_mask")
-        commands = self._ended.view(np.uint8)
-        actions = self._lanes.checked(commands, actions)
-        self._before_step()
+            raise DialogueOver(f"the episode in lane {lane} has ended: reset it with reset_mask")
+        actions = self._lanes.checked(self._ended.view(np.uint8), actions)
+        self._before_step(self._ended)
         self._under_way = False  # A Python user that raises leaves the turn half played.
-        observations = self._lanes.advance(commands, actions)
+        observations, (rewards, terminated, truncated, info) = self._advance(self._ended, actions)
+        ended = terminated | truncated
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and ended.any():
+            observations, info = self._autoreset(ended, observations, info)
+        else:
+            self._ended, info = ended, self._finish(info, self._everyone)
         self._under_way = True
-        rewards, terminated, truncated, info = self._lanes.results()
-        self._ended = terminated | truncated
-        return observations, rewards, terminated, truncated, self._finish(info, self._everyone)
+        return observations, rewards, terminated, truncated, info
 
     def render(self) -> Any:
         """Each lane's transcript, with `render_mode="ansi"`."""
@@ -140,16 +141,43 @@ class DialogueVectorEnv(VectorEnv[Array, Array, Array]):
             raise checks.validation_error(
                 "seed", f"a whole number or a list of {self.num_envs}", seed
             )
-        seeds = [0 if one is None else checks.integer("seed", one, 0) % SEEDS for one in seed]
-        return np.array(seeds, np.uint64), np.array([one is not None for one in seed])
+        seeds = [0 if entry is None else checks.integer("seed", entry, 0) % SEEDS for entry in seed]
+        return np.array(seeds, np.uint64), np.array([entry is not None for entry in seed])
 
-    def _before_step(self) -> None:
-        """A hook for envs that meter dialogues."""
+    def _before_step(self, restarting: Array) -> None:
+        """A hook for envs that meter dialogues or change users. If it raises, no lane moves."""
 
-    def _finish(self, info: dict[str, Any], reporting: Array) -> dict[str, Any]:
-        """Follow the transcripts, and give each entry of `info` its mask, as SyncVectorEnv does."""
+    def _begin(self, chosen: Array) -> Array:
+        """Begin an episode in the chosen lanes, and return every lane's observation."""
+        observations = self._lanes.begin(chosen)
+        self._follow()
+        return observations
+
+    def _advance(self, restarting: Array, actions: Any) -> tuple[Array, Results]:
+        """Begin an episode in the `restarting` lanes, and act in the others."""
+        observations = self._lanes.advance(restarting.view(np.uint8), actions)
+        self._follow()
+        return observations, self._results()
+
+    def _results(self) -> Results:
+        return self._lanes.results()
+
+    def _follow(self) -> None:
         for transcript in self._transcripts:
             transcript.follow()
+
+    def _autoreset(
+        self, ended: Array, final: Array, info: dict[str, Array]
+    ) -> tuple[Array, dict[str, Any]]:
+        """Begin the next episodes at once. Their `info` is that of a reset: all zeros."""
+        ongoing = ~ended
+        current = {key: values * ongoing for key, values in info.items()}
+        ending: dict[str, Any] = {"final_obs": final, "_final_obs": ended}
+        ending |= {"final_info": self._finish(info, ended), "_final_info": ended.copy()}
+        return self._begin(ended), self._finish(current, self._everyone) | ending
+
+    def _finish(self, info: dict[str, Any], reporting: Array) -> dict[str, Any]:
+        """Give each entry of `info` its mask, as SyncVectorEnv does."""
         info["outcome"] = info["outcome"].astype(self._outcome_dtype).view(EnumArray)
         for key in list(info):
             info[f"_{key}"] = reporting.copy()

@@ -107,6 +107,10 @@ class Lanes(ABC):
         parsed = self.parse_user(user)
         return parsed if getattr(parsed, "script", None) is None else copy.deepcopy(parsed)
 
+    def training_mode(self, users: Sequence[Any]) -> str:
+        """The action mode in which a policy can do well with these parsed users."""
+        return "factored"
+
     def _install(self, pool: Sequence[Any]) -> int:
         """Put the users into `state`, and return the most records that one of them has."""
         raise NotImplementedError
@@ -140,12 +144,14 @@ class Lanes(ABC):
             pool, members = list(distinct.values()), np.array([places[name] for name in names])
         if chosen is None:
             chosen = np.ones(self.count, bool)
-        staying, members[~chosen] = np.unique(
-            self.state.lanes["user"][~chosen], return_inverse=True
-        )
-        self.set_pool([self.pool[member] for member in staying] + pool)
-        self.state.lanes["user"][~chosen] = members[~chosen]
-        self.assign(chosen, members[chosen] + len(staying))
+        self.assign(chosen, members[chosen] + self.renew_pool(pool, ~chosen))
+
+    def renew_pool(self, users: Sequence[Any], keeping: Array) -> int:
+        """Replace all users but those of the `keeping` lanes. Returns the first new one's place."""
+        staying, places = np.unique(self.state.lanes["user"][keeping], return_inverse=True)
+        self.set_pool([*(self.pool[member] for member in staying), *users])
+        self.state.lanes["user"][keeping] = places
+        return len(staying)
 
     def set_pool(self, users: Sequence[Any]) -> None:
         """Replace the users. Lanes hold the first of them until they are assigned another."""

@@ -1,18 +1,23 @@
+from types import SimpleNamespace
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from dialogym.agents.summaries import FADING, PastDialogues, PastOffers, PastOrders, PastReplies
-from dialogym.envs.meta import Stretches
+from dialogym.envs.memory import Observer
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.envs.negotiation.rules import Move
+from dialogym.transfer.sb3.task_sampler import SourceDialogues
 
 ASK_ALL_AND_PAY = range(5)
 
 
 def remembering(env_id, memory, dialogues, lanes=1, **arguments):
     native = gym.make_vec(env_id, lanes, autoreset_mode="Disabled", **arguments)
-    return Stretches(native, lambda lanes: dialogues, memory(native.unwrapped.layout, lanes))
+    sampler = SimpleNamespace(env=native, meet=lambda lanes: dialogues, count_step=lambda: None)
+    observer = Observer(native.single_observation_space, lanes, memory(native.layout, lanes))
+    return SourceDialogues(sampler, observer)
 
 
 def test_past_orders_agree_with_the_games_own_history():

@@ -118,6 +118,24 @@ def test_without_autoreset_it_equals_sync_too(env_id):
             assert same(*resets)
 
 
+@every_game
+def test_with_same_step_autoreset_it_equals_sync_too(env_id, arguments):
+    mode = {"autoreset_mode": AutoresetMode.SAME_STEP}
+    native = gym.make_vec(env_id, 4, **mode, **arguments)
+    sync = gym.make_vec(env_id, 4, vectorization_mode="sync", vector_kwargs=mode, **arguments)
+    assert same(native.reset(seed=1), sync.reset(seed=1))
+    endings = 0
+    for ours, theirs in zip(play(native, 45), play(sync, 45), strict=True):
+        if (ended := ours[2] | ours[3]).any():
+            endings += 1
+            finals = [np.stack(result[4].pop("final_obs")[ended]) for result in (ours, theirs)]
+            assert np.array_equal(*finals)
+            infos = [result[4].pop("final_info") for result in (ours, theirs)]
+            assert same(*([{key: info[key][ended] for key in info}] for info in infos))
+        assert same(ours, theirs)
+    assert endings >= 2
+
+
 def test_each_lane_can_have_its_own_user():
     users = ["pu1", {"kind": "one-turn"}, "alex-like", Stubborn(), "will-like"]
     native = gym.make_vec("Negotiation-v0", 5, user=users)

@@ -2,7 +2,7 @@ import re
 import runpy
 from pathlib import Path
 
-from dialogym.agents.sb3.isolation import borrowed_randomness
+from dialogym.agents.torch_isolation import borrowed_randomness
 
 
 def test_ppo_learns_to_offer_the_regular_its_usual(capsys):

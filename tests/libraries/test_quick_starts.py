@@ -15,7 +15,7 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
-from dialogym.agents.sb3.isolation import borrowed_randomness
+from dialogym.agents.torch_isolation import borrowed_randomness
 
 both_games = pytest.mark.parametrize("env_id", ["CoffeeOrder-v0", "Negotiation-v0"])
 pytestmark = pytest.mark.filterwarnings("ignore:.*render_mode='rgb_array'")

@@ -11,34 +11,26 @@ import numpy as np
 from gymnasium import spaces
 
 from dialogym import checks
+from dialogym.agents.policies import PolicyAgent
 from dialogym.agents.protocol import Task
 from dialogym.envs.engine.lanes import MAX_LANES
 from dialogym.envs.games import GAMES
-from dialogym.envs.memory import Memory
-from dialogym.envs.meta import Stretches
+from dialogym.envs.memory import Observer
 from dialogym.errors import BudgetSpent, InputError, needs_extra
-from dialogym.transfer.sb3.task_sampler import TaskSampler
+from dialogym.transfer.sb3.task_sampler import SourceDialogues, TaskSampler
 from dialogym.transfer.sources import Sources
 
 with needs_extra("sb3", "a neural method"):
-    import sb3_contrib
-    import stable_baselines3
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.logger import Logger
     from stable_baselines3.common.utils import LinearSchedule
 
-    from dialogym.agents.sb3.acting import PolicyAgent
-    from dialogym.agents.sb3.isolation import borrowed_randomness
+    from dialogym.agents.sb3.loading import ALGORITHMS
     from dialogym.agents.sb3.vec_env import NativeVecEnv
+    from dialogym.agents.torch_isolation import borrowed_randomness, one_thread
 
 STEPS = 200_000
 _OURS = ("env", "seed", "device", "_init_setup_model")
-ALGORITHMS = {
-    name: value
-    for library in (stable_baselines3, sb3_contrib)
-    for name, value in vars(library).items()
-    if isinstance(value, type) and issubclass(value, BaseAlgorithm)
-}
 
 
 def _check_spaces(task: Task) -> None:
@@ -68,7 +60,7 @@ class Sb3Method:
     """Trains `algorithm` on the source users, and then takes its likeliest actions with everyone.
 
     Training ends after `steps`, or sooner if the sources' dialogues run out. A subclass may set
-    the attributes below, and `memory`. All but `defaults` can also be given as settings.
+    the attributes below. All but `defaults` can also be given as settings.
 
     Attributes:
         algorithm: The class, or as a setting its name.
@@ -89,7 +81,7 @@ class Sb3Method:
         _check_spaces(task)
         self.task, self.seed = task, seed
         self.steps = checks.integer("steps", steps, 1)
-        self.stretch = max(task.budgets.learning, 1)
+        self.dialogues = max(task.budgets.learning, 1)
         algorithm = settings.pop("algorithm", self.algorithm)
         if not (isinstance(algorithm, type) and issubclass(algorithm, BaseAlgorithm)):
             algorithm = ALGORITHMS[checks.choice("algorithm", algorithm, ALGORITHMS)]
@@ -100,27 +92,28 @@ class Sb3Method:
         self.anneal = checks.flag("anneal", settings.pop("anneal", self.anneal))
         self.arguments = self._arguments(settings)
 
-    def memory(self, lanes: int) -> Memory | None:
-        """What the policy is shown of its earlier dialogues with each lane's user."""
-        return None
+    def observer(self, lanes: int) -> Observer:
+        """What builds the policy's observations, both with the sources and with the targets."""
+        return Observer(self.task.observation_space, lanes)
 
     def training_env(self, sampler: TaskSampler) -> Any:
-        """The vector env to train on, whose stretches are as long as a target's."""
-        return Stretches(sampler, sampler.meet, self.memory(sampler.num_envs))
+        """The vector env to train on."""
+        return SourceDialogues(sampler, self.observer(sampler.num_envs))
 
     def pretrain(self, sources: Sources) -> None:
-        sampler = TaskSampler(sources, self.n_envs, self.stretch, self.steps, self.seed)
+        sampler = TaskSampler(sources, self.n_envs, self.dialogues, self.steps, self.seed)
         with borrowed_randomness():
             self.model = self._untrained(sampler)
             with suppress(BudgetSpent):
                 self.model.learn(self.steps)
 
     def new_agents(self, seeds: Sequence[int]) -> Any:
-        masked = "action_masks" in inspect.signature(self.model.policy.predict).parameters
-        return PolicyAgent(self.model.policy, len(seeds), self.memory(len(seeds)), masked)
+        predict = one_thread()(self.model.policy.predict)
+        return PolicyAgent(predict, self.task.action_space, self.observer(len(seeds)))
 
     def _untrained(self, sampler: TaskSampler) -> Any:
-        env, arguments = NativeVecEnv(self.training_env(sampler)), deepcopy(self.arguments)
+        env = NativeVecEnv(self.training_env(sampler))
+        arguments = deepcopy(self.arguments)
         if self.anneal:
             arguments["learning_rate"] = _Annealing(arguments["learning_rate"], sampler)
         try:
@@ -136,9 +129,9 @@ class Sb3Method:
 
     def _arguments(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         parameters = inspect.signature(self.algorithm).parameters
-        if not any(one.kind == one.VAR_KEYWORD for one in parameters.values()):
-            own = ["steps", "n_envs", "anneal", "action_mode", "algorithm"]
-            allowed = [*own, *(name for name in parameters if name not in _OURS)]
+        if not any(entry.kind == entry.VAR_KEYWORD for entry in parameters.values()):
+            general = ["steps", "n_envs", "anneal", "action_mode", "algorithm"]
+            allowed = [*general, *(name for name in parameters if name not in _OURS)]
             checks.known_keys(self.algorithm.__name__, {**self.defaults, **settings}, allowed)
         policy = "MlpPolicy" if "MlpPolicy" in self.algorithm.policy_aliases else "MlpLstmPolicy"
         arguments = {"policy": policy, **self.defaults, **settings}

@@ -8,13 +8,12 @@ from gymnasium.vector import VectorWrapper
 
 from dialogym import checks
 from dialogym.agents.protocol import Task
-from dialogym.agents.summaries import PastDialogues
+from dialogym.agents.summaries import new_summary
 from dialogym.envs.games import GAMES
-from dialogym.envs.memory import LastStep, Memory
-from dialogym.envs.meta import VectorMetaEpisode
+from dialogym.envs.memory import MetaObserver, Observer
 from dialogym.errors import needs_extra
 from dialogym.transfer.sb3.method import STEPS, Sb3Method
-from dialogym.transfer.sb3.task_sampler import TaskSampler
+from dialogym.transfer.sb3.task_sampler import SourceEpisodes, TaskSampler
 from dialogym.transfer.sources import Sources
 
 with needs_extra("sb3", "a neural method"):
@@ -64,19 +63,16 @@ class PpoHistory(Ppo):
 
     def __init__(self, task: Task, seed: int, steps: int = STEPS, **settings: Any) -> None:
         super().__init__(task, seed, steps, **settings)
-        summary: Any = self.memory(1)
+        summary: Any = new_summary(GAMES.find(task.game), task, 1)
         if getattr(summary, "views", 0) and "policy" not in settings:
             checks.choice("action_mode of ppo-history", self.action_mode, [summary.action_mode])
             shape = {"views": summary.views, "values": summary.values}
             self.arguments["policy"] = CopyingPolicy
             self.arguments["policy_kwargs"] = self.arguments.get("policy_kwargs", {}) | shape
 
-    def memory(self, lanes: int) -> Memory:
-        task, game = self.task, GAMES.find(self.task.game)
-        if not game.summary:
-            return PastDialogues(task.observation_space, task.action_space, lanes)
-        summary: Memory = game.load("summary")(task.layout, lanes)
-        return summary
+    def observer(self, lanes: int) -> Observer:
+        summary = new_summary(GAMES.find(self.task.game), self.task, lanes)
+        return Observer(self.task.observation_space, lanes, summary)
 
 
 class Rl2(Ppo):
@@ -99,11 +95,14 @@ class Rl2(Ppo):
         },
     }
 
-    def memory(self, lanes: int) -> Memory:
-        return LastStep(self.task.action_space, lanes, self.stretch)
+    def observer(self, lanes: int) -> Observer:
+        task = self.task
+        return MetaObserver(
+            task.observation_space, task.action_space, lanes, self.dialogues, previous=False
+        )
 
     def training_env(self, sampler: TaskSampler) -> Any:
-        return _Centred(VectorMetaEpisode(sampler, self.stretch, sampler.meet))
+        return _Centred(SourceEpisodes(sampler, self.observer(sampler.num_envs)))
 
 
 class _Centred(VectorWrapper):

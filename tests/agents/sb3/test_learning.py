@@ -10,7 +10,7 @@ from stable_baselines3.common import env_util, evaluation
 from stable_baselines3.common.logger import Logger
 
 from dialogym.agents.sb3 import make_vec_env
-from dialogym.agents.sb3.isolation import borrowed_randomness
+from dialogym.agents.torch_isolation import borrowed_randomness
 
 ASKING_FOR_EVERYTHING = 1.15
 BRISK = {"learning_rate": 3e-3, "n_steps": 16, "batch_size": 256, "n_epochs": 4}

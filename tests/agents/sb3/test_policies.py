@@ -7,9 +7,9 @@ from sb3_contrib.common.maskable.distributions import make_masked_proba_distribu
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3 import DQN
 
+from dialogym.agents.policies import Predictor
 from dialogym.agents.protocol import Turn
 from dialogym.agents.sb3 import make_vec_env
-from dialogym.agents.sb3.acting import PolicyAgent
 from dialogym.agents.sb3.distribution import PaddedCategorical
 from dialogym.agents.sb3.fine_tuning import QNetwork
 from dialogym.agents.sb3.recurrent import FusedLstmPolicy
@@ -76,7 +76,7 @@ def test_a_recurrent_state_spans_learning_dialogues_and_is_put_back_for_each_tes
     settings = {"policy_kwargs": {"lstm_hidden_size": 16}, "seed": 0}
     policy = RecurrentPPO("MlpLstmPolicy", make_vec_env("CoffeeOrder-v0"), **settings).policy
     turns = np.random.default_rng(0).normal(size=(12, 1, *policy.observation_space.shape))
-    agent = PolicyAgent(policy, 1)
+    agent = Predictor(policy.predict, policy.action_space, 1)
 
     def play(dialogue, learning):
         flags = np.array([learning]), np.array([True]), None
@@ -91,4 +91,6 @@ def test_a_recurrent_state_spans_learning_dialogues_and_is_put_back_for_each_tes
         expected.append(action.item())
     assert play(turns[:4], True) + play(turns[4:8], True) == expected[:8]
     assert play(turns[8:], False) == play(turns[8:], False) == expected[8:]
-    assert play(turns[8:], True) != play(turns[8:], True)
+    agent = Predictor(policy.predict, policy.action_space, 1, spans_dialogues=False)
+    assert play(turns[:4], True) == play(turns[:4], True) == expected[:4]
+    assert play(turns[4:], True) != expected[4:]

@@ -184,7 +184,7 @@ def test_mistakes_in_use_are_named(render_mode):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: make_vec_env("CartPole-v1"), "one of CoffeeOrder-v0, Negotiation-v0"),
+        (lambda: make_vec_env("CartPole-v1"), "one of Track-v0, CoffeeOrder-v0, Negotiation-v0"),
         (lambda: make_vec_env("Negotiation-v0", 0), "n_envs must be"),
         (lambda: make_vec_env("Negotiation-v0", seed=-1), "seed must be"),
         (lambda: make_vec_env("Negotiation-v0", user="pu9"), "user must be"),

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from dialogym.benchmarks.tracks import load_track
-from dialogym.envs.meta import VectorMetaEpisode
+from dialogym.envs.memory import Observer
 from dialogym.errors import BudgetSpent
-from dialogym.transfer.sb3.task_sampler import TaskSampler
+from dialogym.transfer.sb3.task_sampler import SourceEpisodes, TaskSampler
 
 END = 2
 
@@ -18,14 +18,15 @@ def sources_with(budgets):
     return replace(split, sources=users, source_dialogues=np.array(budgets)).open_sources()
 
 
-def episodes_until_spent(sampler, stretch):
+def episodes_until_spent(sampler):
     """The source of each dialogue of each finished episode."""
-    env, finished = VectorMetaEpisode(sampler, stretch, sampler.meet), []
+    observer = Observer(sampler.env.single_observation_space, sampler.num_envs)
+    env, finished = SourceEpisodes(sampler, observer), []
     running = [[] for _ in range(env.num_envs)]
     env.reset()
     try:
         for _ in count():
-            for lane, user in enumerate(sampler.unwrapped.users.tolist()):
+            for lane, user in enumerate(sampler.env.users.tolist()):
                 running[lane].append(user)
             over = env.step(np.full(env.num_envs, END))[2]
             for lane in np.flatnonzero(over):
@@ -36,9 +37,9 @@ def episodes_until_spent(sampler, stretch):
         return finished, str(error)
 
 
-def test_uneven_budgets_are_spent_in_stretches_with_one_source_each():
+def test_uneven_budgets_are_spent_in_blocks_with_one_source_each():
     sources = sources_with([7, 0, 1, 3])
-    episodes, cause = episodes_until_spent(TaskSampler(sources, 8, 3, 1000, 0), 3)
+    episodes, cause = episodes_until_spent(TaskSampler(sources, 8, 3, 1000, 0))
     assert sorted(episodes) == [[0], [0, 0, 0], [0, 0, 0], [2], [3, 3, 3]]
     assert cause == "the sources have no more dialogues to give"
     assert not sources.remaining.any()
@@ -48,7 +49,7 @@ def test_many_lanes_leave_little_unspent_and_overdraw_nobody():
     budgets = np.random.default_rng(0).integers(1, 30, 100)
     sources = sources_with(budgets)
     sampler = TaskSampler(sources, 16, 10, 10_000, 0)
-    episodes, cause = episodes_until_spent(sampler, 10)
+    episodes, cause = episodes_until_spent(sampler)
     assert sampler.num_envs == 16
     assert all(len(set(episode)) == 1 for episode in episodes)
     assert cause == "the sources have no more dialogues to give"
@@ -59,5 +60,5 @@ def test_many_lanes_leave_little_unspent_and_overdraw_nobody():
 def test_it_stops_at_its_steps():
     sources = sources_with([100] * 4)
     sampler = TaskSampler(sources, 2, 5, 51, 0)
-    assert episodes_until_spent(sampler, 5)[1] == "all 51 steps have been taken"
+    assert episodes_until_spent(sampler)[1] == "all 51 steps have been taken"
     assert sources.remaining.sum() == 350

@@ -1,4 +1,4 @@
-"""Keeps what SB3 and torch do to the whole process from outliving a method."""
+"""Keeps what torch and SB3 do to the whole process from outliving a method."""
 
 import threading
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ def one_thread() -> Iterator[None]:
 
 @contextmanager
 def borrowed_randomness() -> Iterator[None]:
-    """Lend SB3 the global generators of Python, NumPy and torch, and put them back as they were."""
+    """Lend a learner the global generators of Python, NumPy and torch, and then restore them."""
     with _TRAINING, one_thread(), global_generators_kept():
         validating = Distribution._validate_args
         Distribution.set_default_validate_args(False)  # It takes a fifth of the time.
