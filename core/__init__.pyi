@@ -27,6 +27,7 @@ from .benchmarks.tracks.loading import make_track as make_track
 from .benchmarks.tracks.loading import register_track as register_track
 from .benchmarks.tracks.track import Track as Track
 from .benchmarks.tracks.track import register_population as register_population
+from .benchmarks.training.policy import policy_method as policy_method
 from .envs.game import Game as Game
 from .envs.games import register_game as register_game
 from .envs.meta import MetaEpisode as MetaEpisode
