@@ -3,11 +3,15 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: bench publish test test-full lint links browser clean
+.PHONY: bench docs publish test test-full lint links browser clean
 
 bench: $(VENV)/.base
 	$(BIN)/dialogym bench coffee-mixed negotiation-cold --seeds 2 \
 	  --method counts most-frequent bayes threshold kmedoids-greedy
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build
+	@echo "The manual is at build/site/index.html"
 
 publish: $(VENV)/.test
 	$(BIN)/python -m dialogym.benchmarks.published
@@ -15,7 +19,7 @@ publish: $(VENV)/.test
 test: lint browser
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-test-full: test
+test-full: test $(VENV)/.test-full
 	$(BIN)/pytest -m slow
 
 lint: $(VENV)/.test
@@ -42,8 +46,8 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
 	touch $@
 
-$(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[test]"
+$(VENV)/.docs $(VENV)/.test $(VENV)/.test-full: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[$(subst $(VENV)/.,,$@)]"
 	touch $@ $(VENV)/.base
 
 clean:

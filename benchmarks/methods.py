@@ -152,7 +152,7 @@ register_method("dqn", _SB3 + "Dqn", (), "DQN, which goes on learning with each 
 register_method("ppo-history", _SB3 + "PpoHistory", (), "PPO that sees a summary of past dialogues", **_NEURAL)
 register_method("rl2", _SB3 + "Rl2", (), "recurrent PPO whose memory spans a user's dialogues", **_NEURAL)
 register_method("ppo-tasting", "dialogym.benchmarks.training.tasting:PpoTasting", COFFEE, "PPO that learns when and what to let a customer try; needs tips", extra="sb3", most_seeds=3, note="capped by default at 3 seeds")
-register_method("policy", "dialogym.benchmarks.training.policy:Policy", (), "a policy that you trained: policy,load=FILE", set_by_tracks=False)
+register_method("policy", "dialogym.benchmarks.training.policy:Policy", (), "a policy that you trained: policy,load=FILE", extra="sb3", set_by_tracks=False)
 register_method("chat", "dialogym.agents.language.method:ChatMethod", (), "a chat model behind an OpenAI-compatible endpoint", extra="llm", set_by_tracks=False)
 # fmt: on
 METHODS.seal()

@@ -16,7 +16,13 @@ SUITES: Registry[Suite] = Registry("suite")
 
 
 def register_suite(name: str, tracks: Iterable[str], description: str = "") -> None:
-    """Let `bench` take this name in place of these registered tracks, and rank over them."""
+    """Name a set of tracks, so that `bench` takes the name and the report ranks over them.
+
+    Args:
+        name: The suite's name.
+        tracks: The names of registered tracks.
+        description: One line for `dialogym list` and the report.
+    """
     if isinstance(tracks, str) or not (tracks := tuple(tracks)):
         raise checks.validation_error("tracks", "a list of the names of tracks", tracks)
     SUITES.add(name, Suite(tracks, description))
@@ -24,8 +30,10 @@ def register_suite(name: str, tracks: Iterable[str], description: str = "") -> N
 
 def expand(tracks: Iterable[Any]) -> list[Any]:
     """The same tracks, with each suite's in place of its name."""
-    each = (SUITES[t].tracks if isinstance(t, str) and t in SUITES else [t] for t in tracks)
-    return [track for own in each for track in own]
+    expanded: list[Any] = []
+    for track in tracks:
+        expanded += SUITES[track].tracks if isinstance(track, str) and track in SUITES else [track]
+    return expanded
 
 
 def _of(prefix: str, names: str) -> list[str]:

@@ -27,6 +27,13 @@ class Run(NamedTuple):
         return [json.loads(line) for line in self.out.splitlines()]
 
 
+@pytest.fixture(autouse=True)
+def private_files_in_a_temporary_cache(tmp_path_factory, monkeypatch):
+    """Methods' folders on recorded tracks lie in the user's cache."""
+    cache = tmp_path_factory.getbasetemp() / "cache"
+    monkeypatch.setattr("dialogym.benchmarks.run.store.user_cache_path", cache.joinpath)
+
+
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Run the command in this process, in an empty folder."""

@@ -3,7 +3,9 @@
 import ast
 import re
 import shlex
+import subprocess
 import sys
+from collections import defaultdict
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -20,7 +22,8 @@ from dialogym.cli.main import COMMANDS, spread
 from dialogym.envs.games import GAMES
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / f"{name}.md" for name in ("README", "CONTRIBUTING", "CHANGELOG")]
+PAGES += sorted((ROOT / "docs").glob("*.md"))
 
 
 def blocks(page, *kinds):
@@ -67,28 +70,42 @@ def test_commands_parse(page):
             typer.main.get_command(app).make_context(name, spread(arguments))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+@pytest.mark.parametrize("page", PAGES[:3], ids=lambda page: page.name)
+def test_links_outside_the_manual_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
 
 
-def test_the_readme_leads_to_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[2:] if f"docs/{page.name}" not in readme] == []
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A broken link or anchor, or a page outside the navigation, fails the strict build."""
+    folder = tmp_path_factory.mktemp("site")
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", folder]
+    built = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert built.returncode == 0, built.stderr
+    return folder
+
+
+def test_the_site_can_be_searched_from_disk_and_has_the_docstrings(site, browser):
+    page = browser.new_page(viewport={"width": 1300, "height": 800})
+    page.route("http*://**", lambda route: route.abort())
+    page.goto((site / "api.html").as_uri())
+    assert "Run methods on tracks" in page.inner_text("article")
+    page.get_by_placeholder("Search").press_sequentially("tangrams")
+    page.locator(".md-search-result__link[href*='tangrams.html']").first.wait_for()
 
 
 def public_names():
     """By module, as the API page lists them."""
-    top, _, others = (ROOT / "docs" / "api.md").read_text().partition("## In modules")
-    names = {"dialogym": set(re.findall(r"`(\w+)`", top))}
-    for module, listed in re.findall(r"^\| `([\w.]+)` \|(.*)", others, re.MULTILINE):
-        names[module] = set(re.findall(r"`(\w+)`", listed))
+    names = defaultdict(set)
+    for path in re.findall(r"^::: (\S+)", (ROOT / "docs" / "api.md").read_text(), re.MULTILINE):
+        module, _, name = path.rpartition(".")
+        names[module].add(name)
     return names
 
 
