@@ -38,7 +38,10 @@ def reseeders(*owners: object, module: str) -> list[Reseed]:
 
 
 def _reachable(things: list[Any], module: str) -> Iterator[Any]:
-    """All that these hold, short of modules, classes and libraries' globals, which lead far."""
+    """All that these hold, except through modules, classes and libraries' globals.
+
+    `gc.get_objects` would not do: it misses PyTorch's generators, and finds the game's.
+    """
     seen = {}
     while things:
         thing = things.pop()

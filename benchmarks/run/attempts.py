@@ -41,6 +41,8 @@ class Attempt:
         self._rows = sorted({_row(plan.config) for plan in custom})
         self._token, self._paused = secrets.token_hex(8), False
         self._sources = loaded_sources() if custom else {}
+        if stale := _edited(self._sources):
+            log.warning("%s was edited after its import; restart Python to run the new code", stale)
         self._expected: dict[str, dict[str, str]] = {}  # By method, the files that it must run.
         for plan in custom:
             for spec in plan.method.with_parts:
@@ -78,7 +80,7 @@ class Attempt:
         for path in file.parent.glob(".unfinished-*.json"):
             with suppress(InputError, KeyError, TypeError):  # A damaged one is not resumed.
                 earlier = files.load_json(path, *FORMAT)
-                if path == file and (reuse or (resumable and _unchanged(earlier["sources"]))):
+                if path == file and (reuse or (resumable and not _edited(earlier["sources"]))):
                     self._token = earlier["token"]
                     self._sources |= earlier["sources"]
                 elif path != file and set(earlier["rows"]) & set(self._rows):
@@ -97,7 +99,7 @@ class Attempt:
         # Failing the row's own, that of other `--targets` lets a model's answers serve again.
         namesakes = [c for c in latest if c.attempt and c.method_label == config.method_label]
         namesakes.sort(key=lambda c: (_row(c) == _row(config), c.track == config.track))
-        if namesakes and namesakes[-1].method_code != config.method_code:
+        if plan.method.sources and namesakes and namesakes[-1].method_code != config.method_code:
             log.warning("%s has been edited; reusing its earlier runs all the same", config.method)
         token = namesakes[-1].attempt if namesakes else self._token
         return replace(plan, config=replace(config, attempt=token))
@@ -107,11 +109,9 @@ def _row(config: RunConfig) -> str:
     return replace(config, attempt="").key
 
 
-def _unchanged(sources: dict[str, str]) -> bool:
-    edited = [path for path, before in sources.items() if file_digest(Path(path)) != before]
-    if edited:
-        log.warning("%s has changed, so the interrupted command starts again", edited[0])
-    return not edited
+def _edited(sources: dict[str, str]) -> str | None:
+    """The first of these files that now has another digest."""
+    return next((path for path, was in sources.items() if file_digest(Path(path)) != was), None)
 
 
 def _files_hold_its_code(plan: Plan) -> bool:

@@ -29,7 +29,7 @@ from dialogym.fingerprint import digest, file_digest, imports, origin_of
 _COPY_PREFIX = "dialogym-code-"
 _USES_ITS_PACKAGE = re.compile(rb"^\s*from\s+\.|\b__package__\b", re.MULTILINE)
 _loaded: dict["Bundle", ModuleType] = {}  # At most one.
-_first_digests: WeakKeyDictionary[ModuleType, str] = WeakKeyDictionary()
+_first_digests: WeakKeyDictionary[ModuleType, tuple[object, str]] = WeakKeyDictionary()
 _undo = ExitStack()
 atexit.register(_undo.close)  # Later, Python 3.13 has already taken `sys.path` away.
 
@@ -147,9 +147,10 @@ def loaded_sources() -> dict[str, str]:
     sources = {}
     for module in sys.modules.copy().values():
         if (file := _users_file(module)) and _COPY_PREFIX not in file:
-            if module not in _first_digests:
-                _first_digests[module] = file_digest(Path(file))
-            sources[str(Path(file).resolve())] = _first_digests[module]
+            spec = vars(module).get("__spec__")  # A reload replaces it.
+            if module not in _first_digests or _first_digests[module][0] is not spec:
+                _first_digests[module] = spec, file_digest(Path(file))
+            sources[str(Path(file).resolve())] = _first_digests[module][1]
     return sources
 
 

@@ -22,7 +22,6 @@ from dialogym.benchmarks.run.leaderboard import bench
 from dialogym.benchmarks.run.specs import parse_methods
 from dialogym.errors import DialogymError
 
-BIN = Path(sys.executable).parent
 PATIENCE = 300
 TRACK = """
 game = "{game}"
@@ -103,7 +102,10 @@ def arguments(*options, tracks=("coffee.toml", "negotiation.toml"), methods=METH
 
 def start(stack, program, *words, env=(), **options):
     """A process in a group of its own, which ends with `stack`."""
-    command, env = [BIN / program, *words], {**os.environ, **MANY_THREADS, **dict(env)}
+    command, env = (
+        [sys.executable, "-P", "-m", program, *words],
+        {**os.environ, **MANY_THREADS, **dict(env)},
+    )
     # A shell's background job ignores Ctrl-C, and its children would inherit that.
     options["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     process = subprocess.Popen(command, env=env, start_new_session=True, text=True, **options)
@@ -121,7 +123,7 @@ def start(stack, program, *words, env=(), **options):
 def dialogym():
     with ExitStack() as stack:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        yield lambda *words, **env: start(stack, "dialogym", *words, env=env, **pipes)
+        yield lambda *words, **env: start(stack, "dialogym.cli", *words, env=env, **pipes)
 
 
 def until(condition):

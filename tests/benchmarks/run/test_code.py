@@ -2,7 +2,7 @@
 
 import pickle
 import sys
-from importlib import import_module
+from importlib import import_module, reload
 from pathlib import Path
 
 import pytest
@@ -70,6 +70,17 @@ def test_a_file_may_have_any_name(project, name):
     for value in (1, 2):
         project({name: method(f"{value} * int(numpy.pi)", "import numpy")})
         assert values(f"{name}:Mine") == [3 * value]
+
+
+def test_a_module_that_was_edited_after_its_import_is_named(project, caplog):
+    project({"mine.py": method(1)})
+    assert values("mine:Mine") == [1]
+    project({"mine.py": method(2)})
+    assert values("mine:Mine") == [1]
+    assert caplog.text.count("mine.py was edited after its import") == 1
+    reload(sys.modules["mine"])
+    assert values("mine:Mine") == [2]
+    assert caplog.text.count("mine.py was edited after its import") == 1
 
 
 def test_a_methods_code_is_the_same_on_every_track_and_its_libraries_are_recorded(project):
