@@ -7,7 +7,14 @@ from dataclasses import replace
 from functools import partial
 
 from dialogym import checks, files
-from dialogym.benchmarks.methods import DEFAULT_METHODS, DEFAULT_TRACKS, METHODS, SCALE, roles
+from dialogym.benchmarks.methods import (
+    DEFAULT_METHODS,
+    DEFAULT_TRACKS,
+    METHODS,
+    SCALE,
+    playing,
+    roles,
+)
 from dialogym.benchmarks.run.engines import Running
 from dialogym.benchmarks.run.specs import (
     MethodSpec,
@@ -53,16 +60,14 @@ def pairs(
                 f"{spec.base_name} plays only {checks.listed(spec.games)}, and no track here does"
             )
     for track in loaded.values():
-        playing = [spec for spec in specs or _defaults(track) if spec.plays(track.game)]
-        if playing or tracks:
+        chosen = [spec for spec in specs or _defaults(track) if spec.plays(track.game)]
+        if chosen or tracks:
             # The references of the scale always run. A comparison gives way to its namesake.
-            taken = {spec.base_name for spec in playing}
-            playing += [
-                r for r in references(track) if r.entry.role in SCALE or r.name not in taken
-            ]
-        built_in_names = {spec.base_name for spec in playing if spec.built_in}
+            taken = {spec.base_name for spec in chosen}
+            chosen += [r for r in references(track) if r.entry.role in SCALE or r.name not in taken]
+        built_in_names = {spec.base_name for spec in chosen if spec.built_in}
         labels: dict[str, MethodSpec] = {}
-        for spec in parse_methods(playing):
+        for spec in parse_methods(chosen):
             spec = with_track_settings(spec, track)
             if not spec.built_in and spec.base_name in built_in_names:
                 spec = replace(spec, name=custom_name(spec.name))
@@ -74,8 +79,8 @@ def pairs(
 def references(track: Track) -> list[MethodSpec]:
     """The methods that always run on a track. No user's method stands in for a built-in one."""
     names = roles(track.game, track.references, track.population.replayed)
-    built_in = {name for name, entry in METHODS.built_in.items() if entry.plays(track.game)}
-    return parse_methods(built_in_method(name) if name in built_in else name for name in names)
+    entries, built_in = playing(track.game), METHODS.built_in
+    return parse_methods(built_in_method(n) if entries[n] is built_in.get(n) else n for n in names)
 
 
 def custom_name(name: str) -> str:

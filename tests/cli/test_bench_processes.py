@@ -102,10 +102,8 @@ def arguments(*options, tracks=("coffee.toml", "negotiation.toml"), methods=METH
 
 def start(stack, program, *words, env=(), **options):
     """A process in a group of its own, which ends with `stack`."""
-    command, env = (
-        [sys.executable, "-P", "-m", program, *words],
-        {**os.environ, **MANY_THREADS, **dict(env)},
-    )
+    command = [sys.executable, "-P", "-m", program, *words]
+    env = {**os.environ, **MANY_THREADS, **dict(env)}
     # A shell's background job ignores Ctrl-C, and its children would inherit that.
     options["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     process = subprocess.Popen(command, env=env, start_new_session=True, text=True, **options)
