@@ -16,8 +16,10 @@ def print_estimate(rows: list[dict[str, Any]], json: bool) -> None:
         console.print_json(rows)
         return
     for method in dict.fromkeys(row["method"] for row in rows):
-        own = [row for row in rows if row["method"] == method]
-        own.append({"track": "in all"} | {name: sum(row[name] for row in own) for name in COSTS})
-        lines = [[row["track"], *(f"{row[name]:,}" for name in COSTS)] for row in own]
+        listed = [row for row in rows if row["method"] == method]
+        listed.append(
+            {"track": "in all"} | {name: sum(row[name] for row in listed) for name in COSTS}
+        )
+        lines = [[row["track"], *(f"{row[name]:,}" for name in COSTS)] for row in listed]
         console.print_table(method, ["track", *COSTS], lines)
     console.out.print(_CAPTION, style="dim", soft_wrap=True)

@@ -1,4 +1,4 @@
-"""A memory of one's own for the method `chat`. It needs the extra `llm`, and an endpoint.
+"""A custom memory for the method `chat`. It needs the extra `llm`, and an endpoint.
 
     dialogym bench language --method \
         chat,model=NAME,url=http://127.0.0.1:8080/v1,memory=examples/own_memory.py:Diary

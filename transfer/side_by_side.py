@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any, TypeVar
 
 from dialogym import checks
+from dialogym.agents.protocol import Stops, declared, offers
 
 T = TypeVar("T")
 MAX_THREADS = 1024
 
 
 def targets_at_once(method: Any) -> int:
-    return checks.integer("targets_at_once", getattr(method, "targets_at_once", 1), 1, MAX_THREADS)
+    return checks.integer("targets_at_once", declared(method, "targets_at_once"), 1, MAX_THREADS)
 
 
 def side_by_side(meet: Callable[[int], T], targets: Iterable[int], method: Any) -> Iterator[T]:
@@ -22,7 +23,8 @@ def side_by_side(meet: Callable[[int], T], targets: Iterable[int], method: Any) 
             yield met.result()
     except BaseException:
         pool.shutdown(wait=False, cancel_futures=True)
-        getattr(method, "stop", lambda: None)()
+        if offers(method, Stops):
+            method.stop()
         raise
     finally:
         pool.shutdown()

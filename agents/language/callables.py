@@ -38,4 +38,4 @@ class FunctionModel(Model):
 
     def store(self, task: Task) -> AnswerStore | None:
         """A function may have changed unseen, so only a resumed command finds its answers."""
-        return AnswerStore(task.folder / "answers") if task.folder else None
+        return AnswerStore(task.folder / "answers" / task.attempt) if task.folder else None

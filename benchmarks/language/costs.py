@@ -26,9 +26,21 @@ def estimate_calls(
     targets: int | None = None,
     forget: bool = False,
 ) -> list[dict[str, Any]]:
-    """A row of `COSTS` for each track and each method that asks a model, with any voice's.
+    """Estimate the calls and tokens that `bench` would use, without calling a model.
 
-    The model is taken to be always understood and to remember nothing. The arguments are `bench`'s.
+    The estimate is for a model that is always understood and remembers nothing.
+
+    Args:
+        tracks: Names, files or `Track`s.
+        methods: As for `bench`. Those that call no model are skipped.
+        seeds: How many replicates. By default, each track's own number.
+        seed: The seed from which the users are drawn.
+        targets: Keep only the first so many targets of each track.
+        forget: Give every dialogue a fresh agent.
+
+    Returns:
+        A dict for each track and method, with `calls`, `prompt_tokens` and `completion_tokens`.
+        They include those of a voice.
     """
     for name, count in {"seeds": seeds, "targets": targets}.items():
         checks.integer(name, 1 if count is None else count, 1)

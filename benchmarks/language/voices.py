@@ -19,7 +19,7 @@ from dialogym.transfer.task_split import TaskSplit
 
 
 class VoicedTrack(Track):
-    """No file can give a voice, lest a stranger's track send one's key to a stranger's endpoint."""
+    """A track file cannot set a voice, since it could send the user's key to any endpoint."""
 
     _voice: dict[str, Any] = PrivateAttr(default_factory=dict)
 
@@ -35,17 +35,21 @@ class VoicedTrack(Track):
 def with_voice(
     tracks: Iterable[Track | files.PathLike], voice: str | Mapping[str, Any]
 ) -> list[Track]:
-    """These tracks or suites under other names, with a model that rewords their targets' turns.
+    """Copies of tracks in which a language model rewords what the target users say.
 
     Args:
-        voice: Its settings, as a dict or as "model=NAME,url=URL,persona=TEXT".
+        tracks: Names of tracks or suites, files, or `Track`s.
+        voice: The model's settings, as a dict or as "model=NAME,url=URL,persona=TEXT".
+
+    Returns:
+        Tracks to pass to `bench`, each named "TRACK (voice: MODEL)".
     """
     if isinstance(voice, str):
-        own, *others = named_methods(f"voice,{voice}")
+        named, *others = named_methods(f"voice,{voice}")
         if others:
             raise InputError('voice takes NAME=VALUE pairs; quote a comma: persona="old, kind"')
-        voice = own.settings
-    return [_voiced(load_track(one), dict(voice)) for one in expand(tracks) or DEFAULT_TRACKS]
+        voice = named.settings
+    return [_voiced(load_track(name), dict(voice)) for name in expand(tracks) or DEFAULT_TRACKS]
 
 
 def _voiced(track: Track, voice: dict[str, Any]) -> Track:

@@ -1,8 +1,10 @@
 import asyncio
+import json
 import re
 import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 
 from dialogym import bench, check, language_method, load_track, make_track
 from dialogym.agents.coffee.simple_rules import LastOrder
+from dialogym.benchmarks.run.specs import from_class
 from dialogym.errors import InputError
 from dialogym.transfer.failures import MethodFailed
 from dialogym.transfer.orchestrator import Evaluator
@@ -160,6 +163,69 @@ def test_a_plain_function_meets_targets_in_turn_and_reports_its_tokens():
     assert (found["prompt_tokens"], found["completion_tokens"]) == (7 * len(seen), 2 * len(seen))
     assert threads == {threading.current_thread()}
     assert remembered(seen) == [0, 1, 2] * 2
+
+
+SCRIPT = """
+from pathlib import Path
+from dialogym import language_method
+
+def chat(messages):
+    with open("calls.txt", "a") as log:
+        log.write(".")
+    lines = Path("weights.txt").read_text().splitlines()
+    return lines[min(len(messages) // 2, len(lines)) - 1]
+
+Mine = language_method(chat)
+"""
+ASK_ALL = "Which drink?\nHot or iced?\nWhat size?\nWhere to?\nPlease pay."
+
+
+@pytest.fixture
+def run_script(cli):
+    """Runs `bench` on SCRIPT, and returns the row's score or error with the calls that it made."""
+    Path("small.json").write_text(json.dumps({"format": "dialogym-track", "version": 1, **CONTENT}))
+    Path("mine.py").write_text(SCRIPT)
+    Path("weights.txt").write_text(ASK_ALL)
+
+    def run(settings="", *options):
+        Path("calls.txt").write_text("")
+        options += ("--jobs", 1, "--no-report", "--json")
+        rows = cli("bench", "small.json", "--method", f"mine.py:Mine{settings}", *options).rows
+        (row,) = [row for row in rows if row["method"] == "mine.py:Mine"]
+        return row.get("error") or round(row["score"], 2), len(Path("calls.txt").read_text())
+
+    return run
+
+
+def test_a_finished_commands_answers_are_used_only_with_reuse(run_script):
+    assert run_script() == (1.15, 30)
+    assert run_script("", "--reuse") == (1.15, 0)
+    Path("weights.txt").write_text(f"Hm?\n{ASK_ALL}")
+    assert run_script() == (0.9, 36)
+
+
+def test_a_function_resumes_after_max_calls(run_script):
+    error, calls = run_script(",max_calls=12")
+    assert ("max_calls is spent" in error, calls) == (True, 12)
+    assert run_script(",max_calls=30") == (1.15, 18)
+
+
+def test_an_edited_function_does_not_resume(run_script):
+    run_script(",max_calls=12")
+    Path("mine.py").write_text(SCRIPT.replace("lines = Path", "lines = ['Hm?'] + Path"))
+    assert run_script(",max_calls=100") == (0.9, 36)
+
+
+def test_a_function_redefined_in_a_notebook_does_not_resume(tmp_path):
+    def score(lines, max_calls):
+        cell = {"__name__": "__notebook__"}
+        exec(f"def chat(messages): return {lines.splitlines()}[len(messages) // 2 - 1]", cell)
+        method = from_class(language_method(cell["chat"]), max_calls=max_calls)
+        (row,) = [r for r in bench([SMALL], [method], out=tmp_path).rows() if r["method"] == "chat"]
+        return row.get("score")
+
+    assert score(ASK_ALL, 12) is None
+    assert score(f"Hm?\n{ASK_ALL}", 100) == pytest.approx(0.9)
 
 
 def test_mistakes_are_named():

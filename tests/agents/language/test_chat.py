@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from dialogym import bench, check, load_dialogues, make_track
-from dialogym.benchmarks.language.costs import COSTS, estimate_calls
+from dialogym import bench, check, estimate_calls, load_dialogues, make_track, with_voice
+from dialogym.benchmarks.language.costs import COSTS
 from dialogym.errors import InputError
 
 DIARY = Path(__file__).parents[3] / "examples" / "own_memory.py"
@@ -317,6 +317,32 @@ def test_more_targets_pay_only_for_the_new_ones(endpoint, exact, tmp_path):
     assert found["score"] == pytest.approx(exact)
     assert found["calls"] == len(endpoint.requests) == CALLS
     assert not list(tmp_path.rglob("answers/**/*.lock"))
+
+
+def test_targets_never_share_an_answer_and_a_damaged_one_is_asked_for_again(endpoint, tmp_path):
+    first = row(endpoint.method(), out=tmp_path)
+    paths = sorted(tmp_path.rglob("answers/**/*.json"))
+    assert len(paths) == len(endpoint.requests) == CALLS
+    paths[0].write_text("{")
+    assert row(endpoint.method(), out=tmp_path)["score"] == first["score"]
+    assert len(endpoint.requests) == CALLS + 1
+
+
+def test_a_voice_treats_faults_keys_and_answers_as_chat_does(
+    endpoint, other_endpoint, key, tmp_path
+):
+    faults = dict(enumerate(FAULTS_IN_A_200))
+    other_endpoint.fault = lambda number, request, answer, _: faults.get(number // 2, answer)
+    (voiced,) = with_voice([SMALL], f"model=3.10,url={other_endpoint.url},retries=30")
+    found = row(endpoint.method(), voiced, out=tmp_path)
+    assert (found["voice_replaced"], other_endpoint.requests[0]["model"]) == (0, "3.10")
+    assert key not in "".join(map(str, other_endpoint.headers))
+    paid = len(other_endpoint.requests)
+    assert row(endpoint.method(), voiced, out=tmp_path)["voice_calls"] == found["voice_calls"]
+    assert len(other_endpoint.requests) == paid
+    other_endpoint.model = "another"
+    assert "another" in row(endpoint.method(), voiced, out=tmp_path)["endpoint"]
+    assert len(other_endpoint.requests) == paid + found["voice_calls"]
 
 
 def test_unused_answers_do_not_count_towards_max_calls(endpoint, exact, tmp_path):
