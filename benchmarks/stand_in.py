@@ -99,7 +99,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _last(values: str, transcript: str) -> str:
     found = re.findall(rf"\b(?:{values.replace(', ', '|')})\b", transcript, re.I)
-    return str(found[-1])
+    return str(found[-1]) if found else ""
 
 
 def measure(latency: float = 2.0, concurrency: int = 16) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from filelock import FileLock
 
 from dialogym import files
+from dialogym.envs.text.prompts import message_text
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest
 
@@ -35,16 +36,6 @@ class ModelAnswer:
     usage: dict[str, int] = field(default_factory=dict)
     model: str = ""
     listed: str = ""
-
-    @property
-    def text(self) -> str:
-        content = self.message.get("content")
-        if isinstance(content, list):  # Parts of other types hold reasoning.
-            parts = [part for part in content if isinstance(part, dict)]
-            return "".join(
-                str(part.get("text", "")) for part in parts if part.get("type") == "text"
-            )
-        return content if isinstance(content, str) else ""
 
 
 def token_counts(usage: Any) -> dict[str, int]:
@@ -86,7 +77,7 @@ class AnswerStore:
         path = self._old_folder and self._old_folder / f"{_stem(place, request)}.json"
         if path and (answer := _read(path, FIRST_ANSWER)):
             # That format stored an endpoint's fault as a whole answer with nothing in it.
-            if answer.text or answer.message.get("tool_calls") or not answer.whole:
+            if message_text(answer.message) or answer.message.get("tool_calls") or not answer.whole:
                 self.save(place, request, replace(answer, listed=listed()))
             path.unlink(missing_ok=True)
 

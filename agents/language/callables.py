@@ -7,7 +7,7 @@ from typing import Any
 from dialogym import checks
 from dialogym.agents.language import event_loop
 from dialogym.agents.language.answers import AnswerStore, ModelAnswer, Request, token_counts
-from dialogym.agents.language.calls import Model
+from dialogym.agents.language.calls import ChatModel
 from dialogym.agents.protocol import Task
 
 Message = dict[str, str]
@@ -19,7 +19,7 @@ def is_async(chat: Chat) -> bool:
     return any(map(inspect.iscoroutinefunction, (chat, type(chat).__call__)))
 
 
-class FunctionModel(Model):
+class FunctionModel(ChatModel):
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
 

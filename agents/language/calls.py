@@ -29,7 +29,7 @@ _REHEARSING = ContextVar("rehearsing", default=False)
 log = logging.getLogger("dialogym")
 
 
-class Model(ABC):
+class ChatModel(ABC):
     """An endpoint or a function."""
 
     @abstractmethod
@@ -56,7 +56,7 @@ class Calls:
 
     def __init__(
         self,
-        model: Model,
+        model: ChatModel,
         task: Task,
         concurrency: int = CONCURRENCY,
         max_calls: int | None = None,

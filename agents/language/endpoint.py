@@ -9,7 +9,7 @@ from typing import Any
 
 from dialogym import checks
 from dialogym.agents.language.answers import AnswerStore, ModelAnswer, Request, token_counts
-from dialogym.agents.language.calls import Model
+from dialogym.agents.language.calls import ChatModel
 from dialogym.agents.language.client import Client, ErrorResponse, as_dict, as_list
 from dialogym.agents.language.retries import EndpointFault
 from dialogym.agents.language.truncation import TruncationDetector
@@ -36,7 +36,7 @@ _UNPARSED = re.compile(r"pars.{0,40}(input|output|tool.?call)|match the expected
 _PROBE = {"messages": [{"role": "user", "content": "Say OK."}]}
 
 
-class Endpoint(Model):
+class Endpoint(ChatModel):
     """`options` go into the body of every request.
 
     Args:

@@ -13,7 +13,8 @@ from dialogym.agents.language.endpoint import Endpoint
 from dialogym.agents.language.retries import RETRIES
 from dialogym.agents.language.speaking import text_interface
 from dialogym.agents.language.wrapping import AgentWrapper, MethodWrapper, ShownText
-from dialogym.agents.protocol import Step, Task, Turn
+from dialogym.agents.protocol import Step, Stops, Task, Turn, declared, offers
+from dialogym.envs.text.prompts import message_text
 from dialogym.envs.text.speech import without_thoughts
 from dialogym.errors import InputError
 
@@ -27,7 +28,7 @@ _TASK = (
 
 
 class Voice:
-    """One run's rewording. Its settings are `persona`, `concurrency` and those of `Endpoint`."""
+    """Rewords the users' turns in one run. `settings` are those of `Endpoint`."""
 
     def __init__(
         self,
@@ -52,24 +53,24 @@ class Voice:
             return words
         request = {"messages": [self._system, {"role": "user", "content": words}]}
         answer = self.calls(place, request, lambda: words)
-        own = " ".join(without_thoughts(answer.text).split()).strip('"“”')
-        if answer.whole and self._is_faithful(own, words):
-            return own
+        paraphrase = " ".join(without_thoughts(message_text(answer.message)).split()).strip('"“”')
+        if answer.whole and self._is_faithful(paraphrase, words):
+            return paraphrase
         self.replaced.append(place)
         return words
 
-    def _is_faithful(self, own: str, words: str) -> bool:
+    def _is_faithful(self, paraphrase: str, words: str) -> bool:
         return (
-            0 < len(own) <= len(words) + _MOST_ADDED
-            and own.isprintable()
-            and own.count("[") <= words.count("[")  # They would pass for the game's notes.
-            and self._interface.facts(own) == self._interface.facts(words)
+            0 < len(paraphrase) <= len(words) + _MOST_ADDED
+            and paraphrase.isprintable()
+            and paraphrase.count("[") <= words.count("[")  # They would pass for the game's notes.
+            and self._interface.facts(paraphrase) == self._interface.facts(words)
         )
 
 
 @dataclass
 class _VoicedLane:
-    """One lane's place, and what it has heard in this dialogue after so many turns of its own."""
+    """Where a lane is, and what it has heard in this dialogue, by the number of its turn."""
 
     name: str
     dialogue: int = 0
@@ -101,26 +102,26 @@ class VoicedAgent(AgentWrapper):
         return replace(step, _lazy=shown)
 
     def transcript_of(self, lines: list[str], lane: int) -> list[str]:
-        own, turn = [], 0
+        voiced, turn = [], 0
         for line in super().transcript_of(lines, lane):
             speaker, _, words = line.partition(": ")
             if not self.is_users(line):
                 turn += 1
             elif (heard := self._lanes[lane].heard.get(turn, words)) != words:
                 line = f"{speaker}: {heard} [for: {words}]"
-            own.append(line)
-        return own
+            voiced.append(line)
+        return voiced
 
     def _shown(self, lazy: Any, active: list[int]) -> ShownText:
         def texts() -> Any:
             words = list(self.each(lazy.texts()))
 
             def hear(lane: int) -> None:
-                one = self._lanes[lane]
-                if one.turn not in one.heard:
-                    place = f"{one.name}/{one.dialogue}-{one.turn}"
-                    one.heard[one.turn] = self._voice.reword(place, words[lane])
-                words[lane] = one.heard[one.turn]
+                state = self._lanes[lane]
+                if state.turn not in state.heard:
+                    place = f"{state.name}/{state.dialogue}-{state.turn}"
+                    state.heard[state.turn] = self._voice.reword(place, words[lane])
+                words[lane] = state.heard[state.turn]
 
             with ThreadPoolExecutor(self._voice.calls.concurrency) as pool:
                 list(pool.map(hear, active))
@@ -142,9 +143,14 @@ class VoicedMethod(MethodWrapper):
     @property
     def scored_endpoint(self) -> str:
         voice = str(self.voice.endpoint) and f"voice: {self.voice.endpoint}"
-        return "; ".join(filter(None, [getattr(self.method, "scored_endpoint", ""), voice]))
+        return "; ".join(filter(None, [declared(self.method, "scored_endpoint"), voice]))
+
+    def stop(self) -> None:
+        self.voice.calls.stop()
+        if offers(self.method, Stops):
+            self.method.stop()
 
     def report(self) -> Any:
         totals = {**self.voice.calls.totals, "replaced": len(self.voice.replaced)}
-        own = {f"voice_{name}": total for name, total in totals.items() if totals["calls"]}
-        return {**(super().report() or {}), **own}
+        counts = {f"voice_{name}": total for name, total in totals.items() if totals["calls"]}
+        return {**(super().report() or {}), **counts}
