@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import PrivateAttr
 
 from dialogym import files
-from dialogym.agents.language.endpoint import NEUTRAL
+from dialogym.agents.language.endpoint import NEUTRAL, TEXT_SETTINGS
 from dialogym.agents.language.voice import Voice
 from dialogym.benchmarks.methods import DEFAULT_TRACKS
 from dialogym.benchmarks.run.naming import named_methods
@@ -48,7 +48,7 @@ def with_voice(
         named, *others = named_methods(f"voice,{voice}")
         if others:
             raise InputError('voice takes NAME=VALUE pairs; quote a comma: persona="old, kind"')
-        voice = named.settings
+        voice = named.parsed(TEXT_SETTINGS)
     return [_voiced(load_track(name), dict(voice)) for name in expand(tracks) or DEFAULT_TRACKS]
 
 

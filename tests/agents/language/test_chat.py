@@ -402,7 +402,7 @@ def test_transcripts_hold_the_models_words_and_never_the_key(endpoint, key, tmp_
         ("key_variable=sk-secret", "name of a variable"),
         ("model=", "name the model"),
         ("memroy=summary", "did you mean memory"),
-        ("memory=diary", "one of none, transcripts, summary, retrieval"),
+        ("memory=diary", "one of none, conversation, transcripts"),
         ("memory=summary,remembered=3", "recalls none"),
         ("concurrency=0", "concurrency must be a whole number"),
         ("stream=true", "dialogym sets it"),
