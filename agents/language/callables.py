@@ -1,6 +1,7 @@
 """A function from chat messages to a reply, plain or async, in place of an endpoint."""
 
 import inspect
+import secrets
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ from dialogym.agents.language import event_loop
 from dialogym.agents.language.answers import AnswerStore, ModelAnswer, Request, token_counts
 from dialogym.agents.language.calls import ChatModel
 from dialogym.agents.protocol import Task
+from dialogym.fingerprint import digest
 
 Message = dict[str, str]
 Reply = str | Mapping[str, Any] | None
@@ -22,6 +24,10 @@ def is_async(chat: Chat) -> bool:
 class FunctionModel(ChatModel):
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
+        try:
+            self._source = inspect.getsource(chat if inspect.isroutine(chat) else type(chat))
+        except (OSError, TypeError):
+            self._source = secrets.token_hex(8)
 
     def answer(self, request: Request) -> ModelAnswer:
         reply: Any = self._chat([dict(message) for message in request["messages"]])
@@ -38,4 +44,5 @@ class FunctionModel(ChatModel):
 
     def store(self, task: Task) -> AnswerStore | None:
         """A function may have changed unseen, so only a resumed command finds its answers."""
-        return AnswerStore(task.folder / "answers" / task.attempt) if task.folder else None
+        key = digest([task.attempt, self._source])  # Not even `reuse` finds an edited function's.
+        return AnswerStore(task.folder / "answers" / key) if task.folder else None

@@ -120,6 +120,7 @@ def language_method(
     if not callable(chat):
         raise checks.validation_error("chat", "a callable from a list of messages to text", chat)
     at_once = (CONCURRENCY if is_async(chat) else 1) if concurrency is None else concurrency
+    model = FunctionModel(chat)
 
     class FunctionMethod(ModelMethod):
         concurrency = at_once
@@ -135,7 +136,7 @@ def language_method(
             max_unread: float = MAX_UNREAD,
             retries: int = RETRIES,
         ) -> None:
-            calls = Calls(FunctionModel(chat), task, concurrency, max_calls, retries)
+            calls = Calls(model, task, concurrency, max_calls, retries)
             super().__init__(task, calls, memory, remembered, False, max_unread)
 
     FunctionMethod.__name__ = name or getattr(chat, "__name__", type(chat).__name__)

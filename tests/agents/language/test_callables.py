@@ -210,10 +210,11 @@ def test_a_function_resumes_after_max_calls(run_script):
     assert run_script(",max_calls=30") == (1.15, 18)
 
 
-def test_an_edited_function_does_not_resume(run_script):
+@pytest.mark.parametrize("options", [(), ("--reuse",)])
+def test_an_edited_function_does_not_resume(run_script, options):
     run_script(",max_calls=12")
     Path("mine.py").write_text(SCRIPT.replace("lines = Path", "lines = ['Hm?'] + Path"))
-    assert run_script(",max_calls=100") == (0.9, 36)
+    assert run_script(",max_calls=100", *options) == (0.9, 36)
 
 
 def test_a_function_redefined_in_a_notebook_does_not_resume(tmp_path):
