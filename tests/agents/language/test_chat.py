@@ -345,6 +345,19 @@ def test_a_voice_treats_faults_keys_and_answers_as_chat_does(
     assert len(other_endpoint.requests) == paid + found["voice_calls"]
 
 
+def test_answers_about_recorded_people_are_kept_but_not_under_out(endpoint, tmp_path):
+    """That shop has the addresses 7 Secret Lane and 9 Hidden Row."""
+    shutil.unpack_archive(Path(__file__).parents[2] / "benchmarks/run/results-4.zip", tmp_path)
+    shop, out = tmp_path / "shop.json", tmp_path / "out"
+    row(endpoint.method(), shop, targets=2, out=out)
+    assert re.search(
+        "Secret Lane|Hidden Row", json.dumps([r["messages"][2:] for r in endpoint.requests])
+    )
+    assert row(endpoint.method(), shop, targets=3, out=out)["calls"] == len(endpoint.requests)
+    stored = b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
+    assert not re.search(b"Secret Lane|Hidden Row", stored)
+
+
 def test_unused_answers_do_not_count_towards_max_calls(endpoint, exact, tmp_path):
     row(endpoint.method(), out=tmp_path)
     endpoint.model = "another"
