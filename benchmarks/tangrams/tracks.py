@@ -8,7 +8,6 @@ DESCRIPTIONS = {
     "tangrams": "Real words: 175 people describe twelve figures six times each",
     "tangrams-small": "The first 20 speakers of tangrams and one seed, for language models",
 }
-SMALL_TARGETS, QUOTED_SOURCES = 20, 3
 
 RECORDS = Dataset(
     folder="tangrams",
@@ -44,7 +43,7 @@ def tangram_track(name: str) -> dict[str, Any]:
     """The content of one of the tracks in `DESCRIPTIONS`. The first call downloads the records."""
     speakers = RECORDS.read("dialogym.benchmarks.tangrams.reading:read_speakers")
     small = name == "tangrams-small"
-    fewer = {"targets": SMALL_TARGETS, "quoted": QUOTED_SOURCES} if small else {}
+    fewer = {"targets": 20, "quoted": 3} if small else {}
     return {
         "seeds": 1 if small else 5,
         "credit": RECORDS.credit,

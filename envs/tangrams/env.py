@@ -9,45 +9,28 @@ from gymnasium import spaces
 
 from dialogym import checks
 from dialogym.arrays import Array
-from dialogym.envs.tangrams.speakers import (
-    COST_OF_MORE,
-    FIGURES,
-    MAX_REQUESTS,
-    MORE,
-    Trial,
-    check_texts,
-    interleave,
-    invented_speaker,
-    trials_of,
-)
+from dialogym.envs.tangrams import speakers
+from dialogym.envs.tangrams.speakers import COST_OF_MORE, FIGURES, MAX_REQUESTS, MORE, Trial
 from dialogym.envs.tangrams.words import TangramsText
 from dialogym.errors import DialogueOver
 
 NOTHING_MORE = "That is all I can say about it."
-
-# The parts of an observation.
 REQUESTS, OUT_OF_WORDS, RIGHT_FIGURE = 0, 1, slice(2, 2 + len(FIGURES))
 
 
 class TangramsEnv(gym.Env[Array, Any]):
     """A recorded speaker describes one of twelve figures, and the agent picks it.
 
-    An episode is one trial. The speaker's words are in `text()`.
+    An episode is one trial, and the speaker's words are in `text()`. Each reset begins the next
+    trial. A seed, or a new `options["speaker"]`, starts again with the figures in a new order.
+    `options["trial"]` plays the trial at that place in the speaker's list.
 
-    **Actions.** 0 to 11 pick the figures A to L. 12 asks for the speaker's next message.
-
-    **Observations.** The share of the five requests that has been used; 1 if the last request found
-    no further message; and the right figure, one-hot, once the episode is over.
-
-    **Rewards.** 1 for the right pick, 0 for a wrong one, and −0.1 for each request.
-
-    **Episode end.** After a pick, or after the fifth request, which is a miss. Only the last `info`
-    has the right `figure` (as an action) and its `repetition`: how often the speaker has now
-    described it. Before that they are −1 and 0.
-
-    **Resets.** Each reset begins the next trial. A seed, or a new `options["speaker"]`, starts
-    again with the figures in a new random order. `options["trial"]` plays the trial at that place
-    in the speaker's list.
+    - Actions: 0 to 11 pick the figures A to L. 12 asks for the speaker's next message.
+    - Observations: the share of the five requests that has been used; 1 if the last request found
+      no further message; and the right figure, one-hot, once the episode is over.
+    - Rewards: 1 for the right pick, 0 for a wrong one, and −0.1 for each request.
+    - Episode end: after a pick, or after the fifth request, which is a miss. Only the last `info`
+      has the right `figure` and its `repetition`. Before that they are −1 and 0.
 
     Args:
         speaker: `{"trials": [{"figure": "A", "messages": ["like a swan"]}, ...]}`. By default, a
@@ -67,8 +50,8 @@ class TangramsEnv(gym.Env[Array, Any]):
         self.action_space = spaces.Discrete(MORE + 1)
         self.observation_space = spaces.Box(0, 1, (RIGHT_FIGURE.stop,), np.float32)
         self.render_mode = render_mode
-        self.text_interface = TangramsText(_checked_examples(examples))
-        self._meet(invented_speaker() if speaker is None else speaker)
+        self.text_interface = TangramsText(examples or {})
+        self._meet(speakers.invented_speaker() if speaker is None else speaker)
         self._lines: list[tuple[str, str]] = []
         self._over = True
 
@@ -84,7 +67,7 @@ class TangramsEnv(gym.Env[Array, Any]):
             self._order = self._trials
             self._place = checks.integer("trial", options["trial"], 0) % len(self._trials)
         elif seed is not None or self._place + 1 >= len(self._order):
-            self._order, self._place = interleave(self._trials, self.np_random), 0
+            self._order, self._place = speakers.interleave(self._trials, self.np_random), 0
         else:
             self._place += 1
         self._requests, self._over, self._right = 0, False, False
@@ -121,9 +104,8 @@ class TangramsEnv(gym.Env[Array, Any]):
         return np.ones(MORE + 1, np.int8)
 
     def render(self) -> Any:
-        if self.render_mode == "ansi":
-            return "\n".join(f"{speaker}: {words}" for speaker, words in self._lines)
-        return None
+        lines = (f"{speaker}: {words}" for speaker, words in self._lines)
+        return "\n".join(lines) if self.render_mode == "ansi" else None
 
     @property
     def trial(self) -> Trial:
@@ -131,7 +113,7 @@ class TangramsEnv(gym.Env[Array, Any]):
         return self._order[self._place]
 
     def _meet(self, speaker: Mapping[str, Any]) -> None:
-        self._trials, self._speaker = trials_of(speaker), speaker
+        self._trials, self._speaker = speakers.trials_of(speaker), speaker
         self._order: Sequence[Trial] = []
         self._place = 0
 
@@ -146,19 +128,6 @@ class TangramsEnv(gym.Env[Array, Any]):
     def _info(self) -> dict[str, Any]:
         if not self._over:  # The repetition, too, would narrow the figure down.
             return {"is_success": False, "figure": -1, "repetition": 0}
-        figure = self.trial["figure"]
-        repetition = sum(trial["figure"] == figure for trial in self._order[: self._place + 1])
-        return {
-            "is_success": self._right,
-            "figure": FIGURES.index(figure),
-            "repetition": repetition,
-        }
-
-
-def _checked_examples(examples: Any) -> Mapping[str, list[str]]:
-    if not isinstance(examples, Mapping | None):
-        raise checks.validation_error("examples", "a dict of descriptions by figure", examples)
-    checks.known_keys("examples", examples or {}, FIGURES)
-    for figure, descriptions in (examples or {}).items():
-        check_texts(f"examples.{figure}", descriptions)
-    return examples or {}
+        played = [FIGURES.index(trial["figure"]) for trial in self._order[: self._place + 1]]
+        figure = played[-1]
+        return {"is_success": self._right, "figure": figure, "repetition": played.count(figure)}

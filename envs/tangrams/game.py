@@ -8,6 +8,7 @@ TANGRAMS = Game(
     user_argument="speaker",
     dialogue_argument="trial",
     description="pick the figure that a person describes in their own words",
+    rules=(),
     population="speakers",
     track="tangrams-small",
     metrics=("repetition",),

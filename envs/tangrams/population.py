@@ -7,7 +7,7 @@ from pydantic import Field
 
 from dialogym.envs.populations.base import Users
 from dialogym.envs.populations.recorded import RecordedPeople
-from dialogym.envs.tangrams.speakers import FIGURES, interleave, trials_of
+from dialogym.envs.tangrams.speakers import interleave, trials_of
 
 
 class Speakers(RecordedPeople):
@@ -16,7 +16,7 @@ class Speakers(RecordedPeople):
     Attributes:
         speakers: Each as `Tangrams-v0` takes it.
         targets: Keep only the first so many targets.
-        quoted: A text agent's instructions quote so many sources' descriptions of each figure.
+        quoted: A text agent's instructions quote the first so many sources on each figure.
     """
 
     games = ("tangrams",)
@@ -35,17 +35,10 @@ class Speakers(RecordedPeople):
         return {**user, "trials": interleave(trials_of(user), rng)}
 
     def rules(self, sources: list[Any]) -> dict[str, Any]:
-        if not self.quoted:
-            return {}
+        """Sources' first descriptions, which are the ones that a stranger can follow."""
         examples: dict[str, list[str]] = {}
-        for figure in FIGURES:
-            # A speaker's first description of a figure is the one that a stranger can follow.
-            firsts = (_first_description(speaker, figure) for speaker in sources)
-            if descriptions := list(filter(None, firsts))[: self.quoted]:
-                examples[figure] = descriptions
+        for speaker in sources[: self.quoted]:
+            firsts = {trial["figure"]: trial["messages"] for trial in trials_of(speaker)[::-1]}
+            for figure, messages in sorted(firsts.items()):
+                examples.setdefault(figure, []).append(" ".join(messages))
         return {"examples": examples}
-
-
-def _first_description(speaker: Any, figure: str) -> str:
-    trials = (trial for trial in trials_of(speaker) if trial["figure"] == figure)
-    return next((" ".join(trial["messages"]) for trial in trials), "")

@@ -15,17 +15,9 @@ MAX_TRIALS = 100_000
 
 
 class Trial(TypedDict):
-    """One description of one figure.
-
-    Attributes:
-        figure: Its letter.
-        messages: What the speaker typed, in order.
-        picks: The letter that each person who listened picked. The env does not need it.
-    """
-
-    figure: str
-    messages: list[str]
-    picks: list[str]
+    figure: str  # its letter
+    messages: list[str]  # what the speaker typed, in order
+    picks: list[str]  # the letter that each person who listened picked; the env does not need it
 
 
 def trials_of(speaker: Any) -> Sequence[Trial]:
@@ -39,13 +31,10 @@ def trials_of(speaker: Any) -> Sequence[Trial]:
         if not isinstance(trial, Mapping):
             raise checks.validation_error(name, 'a dict with "figure" and "messages"', trial)
         checks.choice(f"{name}.figure", trial.get("figure"), FIGURES)
-        check_texts(f"{name}.messages", trial.get("messages"))
+        messages = trial.get("messages")
+        if not (isinstance(messages, list) and set(map(type, messages)) == {str}):
+            raise checks.validation_error(f"{name}.messages", "a list of texts", messages)
     return trials
-
-
-def check_texts(name: str, texts: Any) -> None:
-    if not (isinstance(texts, list) and texts and all(isinstance(text, str) for text in texts)):
-        raise checks.validation_error(name, "a list of one or more texts", texts)
 
 
 def interleave(trials: Sequence[Trial], rng: np.random.Generator) -> list[Trial]:

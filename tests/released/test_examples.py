@@ -9,9 +9,9 @@ from pkgutil import resolve_name
 import pytest
 
 RELEASE = "655d25f"
-PAGES = """adaptation bayes-coffee bayes-negotiation chat check clusters coffee extending hard-tracks
-methods minari negotiation petal play ranking real-people results sb3 serving shop submitting text
-tracks vector"""
+PAGES = """adaptation bayes-coffee bayes-negotiation chat check clusters coffee extending
+hard-tracks methods minari negotiation petal play ranking real-people results sb3 serving shop
+submitting text tracks vector"""
 
 
 def released(path):

@@ -1,6 +1,7 @@
 """`common-words` and `recall`, and the people who really listened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,133 +11,94 @@ from scipy.special import log_softmax, softmax
 from dialogym import checks
 from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.arrays import Array
+from dialogym.envs.tangrams.env import OUT_OF_WORDS
 from dialogym.envs.tangrams.speakers import COST_OF_MORE, FIGURES, MAX_REQUESTS, MORE
-from dialogym.errors import InputError
-from dialogym.transfer.sources import Sources
-from dialogym.transfer.tangrams.descriptions import Description, Hearing, collect
-from dialogym.transfer.tangrams.evidence import (
-    FigureClassifier,
-    Similarity,
-    recall_features,
-    tf_idf,
-)
-from dialogym.transfer.task_split import PrivilegedInfo
-
-Memory = list[tuple[int, str]]  # the figure and the text of each earlier description
+from dialogym.transfer.sources import SourceEnv, Sources
+from dialogym.transfer.tangrams.evidence import Corpus, Description, FigureClassifier, tf_idf
 
 
-class CommonWords:
-    """Picks the figure for which the source speakers use these words. It never adapts.
+class Recall:
+    """`common-words`, plus the message's similarity to this speaker's earlier ones for each figure.
 
-    Each figure's score is a weighted sum of evidence. The weights, and the confidence below which
+    A figure's score is a weighted sum of this evidence. The weights, and the confidence below which
     it asks for more, are fitted to the sources.
 
     Args:
         asks: False never asks for more.
-    """
-
-    def __init__(self, task: Task, seed: int, asks: bool = True) -> None:
-        self._asks = checks.choice("asks", asks, [True, False])
-        self.classifiers: list[FigureClassifier] = []
-        self.similarities: list[Similarity] = []
-
-    def pretrain(self, sources: Sources) -> None:
-        self.speakers, classifier = sources.shared(_learn_common_words)
-        self.classifiers.append(classifier)
-        self.add_evidence()
-        trials = [trial for speaker in self.speakers for trial in speaker]
-        features = np.concatenate([self._replay(source) for source in range(len(self.speakers))])
-        messages = np.array([len(trial.texts) for trial in trials])
-        figures = np.repeat([trial.figure for trial in trials], messages)
-        firsts = messages.cumsum() - messages
-        self.weights = _fit_weights(features[firsts], figures[firsts])
-        beliefs = softmax(features @ self.weights, axis=1)
-        self.threshold = _best_threshold(beliefs, figures, messages) if self._asks else 0.0
-
-    def add_evidence(self) -> None:
-        """A subclass adds further classifiers, and measures of similarity, here."""
-
-    def remembered(self, trial: Description, memory: Memory, stranger: int) -> Memory:
-        """The memory after this trial. `stranger` is any source but the speaker."""
-        return memory
-
-    def new_agents(self, seeds: Sequence[int]) -> "Listener":
-        return Listener(self, [seed % len(self.speakers) for seed in seeds])
-
-    def features(self, texts: list[str], log_probabilities: Array, memory: Memory) -> Array:
-        """The evidence by text, figure and kind. `log_probabilities` are the classifiers'."""
-        figures = np.array([figure for figure, _ in memory], int)
-        earlier = [text for _, text in memory]
-        alike = np.zeros((len(texts), len(self.similarities), len(earlier)))
-        for place, similarity in enumerate(self.similarities if earlier else ()):
-            alike[:, place] = similarity(texts, earlier)
-        recalled = [recall_features(similarities, figures) for similarities in alike]
-        return np.concatenate([log_probabilities, recalled], axis=2)
-
-    def _replay(self, source: int) -> Array:
-        """The features of each of a source's texts, as a listener who met it would have them."""
-        held_out = np.stack([classifier.held_out[source] for classifier in self.classifiers], 2)
-        stranger, start = (source + 1) % len(self.speakers), 0
-        features: list[Array] = []
-        memory: Memory = []
-        for trial in self.speakers[source]:
-            stop = start + len(trial.texts)
-            features.append(self.features(trial.texts, held_out[start:stop], memory))
-            # A listener mostly picks after the first message, and so remembers no more than that.
-            memory = self.remembered(trial._replace(texts=trial.texts[:1]), memory, stranger)
-            start = stop
-        return np.concatenate(features)
-
-
-class Recall(CommonWords):
-    """`common-words`, plus the message's similarity to this speaker's earlier ones for each figure.
-
-    Args:
-        asks: False never asks for more.
-        history: "stranger" is a control. After each trial it remembers what one source speaker said
-            about that figure, in place of what this speaker said.
+        history: "stranger" is a control, which recalls a source speaker's words instead.
     """
 
     def __init__(self, task: Task, seed: int, asks: bool = True, history: str = "speaker") -> None:
-        super().__init__(task, seed, asks)
-        self._history = checks.choice("history", history, ["speaker", "stranger"])
+        self._asks = checks.choice("asks", asks, [True, False])
+        self.history = checks.choice("history", history, ["speaker", "stranger", "none"])
 
-    def add_evidence(self) -> None:
-        self.similarities.append(self.classifiers[0].vectors.cosines)
+    def pretrain(self, sources: Sources) -> None:
+        self.speakers = list(map(_listen, sources, sources.remaining))
+        self.find_evidence(tuple(tuple(sorted(trials)) for trials in self.speakers))
+        evidence, figures, has_more = [], [], []
+        for source, trials in enumerate(self.speakers):
+            listener = Listener(self, stranger=source + 1)
+            for figure, texts in trials:
+                evidence += [listener.evidence(text, source) for text in texts]
+                figures += [figure] * len(texts)
+                has_more += [text != texts[-1] for text in texts]
+                listener.remember(figure, texts[0])  # A listener mostly hears only that.
+        self.weights = _conditional_logit(np.array(evidence), np.array(figures))
+        beliefs = softmax(np.array(evidence) @ self.weights, axis=1)
+        self.threshold = _best_threshold(beliefs, figures, has_more) if self._asks else 0.0
 
-    def remembered(self, trial: Description, memory: Memory, stranger: int) -> Memory:
-        if self._history == "speaker":
-            return [*memory, (trial.figure, trial.texts[-1])]
-        repetition = sum(figure == trial.figure for figure, _ in memory)
-        others = [other for other in self.speakers[stranger] if other.figure == trial.figure]
-        return memory + [(other.figure, other.texts[0]) for other in others[repetition:][:1]]
+    def find_evidence(self, corpus: Corpus) -> None:
+        self.classifiers = [_common_words(corpus)]
+        self.similarities: list[Callable[..., Array]] = [self.classifiers[0].vectors.cosines]
+
+    def new_agent(self, seed: int) -> "Listener":
+        return Listener(self, stranger=seed)
 
 
-class Listener(Hearing):
-    """The batched agent of all these methods."""
+class CommonWords(Recall):
+    """Picks the figure for which the source speakers use these words. It never adapts."""
 
-    def __init__(self, method: CommonWords, strangers: list[int]) -> None:
-        super().__init__(len(strangers))
-        self._method, self._strangers = method, strangers
-        self._memories: list[Memory] = [[] for _ in strangers]
+    def __init__(self, task: Task, seed: int, asks: bool = True) -> None:
+        super().__init__(task, seed, asks, history="none")
 
-    def act(self, turn: Turn) -> Array:
-        method, can_ask = self._method, self.hear(turn)
-        lanes = np.flatnonzero(turn.active)
-        texts = [self.texts[lane][-1] for lane in lanes]
-        common = np.stack([classifier(texts) for classifier in method.classifiers], axis=2)
-        actions = np.zeros(len(turn.active), int)
-        for lane, text, log_probabilities in zip(lanes, texts, common, strict=True):
-            (features,) = method.features([text], log_probabilities[None], self._memories[lane])
-            belief = softmax(features @ method.weights)
-            unsure = can_ask[lane] and belief.max() < method.threshold
-            actions[lane] = MORE if unsure else belief.argmax()
-        return actions
+
+class Listener:
+    def __init__(self, method: Recall, stranger: int) -> None:
+        self._method, self._stranger = method, method.speakers[stranger % len(method.speakers)]
+        self._figures: list[int] = []
+        self._earlier: list[str] = []
+
+    def act(self, turn: Turn) -> int:
+        if turn.first:
+            self._messages = []
+        if not (out_of_words := turn.observation[OUT_OF_WORDS]):
+            self._messages.append(turn.text)
+        belief = softmax(self.evidence(" ".join(self._messages)) @ self._method.weights)
+        can_ask = not out_of_words and len(self._messages) < MAX_REQUESTS
+        return MORE if can_ask and belief.max() < self._method.threshold else int(belief.argmax())
 
     def observe(self, step: Step) -> None:
-        for lane, trial in self.finished(step).items():
-            memory, stranger = self._memories[lane], self._strangers[lane]
-            self._memories[lane] = self._method.remembered(trial, memory, stranger)
+        if step.terminated:
+            self.remember(step.info["figure"], " ".join(self._messages))
+
+    def remember(self, figure: int, text: str) -> None:
+        if self._method.history == "stranger":
+            texts = [trial.texts[0] for trial in self._stranger if trial.figure == figure] or [""]
+            text = texts[self._figures.count(figure) % len(texts)]
+        if self._method.history != "none":
+            self._figures.append(figure)
+            self._earlier.append(text)
+
+    def evidence(self, text: str, source: int | None = None) -> Array:
+        """A row for each figure. Similarities are to its latest description, and to all of them."""
+        described = np.array(self._figures)[:, None] == np.arange(len(FIGURES))
+        counts = described.sum(axis=0)
+        latest = described & (described.cumsum(axis=0) == counts)
+        columns = [classifier(text, source) for classifier in self._method.classifiers]
+        for similarity in self._method.similarities:
+            similarities = similarity(text, self._earlier) if self._earlier else np.zeros(0)
+            columns += [similarities @ latest, similarities @ described / np.maximum(counts, 1)]
+        return np.column_stack([*columns, counts > 0])
 
 
 class RecordedListeners:
@@ -145,57 +107,54 @@ class RecordedListeners:
     def __init__(self, task: Task, seed: int) -> None:
         pass
 
-    def new_informed_agents(self, seeds: Sequence[int], privileged: PrivilegedInfo) -> "_People":
-        return _People(seeds, privileged)
+    def new_informed_agents(self, seeds: Sequence[int], privileged: Any) -> "_People":
+        return _People(seeds, privileged.lanes)
 
 
 class _People:
-    def __init__(self, seeds: Sequence[int], privileged: PrivilegedInfo) -> None:
-        self._rngs = [np.random.default_rng(seed) for seed in seeds]
-        self._lanes: Any = privileged.lanes
+    def __init__(self, seeds: Sequence[int], lanes: Any) -> None:
+        self._rngs, self._lanes = [np.random.default_rng(seed) for seed in seeds], lanes
 
     def act(self, turn: Turn) -> Array:
         actions = np.zeros(len(turn.active), int)
         for lane in np.flatnonzero(turn.active):
-            if not (picks := self._lanes.env(lane).trial.get("picks")):
-                raise InputError('listeners needs the recorded "picks" of every trial')
+            picks = self._lanes.env(lane).trial["picks"]
             actions[lane] = FIGURES.index(self._rngs[lane].choice(picks))
         return actions
 
 
-def _learn_common_words(
-    sources: Sources, seed: int
-) -> tuple[list[list[Description]], FigureClassifier]:
-    speakers = collect(sources)
-    return speakers, FigureClassifier(tf_idf(speakers), speakers, inverse_penalty=10)
+def _listen(source: SourceEnv, trials: int) -> list[Description]:
+    """Hear every message of each trial, and then pick any figure to be told the right one."""
+    descriptions = []
+    for _ in range(trials):
+        source.reset()
+        texts = [source.text()]
+        while len(texts) < MAX_REQUESTS and not source.step(MORE)[0][OUT_OF_WORDS]:
+            texts.append(f"{texts[-1]} {source.text()}")
+        descriptions.append(Description(source.step(0)[4]["figure"], tuple(texts)))
+    return descriptions
 
 
-def _fit_weights(features: Array, figures: Array) -> Array:
-    """A conditional logit: the weights under which the right figures are most likely."""
+@lru_cache(1)  # Replicates differ only in the order of the trials.
+def _common_words(corpus: Corpus) -> FigureClassifier:
+    return FigureClassifier(tf_idf(corpus), corpus, inverse_penalty=10)
+
+
+def _conditional_logit(evidence: Array, figures: Array) -> Any:
+    """The weights under which the right figures are likeliest, with a weak Gaussian prior."""
     right = np.eye(len(FIGURES))[figures]
 
     def loss(weights: Array) -> tuple[float, Array]:
-        log_beliefs = log_softmax(features @ weights, axis=1)
-        gradient = np.einsum("tf,tfk->k", np.exp(log_beliefs) - right, features)
-        # A Gaussian prior keeps the weights finite where a few sources are fitted perfectly.
+        log_beliefs = log_softmax(evidence @ weights, axis=1)
+        gradient = np.einsum("tf,tfk->k", np.exp(log_beliefs) - right, evidence)
         return weights @ weights / 20 - (right * log_beliefs).sum(), weights / 10 + gradient
 
-    weights: Array = minimize(loss, np.zeros(features.shape[2]), jac=True, method="L-BFGS-B").x
-    return weights
+    return minimize(loss, np.zeros(evidence.shape[2]), jac=True, method="L-BFGS-B").x
 
 
-def _best_threshold(beliefs: Array, figures: Array, messages: Array) -> float:
-    """The confidence below which asking for more would have earned the most with the sources."""
-    confidence, right = beliefs.max(axis=1), beliefs.argmax(axis=1) == figures
-
-    def total_return(threshold: float) -> float:
-        heard, last = messages.cumsum() - messages, messages.cumsum() - 1
-        asking, requests = np.ones(len(messages), bool), 0
-        for _ in range(MAX_REQUESTS - 1):
-            asking &= confidence[heard] < threshold
-            requests += int(asking.sum())
-            asking &= heard < last
-            heard = heard + asking
-        return float(right[heard].sum() - COST_OF_MORE * requests)
-
-    return max((step / 20 for step in range(21)), key=total_return)
+def _best_threshold(beliefs: Array, figures: list[int], has_more: list[bool]) -> float:
+    """The confidence below which asking for one more message would have earned the most."""
+    right = (beliefs.argmax(axis=1) == figures).astype(float)
+    gains = np.where(has_more, np.roll(right, -1) - right, 0) - COST_OF_MORE
+    thresholds = [step / 20 for step in range(21)]
+    return max(thresholds, key=lambda threshold: gains[beliefs.max(axis=1) < threshold].sum())
