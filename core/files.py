@@ -6,10 +6,10 @@ import os
 import re
 import secrets
 import zipfile
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -26,12 +26,20 @@ _LONG_NUMBER = re.compile(rf"(?<![0-9])[0-9]{{{MAX_DIGITS}}}")
 
 def write_whole(path: PathLike, content: bytes | str) -> None:
     """Replace `path` in one step, so that a crash or a full disk leaves what was there."""
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: PathLike, private: bool = False) -> Iterator[BinaryIO]:
+    """`write_whole` for content that comes in parts. Only its owner may read a `private` file."""
     path = Path(path)
     draft = path.parent / f".{path.name}.{secrets.token_hex(4)}.draft"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(0o600 if private else 0o666)
         with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

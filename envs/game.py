@@ -78,7 +78,6 @@ class Game:
     env: str = ""
     vector_env: str = ""
     two_player_env: str = ""
-    reader: str = ""
     seat: str = ""
     presets: str = ""
     summary: str = ""

@@ -36,7 +36,7 @@ class Lexicon:
     """The phrases of one menu."""
 
     def __init__(self, menu: Menu) -> None:
-        self._menu = menu
+        self.menu = menu
         exact: dict[str, Meaning] = defaultdict(Meaning)
         loose: dict[str, Meaning] = defaultdict(Meaning)
         for slot, name in enumerate(map(plain, menu)):
@@ -91,7 +91,7 @@ class Lexicon:
     def own_wording(self, text: str) -> list[int] | None:
         """The factored action that `barista_words` words just so, however odd the menu's values."""
         for head, form in enumerate(self._forms):
-            blanks = [slot for slot in range(len(self._menu)) if chr(_BLANK + slot) in form]
+            blanks = [slot for slot in range(len(self.menu)) if chr(_BLANK + slot) in form]
             if not text.startswith(re.split(f"[{chr(_BLANK)}-\U000fffff]", form)[0]):
                 continue
             pattern, spellings = re.escape(form), {s: self._spellings(s, text) for s in blanks}
@@ -100,11 +100,11 @@ class Lexicon:
                 pattern = pattern.replace(chr(_BLANK + slot), f"(?P<s{slot}>{choices})")
             if match := re.fullmatch(pattern, text):
                 values = {slot: spellings[slot][match[f"s{slot}"]] for slot in blanks}
-                return [head, *(values.get(slot, 0) for slot in range(len(self._menu)))]
+                return [head, *(values.get(slot, 0) for slot in range(len(self.menu)))]
         return None
 
     def _spellings(self, slot: int, text: str) -> dict[str, int]:
-        values = self._menu[self._menu.slots[slot]]
+        values = self.menu[self.menu.slots[slot]]
         found = {value: place for place, value in enumerate(values) if value[1:] in text}
         return {value[0].upper() + value[1:]: place for value, place in found.items()} | found
 

@@ -11,14 +11,14 @@ from dialogym.envs.coffee import briefing
 from dialogym.envs.coffee.habits import TIMES
 from dialogym.envs.coffee.intent import intent_of
 from dialogym.envs.coffee.kernels import WORDINGS
-from dialogym.envs.coffee.mentions import lexicon
+from dialogym.envs.coffee.mentions import Lexicon, lexicon
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.observation import CoffeeLayout
 from dialogym.envs.coffee.reply import listing, parts_of
 from dialogym.envs.coffee.rules import NONE, Reply
 from dialogym.envs.coffee.words import barista_words, customer_words
 from dialogym.envs.text.interface import TextInterface
-from dialogym.envs.text.phrases import Unreadable, cue, plain
+from dialogym.envs.text.phrases import Unreadable, cached_if_short, cue, plain
 from dialogym.envs.text.sentences import only, vocabulary
 from dialogym.envs.text.tools import Tool, chosen
 
@@ -35,6 +35,7 @@ class CoffeeText(TextInterface):
     def __init__(self, layout: CoffeeLayout, terse: bool = False, factored: bool = False) -> None:
         self._layout, self._factored = layout, factored
         self._menu = menu = layout.menu
+        self._lexicon = lexicon(menu)
         self._instructions = briefing.instructions(layout, terse)
         self.tools = (
             Tool("ask", "Ask for one thing.", {"slot": menu.slots}),
@@ -50,7 +51,8 @@ class CoffeeText(TextInterface):
         return self._instructions
 
     def read(self, text: str, observation: Array) -> Any:
-        return self._encode(_read(text, self._layout, observation))
+        settled = tuple(self._layout.settled(observation).tolist())
+        return self._encode(_read(text, self._lexicon, settled, self._layout.noisy))
 
     def call(self, tool: Tool, arguments: Mapping[str, Any], observation: Array) -> Any:
         return self._encode(_call(tool, arguments, self._menu))
@@ -83,7 +85,7 @@ class CoffeeText(TextInterface):
         return "suggest", {"slot": slot, "value": menu.order(values)[slot]}
 
     def facts(self, words: str) -> set[Any] | None:
-        parts = list(lexicon(self._menu).split(plain(words)))
+        parts = list(self._lexicon.split(plain(words)))
         undenied = {phrase for phrase, _ in parts_of(words, self._menu)}
         named = {(repr(meaning), phrase in undenied) for phrase, meaning in parts if meaning}
         rest = " ".join(phrase for phrase, meaning in parts if not meaning)
@@ -94,7 +96,7 @@ class CoffeeText(TextInterface):
         """A remark is not, since `facts` cannot tell what it means."""
         if not self._layout.remarks:
             return True
-        parts = lexicon(self._menu).split(plain(words))
+        parts = self._lexicon.split(plain(words))
         return only(" ".join(phrase for phrase, meaning in parts if not meaning), self._stock_words)
 
     @cached_property
@@ -115,15 +117,16 @@ class CoffeeText(TextInterface):
         return np.asarray(action if self._factored else self._menu.factored[action]).tolist()
 
 
-def _read(text: str, layout: CoffeeLayout, observation: Array) -> list[int]:
+@cached_if_short
+def _read(text: str, words: Lexicon, settled: tuple[int, ...], noisy: bool) -> list[int]:
     """The factored action that `text` stands for."""
-    menu, settled = layout.menu, layout.settled(observation).tolist()
-    if action := lexicon(menu).own_wording(text):
+    if action := words.own_wording(text):
         return action
-    intent = intent_of(text, menu, settled)
+    menu = words.menu
+    intent = intent_of(text, menu, list(settled))
     still_open = {slot for slot, value in enumerate(settled) if value == NONE}
     # "Did you say latte?" can only be settled by asking again.
-    doubted = intent.checks if layout.noisy and not (intent.suggested or intent.pays) else set()
+    doubted = intent.checks if noisy and not (intent.suggested or intent.pays) else set()
     asked = intent.asked or doubted
     if sum(map(bool, [asked, intent.suggested, intent.pays])) > 1 or (
         (asked or intent.suggested) and intent.alluded - asked - intent.suggested.keys()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dialogym.envs.negotiation.rules import Move
 from dialogym.envs.negotiation.words import slot_name
 from dialogym.envs.text.denial import CLAUSE_BREAK, DENIED, HOUR, THING, affirmed
-from dialogym.envs.text.phrases import cue, plain, respelt
+from dialogym.envs.text.phrases import cached_if_short, cue, plain, respelt
 from dialogym.envs.text.sentences import Sentence, only, sentences, vocabulary
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -119,12 +119,14 @@ def tidy(text: str) -> str:
     return _RESTATES.sub("", re.sub(r"\bfrom \w+day (?:\d+h\d\d )?(?=to )", "", words)).strip()
 
 
+@cached_if_short
 def times_in(text: str) -> set[str]:
     """The days and the hours that stand in it."""
     said = tidy(text)
     return {*(day[:3] for day in _DAY.findall(said)), *_TIME.findall(said)}
 
 
+@cached_if_short
 def wants(text: str, count: int, heard: int | None) -> set[Want]:
     """Each move that a reply may mean, in a game of `count` slots in which one was `heard`."""
     said = tidy(text).split()

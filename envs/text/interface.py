@@ -77,7 +77,7 @@ class TextInterface(ABC):
         return ""
 
     def write(self, action: Any, observation: Any) -> str:
-        """A reply that `read` turns into `action`. `export` needs it."""
+        """Any action in words, for transcripts and `export`. `read` should turn them back."""
         raise InputError(f"{type(self).__name__} must define write() to put actions into words")
 
     def write_call(self, action: Any, observation: Any) -> tuple[str, Mapping[str, str]]:

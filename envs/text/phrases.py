@@ -2,10 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import lru_cache, wraps
+from typing import Concatenate, ParamSpec, TypeVar
 
+P = ParamSpec("P")
+T = TypeVar("T")
+SHORT_TEXT = 500
 STOPS = ".,;:?!"
 LONG_WORD = 7  # A shorter one is a slip away from too many other words.
 # Scripts whose words, or whose particles, follow each other without a space: Thai and Lao,
@@ -19,7 +23,20 @@ _STAND_INS = {"\n": ".", "。": ".", "、": ",", "،": ",", "؟": "?", "।": ".
 
 
 class Unreadable(Exception):
-    """A reply that is no action of the game. The message tells its author why."""
+    """Raised for a reply that is no action of the game. The message tells the agent why."""
+
+
+def cached_if_short(
+    function: Callable[Concatenate[str, P], T],
+) -> Callable[Concatenate[str, P], T]:
+    """Cache a function of a text. Models and users repeat their short sentences very often."""
+    cached: Callable[..., T] = lru_cache(4096)(function)
+
+    @wraps(function)
+    def either(text: str, /, *others: P.args, **named: P.kwargs) -> T:
+        return (cached if len(text) <= SHORT_TEXT else function)(text, *others, **named)
+
+    return either
 
 
 def plain(text: str) -> str:

@@ -115,7 +115,8 @@ class Prompter:
         kept: ChatMessage = {"content": words or _SILENCE}
         if calls and is_call:
             # A tool call goes back as it came, since some endpoints sign their reasoning in it.
-            kept = {"content": "", **message, "tool_calls": [self._with_id(calls[0])]}
+            fields = {key: value for key, value in message.items() if value}
+            kept = {"content": "", **fields, "tool_calls": [self._with_id(calls[0])]}
         self._dialogue.append({**kept, "role": "assistant"})
         self._add_turn(self._agent, words)
         return reply

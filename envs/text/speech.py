@@ -5,7 +5,7 @@ import re
 from functools import cache
 from typing import Any, NamedTuple
 
-from dialogym.envs.text.phrases import Unreadable, cue, plain
+from dialogym.envs.text.phrases import Unreadable, cached_if_short, cue, plain
 
 _THOUGHT = (
     r"(?:\w{1,9}:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|analysis|reflection|scratch_?pad"
@@ -38,6 +38,7 @@ class Garbled(str):
     reason = "the reply was cut off or withheld; give one short one"
 
 
+@cached_if_short
 def spoken(text: str, roles: tuple[str, str]) -> str:
     """A reply without its reasoning, and without any lines that it writes for the user.
 
@@ -48,6 +49,7 @@ def spoken(text: str, roles: tuple[str, str]) -> str:
     return _WRAPPING.sub("", _outside(labels, _NOTE.sub(_unless_spoken, text))).strip()
 
 
+@cached_if_short
 def thinks_aloud(text: str, user: str) -> bool:
     """Whether unmarked text is reasoning, as it is if it speaks of the user in the third person."""
     return bool(_reasoning_cues(user).search(plain(text)))
