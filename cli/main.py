@@ -28,6 +28,7 @@ COMMANDS = {
     "rank": "rank",
     "import-orders": "import_orders",
     "train": "train",
+    "export": "export",
     "serve": "serve",
     "play": "play.start",
     "room": "room.serve",

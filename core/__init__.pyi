@@ -27,7 +27,10 @@ from .benchmarks.tracks.loading import make_track as make_track
 from .benchmarks.tracks.loading import register_track as register_track
 from .benchmarks.tracks.track import Track as Track
 from .benchmarks.tracks.track import register_population as register_population
+from .benchmarks.training.export import export_chats as export_chats
 from .benchmarks.training.policy import policy_method as policy_method
+from .benchmarks.training.session import Session as Session
+from .benchmarks.training.trl import trl_environment as trl_environment
 from .envs.game import Game as Game
 from .envs.games import register_game as register_game
 from .envs.meta import MetaEpisode as MetaEpisode

@@ -1,7 +1,7 @@
 """The tables of the README and the docs, made from the published results.
 
 Each stands between `<!-- published: NAME -->` and `<!-- end -->`. NAME is a suite, a track,
-SUITE-overall, headline, levels or correlations.
+SUITE-overall, TRACK-repetitions, headline, levels or correlations.
 """
 
 import math
@@ -9,12 +9,13 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+import numpy as np
 from scipy.stats import spearmanr
 
 from dialogym.benchmarks.published.archive import of_track
 from dialogym.benchmarks.report.document import Cell, ReportTable, figure, interval
 from dialogym.benchmarks.report.markdown import markdown_table
-from dialogym.benchmarks.report.marks import notes
+from dialogym.benchmarks.report.marks import PUBLISHED_SIGN, noted, notes
 from dialogym.benchmarks.report.ranking import SuiteRanking, halfway
 from dialogym.benchmarks.report.standings import Standings
 from dialogym.benchmarks.run import scoring
@@ -22,24 +23,26 @@ from dialogym.benchmarks.suites import SUITES, expand
 
 _BLOCK = re.compile(r"(<!-- published: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _HEADLINE_COLUMNS = {
-    "real people": "people",
+    "real choices": "people",
+    "real words": "tangrams",
+    "coffee": "coffee",
+    "coffee-mixed": "coffee-mixed",
     "exploring": "coffee-discovery",
     "remembering": "negotiation-calendar",
     "listening": "coffee-remarks",
-    "coffee": "coffee",
     "negotiation": "negotiation",
 }
 _HEADLINE_METHODS = {
-    "bayes": "a model of the user",
-    "counts": "a simple rule",
-    "most-frequent": "a simple rule",
-    "keywords": "a simple rule",
-    "threshold": "a simple rule",
-    "petal": "a paper's method",
-    "kmedoids": "a paper's method",
+    "learned": ["attention", "gru", "encoder", "recall"],
+    "handwritten model": ["bayes"],
+    "simple rule": ["next-order", "counts", "keywords", "threshold"],
+    "from a paper": ["petal", "kmedoids"],
 }
 # The methods that remember a customer, among which a ranking is not obvious.
-_PERSONAL = ("bayes", "counts", "most-frequent", "last-order", "petal", "petal-sgd", "keywords")
+_PERSONAL = [
+    *("attention", "bayes", "counts", "keywords", "last-order"),
+    *("most-frequent", "next-order", "petal", "petal-sgd"),
+]
 
 
 def refreshed(page: str) -> str:
@@ -50,6 +53,8 @@ def _block(name: str) -> str:
     tables = {"headline": _headline, "correlations": _correlations, "levels": _levels}
     if name in tables:
         return markdown_table(tables[name]())
+    if name.endswith("-repetitions"):
+        return markdown_table(_by_repetition(name.removesuffix("-repetitions")))
     suite, overall, _ = name.partition("-overall")
     return _overall(suite) if overall else _by_game(name)
 
@@ -79,20 +84,38 @@ def _overall(suite: str) -> str:
 def _table(ranking: SuiteRanking) -> str:
     tracks, rows = ranking.tracks, []
     for name in _entrants(ranking):
-        own = [track for track in tracks if name in track.ranked]
-        signs = dict.fromkeys(note[0] for note in _footnotes(own, [name]))
+        played = [track for track in tracks if name in track.ranked]
+        marked = noted(name, *played)
         ranked = name in ranking.means
         rows.append(
             [
                 Cell(str(ranking.ranks.get(name, ""))),
-                own[0].named(name)._replace(text=" ".join([name, *signs])),
+                marked._replace(text=marked.text.replace(PUBLISHED_SIGN, "").rstrip()),
                 interval(ranking.means[name], digits=2) if ranked else Cell(""),
                 halfway(name, tracks) if ranked else Cell(""),
-                *[interval(t.estimate(name)) if t in own else Cell("") for t in tracks],
+                *[interval(t.estimate(name)) if t in played else Cell("") for t in tracks],
             ]
         )
-    header = ["#", "method", "mean", "halfway", *[t.label.partition("-")[2] for t in tracks]]
-    return f"{ranking.verdict()}\n\n{markdown_table(ReportTable('', header, rows))}"
+    header = ["#", "method", "mean", "halfway", *map(_column, tracks)]
+    return f"{ranking.verdict() or ''}\n\n{markdown_table(ReportTable('', header, rows))}"
+
+
+def _column(track: Standings) -> str:
+    return track.label.partition("-")[2] or track.label
+
+
+def _by_repetition(name: str) -> ReportTable:
+    """The share of right picks at each repetition, and the mean return."""
+    ranking, rows = _ranking(name), []
+    (track,) = ranking.tracks
+    for method in ranking.order:
+        runs = track.results[method]
+        shares = np.mean([run.breakdowns["repetition"]["success"] for run in runs], axis=0)
+        overall = figure(float(np.mean([run.mean("success") for run in runs])), 3)
+        cells = [*map(figure, shares.tolist()), overall, interval(track.estimate(method))]
+        rows.append([track.named(method), *cells])
+    header = ["listener", "1st", "2nd", "3rd", "4th", "5th", "6th", "all", "return"]
+    return ReportTable("", header, rows)
 
 
 def _entrants(ranking: SuiteRanking) -> list[str]:
@@ -102,7 +125,7 @@ def _entrants(ranking: SuiteRanking) -> list[str]:
 
 
 def _footnotes(tracks: list[Standings], names: list[str]) -> list[str]:
-    return [note for note in notes(tracks, names) if note[0] != "°"]
+    return [note for note in notes(tracks, names) if note[0] != PUBLISHED_SIGN]
 
 
 def _means(method: str, columns: Iterable[str]) -> list[Cell]:
@@ -113,9 +136,10 @@ def _means(method: str, columns: Iterable[str]) -> list[Cell]:
 def _headline() -> ReportTable:
     rows = [
         [Cell(name, "name"), Cell(kind, "prose"), *_means(name, _HEADLINE_COLUMNS.values())]
-        for name, kind in _HEADLINE_METHODS.items()
+        for kind, names in _HEADLINE_METHODS.items()
+        for name in names
     ]
-    return ReportTable("", ["method", "is", *_HEADLINE_COLUMNS], rows)
+    return ReportTable("", ["method", "kind", *_HEADLINE_COLUMNS], rows)
 
 
 def _levels() -> ReportTable:
@@ -129,10 +153,10 @@ def _correlations() -> ReportTable:
     real, rows = _ranking("people"), []
     for name in ["coffee", *SUITES["coffee"].tracks]:
         synthetic = _ranking(name)
-        everyone = [one for one in real.ranks if one in synthetic.ranks]
-        personal = [one for one in everyone if one in _PERSONAL]
+        everyone = [method for method in real.ranks if method in synthetic.ranks]
+        personal = [method for method in everyone if method in _PERSONAL]
         cells = [_correlation(synthetic, real, names) for names in (everyone, personal)]
-        rows.append([Cell(name + " (the suite)" * (name in SUITES), "name"), *cells])
+        rows.append([Cell(f"{name} (the suite)" if name in SUITES else name, "name"), *cells])
     header = [
         "synthetic track",
         f"all {len(everyone)} methods",
@@ -141,9 +165,9 @@ def _correlations() -> ReportTable:
     return ReportTable("", header, rows)
 
 
-def _correlation(one: SuiteRanking, other: SuiteRanking, names: list[str]) -> Cell:
+def _correlation(first: SuiteRanking, second: SuiteRanking, names: list[str]) -> Cell:
     """Spearman's, with the interval of Bonett and Wright (2000)."""
-    means = ([round(ranking.means[name].mean, 9) for name in names] for ranking in (one, other))
+    means = ([round(ranking.means[name].mean, 9) for name in names] for ranking in (first, second))
     rho = float(spearmanr(*means).statistic)
     if abs(rho) > 1 - 1e-9:
         return figure(rho)
