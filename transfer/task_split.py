@@ -80,6 +80,7 @@ class TaskSplit:
             replicate=self.seeds.replicate,
             folder=folder,
             attempt=self.attempt,
+            training_mode=lanes.training_mode(self.sources),
         )
 
     def open_sources(self, action_mode: str = "flat") -> Sources:

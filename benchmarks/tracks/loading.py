@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dialogym import checks, files
-from dialogym.benchmarks.methods import METHODS
+from dialogym.benchmarks.methods import playing
 from dialogym.benchmarks.suites import SUITES
 from dialogym.benchmarks.tracks.track import Track
 from dialogym.envs.games import GAMES
@@ -139,16 +139,16 @@ def make_track(content: dict[str, Any], folder: files.PathLike = "") -> Track:
         if content.get(key, value) != value:
             raise checks.validation_error(key, repr(value), content[key])
     track = Track.checked(content, Path(folder))
-    playing = [name for name, entry in METHODS.items() if entry.plays(track.game)]
+    methods = playing(track.game)
     for name in track.references or []:
-        checks.choice("references", name, [method for method in playing if METHODS[method].role])
+        checks.choice("references", name, [method for method in methods if methods[method].role])
     for name in track.methods:
-        if ":" not in name and name not in playing:
+        if ":" not in name and name not in methods:
             raise InputError(
-                f"methods.{name} is no method of {track.game}; it takes {checks.listed(playing)}, "
+                f"methods.{name} is no method of {track.game}; it takes {checks.listed(methods)}, "
                 'or "file.py:Class" in quotes'
             )
-        if name in playing and not METHODS[name].set_by_tracks:
+        if name in methods and not methods[name].set_by_tracks:
             raise InputError(f"methods.{name}: give its settings in the command, not in a track")
     return track
 

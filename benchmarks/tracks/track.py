@@ -32,7 +32,7 @@ from dialogym.envs.populations.base import Listed, Population, Users, repeated
 from dialogym.envs.populations.tables import KEY, BudgetTable, TrackTable, checked, whole
 from dialogym.envs.tangrams.population import Speakers
 from dialogym.errors import InputError
-from dialogym.fingerprint import digest, object_digest
+from dialogym.fingerprint import digest, source_digest
 from dialogym.registry import Registry
 from dialogym.seeds import Seeds
 from dialogym.transfer.task_split import TaskSplit
@@ -240,9 +240,9 @@ class Track(TrackTable):
             settings["intervals"] = self.intervals
         if self.has_user_code:  # Built-in code is pinned by the game's version instead.
             game = GAMES[self.game]
-            code = [object_digest(type(self.population))]
+            code = [source_digest(type(self.population))]
             if self.game not in GAMES.built_in:
-                env = object_digest(game.implementation(self.rules))
+                env = source_digest(game.implementation(self.rules))
                 code += [game.env_id, game.user_argument, env]
             settings["code"] = digest(code)
         return settings

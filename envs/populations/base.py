@@ -21,7 +21,7 @@ from dialogym.arrays import Array
 from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.populations.tables import BudgetTable, TrackTable
 from dialogym.errors import InputError
-from dialogym.fingerprint import digest, object_digest
+from dialogym.fingerprint import digest, source_digest
 from dialogym.seeds import Role, Seeds
 
 Users = tuple[list[Any], list[Any]]  # The sources and the targets.
@@ -179,4 +179,4 @@ def listed_at(key: str, place: int) -> Iterator[None]:
 
 def as_json(content: Any) -> Any:
     """The content as plain JSON, with a digest in place of each other Python object."""
-    return json.loads(json.dumps(content, default=object_digest))
+    return json.loads(json.dumps(content, default=source_digest))

@@ -6,9 +6,9 @@ import minari
 import numpy as np
 import pytest
 
+from dialogym import TextDialogue
 from dialogym.agents.datasets import export_dialogues, fit_from_dataset, read_samples
 from dialogym.agents.negotiation.fitted_q import FittedQ, make_samples
-from dialogym.envs import TextDialogue
 from dialogym.envs.meta import MetaEpisode
 from dialogym.errors import InputError, MissingExtra
 

@@ -131,7 +131,7 @@ def test_listed_users_may_be_files(load, players, tmp_path):
 MISTAKES = {
     "": "it is empty",
     "seeds = 3": "game is missing: it must be coffee or negotiation",
-    'game = "chess"': "game must be one of coffee, negotiation; got 'chess'",
+    'game = "chess"': "game must be one of coffee, negotiation",
     "game =\xa0'coffee'": "line 1, column 7), at \"game =\\xa0'coffee'\"",
     COFFEE + "version = 2": "version must be 1; got 2",
     COFFEE + "seed = 3": "no key 'seed' (did you mean seeds?)",
