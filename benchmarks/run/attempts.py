@@ -96,7 +96,7 @@ class Attempt:
         config = plan.config
         if not config.attempt or plan.method.declared("replays_answers", False):
             return plan
-        # Failing the row's own, that of other `--targets` lets a model's answers serve again.
+        # A new row takes the token of its method's other rows, under which answers are stored.
         namesakes = [c for c in latest if c.attempt and c.method_label == config.method_label]
         namesakes.sort(key=lambda c: (_row(c) == _row(config), c.track == config.track))
         if plan.method.sources and namesakes and namesakes[-1].method_code != config.method_code:
@@ -119,4 +119,4 @@ def _files_hold_its_code(plan: Plan) -> bool:
     classes = [spec.target for spec in plan.method.with_parts if not isinstance(spec.target, str)]
     if Path(getattr(sys.modules["__main__"], "__file__", "")).is_file():
         return all(map(source_file, classes))
-    return not (classes or plan.track.has_user_code)
+    return not (classes or plan.custom_track)

@@ -118,16 +118,20 @@ def bench(
         stack.callback(set_aside)
         with Worker(timeout) as worker, chdir(Path.cwd()):
             specs = list(inspected(parse_methods(methods), None if here else worker, running))
-            plans = [
-                make_plan(*pair, seeds, seed, targets, forget) for pair in pairs(tracks, specs)
-            ]
+            paired = list(pairs(tracks, specs))
+        loaded = {track.name: track for track, _ in paired}
+        facts = {name: track_facts(track, seed) for name, track in loaded.items()}
+        plans = [make_plan(t, m, seeds, seed, targets, forget, facts[t.name]) for t, m in paired]
         configs = [plan.config for plan in plans]
         stored = store.others(configs) if store and against else []
         known = [run.config for run in [*runs_for(configs), *stored]] if against else []
         against = scoring.method_label(against, [*known, *configs])
         attempt = Attempt(plans, store, reuse)
         wanted = [(plan, n) for plan in attempt.plans for n in range(plan.replicates)]
-        done = {_key(plan.config, n): _stored(store, plan, n, record) for plan, n in wanted}
+        done = {
+            _key(plan.config, n): _stored(store, plan, n, record, facts[plan.track.name])
+            for plan, n in wanted
+        }
         if store:
             store.announce(run.config for run in done.values() if run)
         missing = [(plan, n) for plan, n in wanted if not done[_key(plan.config, n)]]
@@ -165,7 +169,7 @@ def run_one(
         loaded, spec = next(pairs([track], [wanted]))
         if spec.target != wanted.target:
             raise InputError(f"{wanted.base_name} cannot play {loaded.name}")
-        plan = make_plan(loaded, spec, None, seed, targets, forget)
+        plan = make_plan(loaded, spec, None, seed, targets, forget, track_facts(loaded, seed))
         return Job(plan, replicate, "", loaded.split).task()()
     finally:
         set_aside()
@@ -175,7 +179,9 @@ def _key(config: RunConfig, replicate: int) -> tuple[str, str, int]:
     return config.track_label, config.method_label, replicate
 
 
-def _stored(store: Store | None, plan: Plan, replicate: int, record: bool) -> Run | None:
+def _stored(
+    store: Store | None, plan: Plan, replicate: int, record: bool, facts: dict[str, Any]
+) -> Run | None:
     """The stored run, if it can be used. A failure is tried again, as its cause may be fixed."""
     if not store or plan.replays_answers:
         return None
@@ -187,7 +193,7 @@ def _stored(store: Store | None, plan: Plan, replicate: int, record: bool) -> Ru
     if not run or run.error or (record and not store.record_path(run.config, replicate).is_file()):
         return None
     # A track may have been imported or described again, with the same users.
-    config = replace(run.config, **track_facts(plan.track, plan.config.seed))
+    config = replace(run.config, **facts)
     if asdict(config) != asdict(run.config):
         store.save(run := replace(run, config=config))
     return run

@@ -27,12 +27,17 @@ from dialogym.transfer.task_split import TaskSplit
 
 @dataclass(frozen=True)
 class Plan:
-    """One row of the leaderboard: a method, a track, and how many replicates to run."""
+    """One row of the leaderboard: a method, a track, and how many replicates to run.
+
+    Attributes:
+        custom_track: The game, the population or a metric is the user's code.
+    """
 
     track: Track
     method: MethodSpec
     config: RunConfig
     replicates: int
+    custom_track: bool
 
     @property
     def replays_answers(self) -> bool:
@@ -47,14 +52,20 @@ def make_plan(
     seed: int,
     targets: int | None,
     forget: bool,
+    facts: dict[str, Any],
 ) -> Plan:
-    """Plan a row. If it uses anything of the user's, its config gets a new `attempt`."""
+    """Plan a row. If it uses anything of the user's, its config gets a new `attempt`.
+
+    Args:
+        facts: The track's `track_facts`.
+    """
     method, entry, game = method.inspected(), method.entry, GAMES[track.game]
     role = entry.role if any(entry is spec.entry for spec in references(track)) else ""
     neutral = method.declared("neutral_settings", ())
     method_code = digest([spec.code for spec in method.with_parts])
     custom_metrics = any(m.value and m.name not in METRICS.built_in for m in metrics_of(game))
-    custom_track = track.has_user_code or custom_metrics or "voice" in track.settings
+    custom_track = track.has_user_code or custom_metrics
+    reusable = method.purely_built_in and not custom_track and "voice" not in track.settings
     config = RunConfig(
         track=track.settings,
         seed=seed,
@@ -69,11 +80,11 @@ def make_plan(
         game_version=parse_env_id(game.env_id)[2] or 0,
         package=package_digest(),
         built_in=method.built_in,
-        attempt="" if method.purely_built_in and not custom_track else secrets.token_hex(8),
+        attempt="" if reusable else secrets.token_hex(8),
         summary=entry.summary or method.declared("__doc__", "").strip().partition("\n")[0],
         note=entry.note,
         track_settings=storable(method.track_settings),
-        **track_facts(track, seed),
+        **facts,
     )
     config = executing.with_marks(config, lambda name: method.declared(name, None))
     replicates = seeds or min(track.seeds, entry.most_seeds or track.seeds)
@@ -84,11 +95,11 @@ def make_plan(
                 f"{method.name} has {config.trainings} models, one for each seed, so seeds must be "
                 f"at most {config.trainings}; got {seeds}"
             )
-    return Plan(track, method, config, replicates)
+    return Plan(track, method, config, replicates, custom_track)
 
 
 def track_facts(track: Track, seed: int) -> dict[str, Any]:
-    """The fields of `RunConfig` that describe the track."""
+    """The fields of `RunConfig` that describe the track. This may load a built-in track."""
     return {
         "synthetic": track.synthetic,
         "description": track.description,

@@ -109,7 +109,7 @@ class Store:
     def latest(self, on_damage: Callable[[InputError], None] | None = None) -> list[Run]:
         """The runs of each method's latest config, for every `track_key` that the folder has seen.
 
-        A damaged run is an error. With `on_damage`, that is told, and its method is left out.
+        A damaged run is an error. With `on_damage`, which receives it, the row is left out.
         """
         if not ((index := self._read_index()) or _exists(self._index)):
             raise InputError(

@@ -120,6 +120,13 @@ def test_built_in_runs_are_reused_until_the_package_changes(monkeypatch):
     assert run("random")[1] == 0
 
 
+def test_a_stored_run_takes_the_date_of_the_latest_import():
+    for made, reused in [("2025-01-01T00:00:00+00:00", 0), ("2025-02-01T00:00:00+00:00", 1)]:
+        track = load_track("tiny.toml").model_copy(update={"made": made})
+        assert bench(track, "random", out="results").reused == reused
+        assert [run.config.track_made for run in load_results("results")] == [made]
+
+
 class Regulars(Population):
     def user(self, rng):
         return os.environ["CUSTOMER"]
