@@ -63,9 +63,6 @@ def source_digest(thing: Any) -> str:
     return digest([_definition_digest(definition), _pickled(getattr(thing, "__dict__", thing))])
 
 
-object_digest = source_digest
-
-
 def source_file(definition: Any) -> Path | None:
     """The file of the module that defines a class or function. A notebook has none."""
     module = sys.modules.get(getattr(definition, "__module__", ""))
