@@ -1,5 +1,6 @@
 """The coffee game's references: the two ends of the scale."""
 
+import math
 from collections.abc import Sequence
 from typing import cast
 
@@ -21,7 +22,9 @@ from dialogym.transfer.sources import Sources
 from dialogym.transfer.task_split import PrivilegedInfo
 
 MAX_POOLED = 200_000  # Past this many orders, every source gives the same share of its orders.
-MAX_WHOLE_PRIOR = 128  # Fewer for the oracle, which plans for each customer separately.
+# The oracle plans for each customer separately, in time proportional to the orders that it keeps
+# whole. So on a menu with more orders than this, its prior keeps only the sources' commonest few.
+MAX_WHOLE_PRIOR, FEW_WHOLE = 128, 12
 
 
 class Impersonal(Planner):
@@ -121,5 +124,8 @@ class Oracle(AskAll):
         split = privileged.split
         if self._pooled is None and any(target.orders is not None for target in split.targets):
             sources = split.open_sources(self.task.action_mode)
-            self._pooled = pooled_beliefs(self.task, sources, MAX_WHOLE_PRIOR)
+            small = math.prod(self.task.layout.menu.sizes) <= MAX_WHOLE_PRIOR
+            self._pooled = pooled_beliefs(
+                self.task, sources, MAX_WHOLE_PRIOR if small else FEW_WHOLE
+            )
         return Informed(self.task, privileged, self._pooled)
