@@ -20,7 +20,9 @@ from dialogym.benchmarks.run.engines import Running
 from dialogym.benchmarks.run.pairs import inspected, with_track_settings
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
 from dialogym.benchmarks.run.workers import Worker, WorkerFailed, checked_timeout
-from dialogym.benchmarks.tracks import Track, load_track, loading
+from dialogym.benchmarks.tracks import Track, load_track
+from dialogym.benchmarks.tracks.built_in import BUILT_IN
+from dialogym.benchmarks.tracks.loading import TRACKS
 from dialogym.envs.games import GAMES
 from dialogym.errors import DialogymError, InputError
 from dialogym.fingerprint import digest
@@ -28,7 +30,6 @@ from dialogym.transfer.failures import MethodFailed, catch_failure
 from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.task_split import TaskSplit
 
-TRACKS = {name: GAMES[name].track for name in reversed(GAMES.built_in)}
 SOURCES, SOURCE_DIALOGUES, TARGETS, DIALOGUES = 20, 60, 3, 30
 RULES = {
     "runs": "runs, and stays in the action space",
@@ -129,11 +130,14 @@ def check(
 
 
 def _default_tracks(spec: MethodSpec) -> list[str]:
-    """One of each game that it plays."""
-    found = dict(TRACKS)
-    for name, entry in loading.TRACKS.items():
+    """One of each game that it plays, but none that is downloaded unless it names that game."""
+    found = {name: GAMES[name].track for name in reversed(GAMES.built_in)}
+    for name, entry in TRACKS.items():
         if entry.game in GAMES:
             found.setdefault(entry.game, GAMES[entry.game].track or name)
+    if not spec.games:
+        downloaded = TRACKS.built_in.keys() - BUILT_IN.keys()
+        found = {game: track for game, track in found.items() if track not in downloaded}
     if not (chosen := [track for game, track in found.items() if spec.plays(game)]):
         raise InputError(f"no track of {checks.listed(spec.games)} is registered: give one")
     return chosen

@@ -10,7 +10,7 @@ from contextlib import ExitStack, chdir, contextmanager, redirect_stdout, suppre
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -33,15 +33,23 @@ _LIBRARIES = {
     "": ("numpy", "numba", "scipy", "scikit-learn", "kmedoids", "gymnasium"),
     "sb3": ("stable-baselines3", "sb3-contrib", "torch"),
     "torch": ("torch",),
-    "transformers": ("transformers", "torch"),
+    "transformers": ("transformers", "sentence-transformers", "torch"),
 }
 # The attributes by which a method marks its rows, and the fields of `RunConfig` that they set.
 _MARKS = {"row_note": "note", "pretraining": "pretraining", "scored_endpoint": "endpoint"}
 
 
 @cache
+def installed_version(distribution: str) -> str | None:
+    with suppress(PackageNotFoundError):
+        return version(distribution)
+    return None
+
+
+@cache
 def versions(extra: str = "") -> dict[str, str]:
-    libraries = {name: version(name) for name in (*_LIBRARIES[""], *_LIBRARIES.get(extra, ()))}
+    names = (*_LIBRARIES[""], *_LIBRARIES.get(extra, ()))
+    libraries = {name: found for name in names if (found := installed_version(name))}
     return {"dialogym": __version__, "python": platform.python_version(), **libraries}
 
 

@@ -3,10 +3,9 @@
 import secrets
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from importlib.metadata import PackageNotFoundError, packages_distributions, version
+from importlib.metadata import packages_distributions
 from typing import Any
 
 from gymnasium.envs.registration import parse_env_id
@@ -14,6 +13,7 @@ from gymnasium.envs.registration import parse_env_id
 from dialogym.benchmarks.metrics import METRICS, metrics_of
 from dialogym.benchmarks.run import executing
 from dialogym.benchmarks.run.bundle import loaded_sources
+from dialogym.benchmarks.run.executing import installed_version
 from dialogym.benchmarks.run.pairs import references
 from dialogym.benchmarks.run.results import Run, RunConfig
 from dialogym.benchmarks.run.specs import MethodSpec, parse_methods, storable
@@ -162,8 +162,9 @@ def _run_on_cluster(
     """A result is stored under the client's code and versions, so the worker must have the same."""
     try:
         for name, wanted in config.versions.items():
-            if name not in ("python", "dialogym") and _version(name) not in (None, wanted):
-                raise InputError(f"it has {name} {_version(name)}, and the client {wanted}")
+            found = installed_version(name)
+            if name not in ("python", "dialogym") and found not in (None, wanted):
+                raise InputError(f"it has {name} {found}, and the client {wanted}")
         if package_digest() != config.package:
             raise InputError("its code of dialogym is not the client's")
         for spec in method.with_parts:
@@ -191,15 +192,9 @@ def _libraries(method: MethodSpec) -> Iterator[tuple[str, str]]:
             modules.add(spec.target.replace(":", ".").partition(".")[0])
     for module in sorted(modules - {"dialogym", *sys.stdlib_module_names}):
         name = module.replace("_", "-").lower()
-        for distribution in [name] if _version(name) else _distributions().get(module, []):
-            yield distribution, _version(distribution) or ""
-
-
-@cache
-def _version(distribution: str) -> str | None:
-    with suppress(PackageNotFoundError):
-        return version(distribution)
-    return None
+        names = [name] if installed_version(name) else _distributions().get(module, [])
+        for distribution in names:
+            yield distribution, installed_version(distribution) or ""
 
 
 _distributions = cache(packages_distributions)  # It reads every distribution's list of files.

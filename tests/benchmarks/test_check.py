@@ -6,7 +6,6 @@ import pytest
 
 from dialogym.benchmarks.check.checking import RULES, check
 from dialogym.benchmarks.methods import METHODS
-from dialogym.benchmarks.published.plan import NEURAL
 from dialogym.benchmarks.run.specs import from_class
 from dialogym.errors import InputError
 from dialogym.streams import Dice
@@ -120,7 +119,9 @@ def verdicts(factory, track="coffee-cold", dialogues=8, **settings):
 
 
 # The other neural methods differ from `ppo` in their networks, and the slow test has them all.
-QUICK = [name for name, entry in METHODS.built_in.items() if not entry.extra]
+NEURAL = ["ppo", "maskable-ppo", "dqn", "ppo-history", "rl2"]
+# The tangram game's methods need a download, and are checked beside that game.
+QUICK = [n for n, e in METHODS.built_in.items() if not e.extra and e.games != ("tangrams",)]
 QUICK += ["ppo", "dqn"]
 
 
