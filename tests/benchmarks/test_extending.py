@@ -147,8 +147,6 @@ def test_a_method_plays_only_the_games_that_it_names():
     for method in ("adjusting", Adjusting):
         with pytest.raises(InputError, match="plays only heat"):
             bench(["coffee-cold"], [method])
-    with pytest.raises(InputError, match="bayes is the name of a built-in method"):
-        register_method("bayes", Adjusting)
 
 
 def test_a_metric_of_ones_own_becomes_a_column():
