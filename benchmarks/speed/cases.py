@@ -19,6 +19,7 @@ from dialogym.envs.negotiation.game import NEGOTIATION
 LANES = (1, 16, 256, 4096, 65_536)
 SB3_ENVS = 64
 ENVPOOL_LANES = 4096
+TRACK, TRACK_LANES = "coffee-mixed", 1024
 RECORDED_VISITS = 100
 LEADERBOARD_TARGETS = 50
 TAXI = "Taxi-v4" if "Taxi-v4" in gym.registry else "Taxi-v3"
@@ -73,6 +74,7 @@ def cases(lanes: Sequence[int] = LANES) -> Iterator[SpeedCase]:
         yield from _sb3_cases()
     if find_spec("envpool"):
         yield SpeedCase("EnvPool Taxi", partial(runners.envpool_taxi, ENVPOOL_LANES), ENVPOOL_LANES)
+    yield from _training_cases()
     for count in lanes:
         yield from _vector_cases(count)
 
@@ -84,13 +86,20 @@ def _leaderboard_cases() -> Iterator[SpeedCase]:
         yield SpeedCase(f"{name} per-user agent", build, peer=bare.name)
 
 
+def _training_cases() -> Iterator[SpeedCase]:
+    cartpole = partial(runners.vector, "CartPole-v1", TRACK_LANES)
+    yield (peer := SpeedCase(f"CartPole-v1, {TRACK_LANES} lanes", cartpole))
+    build = partial(runners.track, TRACK, TRACK_LANES)
+    yield SpeedCase(f"Track-v0, {TRACK_LANES} lanes", build, peer=peer.name)
+
+
 def _sb3_cases() -> Iterator[SpeedCase]:
     for game, env_id in IDS.items():
         build = partial(runners.sb3, env_id, SB3_ENVS)
         yield (dummy := SpeedCase(f"{game} DummyVecEnv", partial(build, False), SB3_ENVS))
-        yield (own := SpeedCase(f"{game} SB3", partial(build, True), SB3_ENVS, dummy.name))
+        yield (ours := SpeedCase(f"{game} SB3", partial(build, True), SB3_ENVS, dummy.name))
         yield SpeedCase(
-            f"{game} SB3 kNN", partial(build, True, **KNN_USERS[env_id]), SB3_ENVS, own.name
+            f"{game} SB3 kNN", partial(build, True, **KNN_USERS[env_id]), SB3_ENVS, ours.name
         )
 
 
@@ -98,9 +107,9 @@ def _vector_cases(lanes: int) -> Iterator[SpeedCase]:
     yield (cartpole := SpeedCase(CARTPOLE, partial(runners.vector, "CartPole-v1", lanes), lanes))
     for game, env_id in IDS.items():
         build = partial(runners.vector, env_id, lanes, threads=1)
-        yield (own := SpeedCase(f"{game} vector", build, lanes, cartpole.name))
+        yield (ours := SpeedCase(f"{game} vector", build, lanes, cartpole.name))
         if thread_count(lanes, None) > 1:
             threaded = partial(build, threads=None)
-            yield SpeedCase(f"{game} vector default threads", threaded, lanes, own.name)
-        yield SpeedCase(f"{game} vector kNN", partial(build, **KNN_USERS[env_id]), lanes, own.name)
+            yield SpeedCase(f"{game} vector default threads", threaded, lanes, ours.name)
+        yield SpeedCase(f"{game} vector kNN", partial(build, **KNN_USERS[env_id]), lanes, ours.name)
         yield SpeedCase(f"{game} memory limit", partial(runners.memory_limit, env_id, lanes), lanes)

@@ -106,6 +106,22 @@ def vector(env_id: str, lanes: int, **arguments: Any) -> Runner:
     return _next_step(env, _actions(env.single_action_space.n, lanes), lanes)
 
 
+def track(name: str, lanes: int) -> Runner:
+    """`Track-v0`. A run has an episode for each lane, so that it pays for drawing their users."""
+    env: Any = gym.make_vec("Track-v0", lanes, track=name)
+    env.reset(seed=0)
+    env.action_space.seed(0)
+    actions = cycle([env.action_space.sample() for _ in range(101)])
+
+    def run() -> Tally:
+        calls = resets = 0
+        while resets < lanes:
+            calls, resets = calls + 1, resets + np.count_nonzero(env.step(next(actions))[2])
+        return Tally(calls * lanes - int(resets), int(resets))
+
+    return run
+
+
 def envpool_taxi(lanes: int) -> Runner:
     import envpool
 

@@ -14,7 +14,7 @@ from dialogym.benchmarks.tracks.track import Track
 from dialogym.benchmarks.training.users import TrainingUsers
 from dialogym.envs.api.scalar import DialogueEnv
 from dialogym.envs.api.vector import DialogueVectorEnv
-from dialogym.envs.game import Game
+from dialogym.envs.game import GENERAL_MODES, Game
 from dialogym.envs.memory import TrackObserver
 from dialogym.envs.meta import Info, MultiDialogueEnv
 from dialogym.errors import DialogueOver, InputError
@@ -123,7 +123,11 @@ class TrackVectorEnv(MultiDialogueEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
         self._users = users = TrainingUsers(track)
-        mode = users.game.action_mode(action_mode or users.default_mode())
+        wanted = action_mode or users.default_mode()
+        checks.choice(
+            "action_mode", wanted, dict.fromkeys([*GENERAL_MODES, *users.game.action_modes])
+        )
+        mode = users.game.action_mode(wanted)
         self.action_mode = checks.choice(
             "action_mode on this track", mode, users.track.action_modes
         )

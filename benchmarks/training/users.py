@@ -4,6 +4,7 @@ Training users are drawn as the track's sources are, from replicates that no ben
 they never show what a track keeps for its targets, such as wordings, kinds or recorded people.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,11 +17,13 @@ from dialogym.benchmarks.tracks.loading import load_track
 from dialogym.benchmarks.tracks.track import Track
 from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.games import GAMES
+from dialogym.errors import InputError
 from dialogym.files import PathLike
 from dialogym.seeds import Role, Seeds
 from dialogym.transfer.task_split import TaskSplit
 
 FIRST_REPLICATE = 1 << 32  # far beyond the replicates that `bench` can run
+MAX_ATTEMPTS = 1000  # to draw anyone who is not a target
 
 
 @dataclass(frozen=True)
@@ -68,12 +71,32 @@ class TrainingUsers:
 
         The users of one call share whatever a replicate draws once, such as taste groups.
         """
-        seeds = _TrainingSeeds(0, FIRST_REPLICATE + checks.integer("seed", seed, 0))
-        population = self.track.population
-        drawn = population.draw(seeds, self.track.sources, 0, self._lanes.menu)[0]
-        drawn = [drawn[place] for place in seeds.traits.integers(len(drawn), size=count).tolist()]
+        population, replicate = self.track.population, _replicate(seed)
+        for attempt in range(1 if population.counts() else MAX_ATTEMPTS):
+            seeds = _TrainingSeeds(0, replicate + (attempt << 64))
+            drawn = population.draw_for_training(seeds, count, self._lanes.menu)
+            if self._scored:
+                drawn = [user for user in drawn if population.identity(user) not in self._scored]
+            if drawn:
+                break
+        else:
+            raise InputError(
+                f"{self.track.name} has no users to train on, since each of its sources is also a "
+                "target of --seed 0: give it sources of its own"
+            )
+        places = seeds.traits.choice(len(drawn), count, replace=count > len(drawn))
+        drawn = [drawn[place] for place in places.tolist()]
         dialogues = [self.dialogues] * count if self.dialogues else population.dialogues(drawn)
         return list(map(self._lanes.parse_user, drawn)), np.array(dialogues)
+
+    @cached_property
+    def _scored(self) -> set[Hashable]:
+        """The identities of the targets of `--seed 0`, where a draw could repeat one."""
+        track, population = self.track, self.track.population
+        if population.identity(self._example.targets[0]) is None:
+            return set()
+        splits = (track.split(0, replicate) for replicate in range(track.seeds))
+        return {population.identity(user) for split in splits for user in split.targets}
 
     def split(self, seed: int, count: int = 1, with_sources: bool = False) -> TaskSplit:
         """A task split whose targets are the users of `draw(seed, count)`, with no test dialogues.
@@ -83,10 +106,14 @@ class TrainingUsers:
                 share the replicate's taste groups with the training users.
         """
         users, dialogues = self.draw(seed, count)
-        replicate = FIRST_REPLICATE + seed
+        replicate = _replicate(seed)
         split = self._example
         if with_sources:
             split = self.track.split(0, replicate, targets=1)
         else:
             split = replace(split, seeds=Seeds(0, replicate), sources=[], identity=None)
         return replace(split, targets=users, learning=dialogues, test=0)
+
+
+def _replicate(seed: int) -> int:
+    return FIRST_REPLICATE + checks.integer("seed", seed, 0)

@@ -130,6 +130,12 @@ class Models(Population):
             [self._user(target_names, rng) for rng in target_rngs],
         )
 
+    def identity(self, user: User) -> bytes | None:
+        """A held-out player is the same person whatever its parameters, and so is an unvaried one."""
+        if user.model is None or (self.vary and not self.players):
+            return None
+        return user.model.states.tobytes() + user.model.moves.tobytes()
+
     def _user(self, names: Sequence[str], rng: np.random.Generator) -> User:
         user = User("knn", model=self._models[names[int(rng.integers(len(names)))]])
         return _varied(user, rng) if self.vary else user

@@ -7,9 +7,9 @@ same ones.
 import json
 import os
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -52,6 +52,14 @@ class Population(TrackTable):
         """Draw one replicate's sources and targets."""
         source_rngs, target_rngs = streams(seeds, sources, targets)
         return list(map(self.user, source_rngs)), list(map(self.user, target_rngs))
+
+    def draw_for_training(self, seeds: Seeds, count: int, menu: Any) -> list[Any]:
+        """`count` users like the sources, or all the sources where they are a fixed list."""
+        return self.draw(seeds, self.counts().get("sources", count), 0, menu)[0]
+
+    def identity(self, user: Any) -> Hashable | None:
+        """What a training user must not share with any target. None if every draw is a new user."""
+        return None
 
     def counts(self) -> dict[str, int]:
         """The population's defaults for `budgets.sources` and `budgets.targets`."""
@@ -129,6 +137,17 @@ class Listed(Population):
 
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Any) -> Users:
         return repeated(self._users["sources"], sources), repeated(self._users["targets"], targets)
+
+    def draw_for_training(self, seeds: Seeds, count: int, menu: Any) -> list[Any]:
+        return [self._users["sources"][place] for place in self._only_sources]
+
+    @cached_property
+    def _only_sources(self) -> list[int]:
+        """The places of the sources that are not listed among the targets too."""
+        written = partial(json.dumps, sort_keys=True)
+        targets = set(map(written, as_json(self.targets)))
+        sources = map(written, as_json(self.sources))
+        return [place for place, source in enumerate(sources) if source not in targets]
 
     def settings(self) -> dict[str, Any]:
         listed = as_json({"type": self.type, "sources": self.sources, "targets": self.targets})

@@ -1,6 +1,7 @@
 """Coffee customers with a usual order."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -80,32 +81,48 @@ class Habits(Population):
     def draw(self, seeds: Seeds, sources: int, targets: int, menu: Menu) -> Users:
         world = seeds.rng(Role.POPULATION)
         tastes = [
-            [world.dirichlet([self.concentration] * size).cumsum() for size in menu.sizes]
+            [world.dirichlet([self.concentration] * size).cumsum().tolist() for size in menu.sizes]
             for _ in range(self.groups)
-        ] or [[np.arange(1, size + 1) / size for size in menu.sizes]]
+        ] or [[(np.arange(1, size + 1) / size).tolist() for size in menu.sizes]]
         source_rngs, target_rngs = streams(seeds, sources - self.undecided_sources, targets)
         regulars = [self._customer(menu, tastes, rng, set()) for rng in source_rngs]
         undecided = [Customer(CustomerKind.HABITUAL, menu.sizes, label="undecided")]
-        taken = {np.asarray(user.usual).tobytes() for user in regulars if self.new_usuals}
+        taken = {self.identity(user) for user in regulars} - {None}
         return (
             regulars + undecided * self.undecided_sources,
             [self._customer(menu, tastes, rng, taken) for rng in target_rngs],
         )
 
+    def draw_for_training(self, seeds: Seeds, count: int, menu: Menu) -> list[Any]:
+        """Regulars only, as all targets are."""
+        return self.draw(seeds, count + self.undecided_sources, 0, menu)[0][:count]
+
+    def identity(self, user: Customer) -> bytes | None:
+        return np.asarray(user.usual).tobytes() if self.new_usuals else None
+
     def _customer(
-        self, menu: Menu, tastes: Sequence[Any], rng: np.random.Generator, taken: set[bytes]
+        self, menu: Menu, tastes: Sequence[Any], rng: np.random.Generator, taken: set[Any]
     ) -> Customer:
         low, high = ends(self.loyalty)
         loyalty, taste = rng.uniform(low, high), tastes[int(rng.integers(len(tastes)))]
-        by_time = np.array([slot in self.by_time for slot in menu])
+        by_time = [slot in self.by_time for slot in menu.slots]
         label = "regular"
         if low < high:
             label = ("fickle", "wavering", "loyal")[min(int(3 * loyalty), 2)]
         while True:
-            draws = rng.random((len(menu), len(TIMES)))
-            drawn = [odds[:-1].searchsorted(row) for odds, row in zip(taste, draws, strict=True)]
-            usual = np.where(by_time, np.transpose(drawn), np.transpose(drawn)[0])
+            draws = rng.random((len(by_time), len(TIMES))).tolist()
+            usual = np.empty((len(TIMES), len(by_time)), np.int64)
+            for slot, (odds, row) in enumerate(zip(taste, draws, strict=True)):
+                if by_time[slot]:
+                    usual[:, slot] = [bisect_left(odds, draw, hi=len(odds) - 1) for draw in row]
+                else:
+                    usual[:, slot] = bisect_left(odds, row[0], hi=len(odds) - 1)
             if usual.tobytes() not in taken:
                 return Customer(
-                    CustomerKind.HABITUAL, menu.sizes, loyalty, usual, by_time, label=label
+                    CustomerKind.HABITUAL,
+                    menu.sizes,
+                    loyalty,
+                    usual,
+                    np.array(by_time),
+                    label=label,
                 )
