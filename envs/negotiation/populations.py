@@ -131,7 +131,7 @@ class Models(Population):
         )
 
     def identity(self, user: User) -> bytes | None:
-        """A held-out player is the same person whatever its parameters, and so is an unvaried one."""
+        """A held-out player is the same person whatever its parameters. So is an unvaried one."""
         if user.model is None or (self.vary and not self.players):
             return None
         return user.model.states.tobytes() + user.model.moves.tobytes()

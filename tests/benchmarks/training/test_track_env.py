@@ -107,7 +107,7 @@ def episodes(mode, seed=0, lanes=3):
         assert over.all()
         if mode == "NextStep":
             observations, rewards, over, _, _ = envs.step(envs.action_space.sample())
-            assert not (rewards.any() or over.any())
+            assert not np.any([rewards, over])
         elif mode == "Disabled":
             observations, _ = envs.reset(options={"reset_mask": over})
         played.append(rows)

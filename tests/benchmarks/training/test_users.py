@@ -21,7 +21,9 @@ def targets(track, count=64):
 
 def traits(user):
     fields = vars(user).items()
-    return repr([(key, np.array(value, object).tolist()) for key, value in fields if key != "model"])
+    return repr(
+        [(key, np.array(value, object).tolist()) for key, value in fields if key != "model"]
+    )
 
 
 def negotiators(seeds=1, **population):
