@@ -23,7 +23,7 @@ from dialogym.errors import DialogymError, RunPaused
 T = TypeVar("T")
 CONCURRENCY, MAX_CONCURRENCY = 16, 256
 CHARACTERS_IN_A_TOKEN = 3.5
-QUIET_SECONDS = 30
+QUIET_SECONDS = 20
 REPLAY_PAUSE = 0.25  # With no stored answer used for so many seconds, a replay is over.
 _REHEARSING = ContextVar("rehearsing", default=False)
 log = logging.getLogger("dialogym")
@@ -89,9 +89,7 @@ class Calls:
             raise
         with self._lock:
             self.totals.update({"calls": 1, **answer.usage})
-            if time.monotonic() > self._logged + QUIET_SECONDS:
-                self._logged = time.monotonic()
-                log.warning("%s calls so far in this run", f"{self.totals['calls']:,}")
+        self._show_progress()
         return answer
 
     def stop(self, cause: DialogymError | None = None) -> None:
@@ -142,8 +140,15 @@ class Calls:
         return with_retries(call, self._retries, self._sleep)
 
     def _sleep(self, seconds: float) -> None:
+        self._show_progress("; a failed call is being tried again")
         self._stopped.wait(seconds)
         self._check_running()
+
+    def _show_progress(self, remark: str = "") -> None:
+        with self._lock:
+            if time.monotonic() > self._logged + QUIET_SECONDS:
+                self._logged = time.monotonic()
+                log.warning("%s calls so far in this run%s", f"{self.totals['calls']:,}", remark)
 
 
 @contextmanager
