@@ -1,6 +1,7 @@
 """`trl_environment` and exported files, alone and with TRL's real trainers."""
 
 import json
+import re
 from importlib.resources import files
 
 import numpy as np
@@ -14,6 +15,7 @@ from tests.benchmarks.training.text_games import TextColours, call, colour_track
 
 BUDGETS = {"sources": 4, "targets": 2, "learning": 2}
 MENU = {"hot drink": ["tea", "cocoa"], "from": ["here", "there"]}
+ON_THE_CPU = {"use_cpu": True, "bf16": False, "report_to": "none", "logging_steps": 1}
 TRACK = make_track({"name": "c", "game": "coffee", "menu": MENU, "budgets": BUDGETS})
 
 
@@ -78,22 +80,23 @@ def tuned(tmp_path_factory):
 
     texts = list(map(render, lines))
     alphabet = tokenizers.pre_tokenizers.ByteLevel.alphabet()
-    # Each line of text becomes a few tokens, which keeps the sequences short.
-    pieces = "\n".join(texts).replace("<|im_end|>", "\n").replace("<|im_start|>", "\n").split("\n")
+    # Each message becomes one token, so that a few steps teach the model to call tools.
+    starts = ["<|im_start|>assistant\n", "<|im_start|>"]
+    pieces = re.split("|".join(map(re.escape, [*starts, "<|im_end|>"])), "".join(texts))
     bpe.train_from_iterator(pieces, tokenizers.trainers.BpeTrainer(initial_alphabet=alphabet))
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=bpe,
         chat_template=template,
         eos_token="<|im_end|>",
         pad_token="<|endoftext|>",
-        extra_special_tokens=["<|im_start|>"],
+        extra_special_tokens=starts,
     )
     transformers.set_seed(0)
     sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2}
     config = transformers.Qwen2Config(
         vocab_size=len(tokenizer), num_attention_heads=2, num_key_value_heads=2, **sizes
     )
-    arguments = {"max_steps": 150, "learning_rate": 5e-3, "per_device_train_batch_size": 4}
+    arguments = {"max_steps": 100, "learning_rate": 5e-3, "per_device_train_batch_size": 4}
     trainer = trl.SFTTrainer(
         transformers.Qwen2ForCausalLM(config),
         trl.SFTConfig(str(folder), **arguments, **ON_THE_CPU),
@@ -103,10 +106,6 @@ def tuned(tmp_path_factory):
     assert [tokenizer.decode(ids) for ids in trainer.train_dataset["input_ids"]] == texts
     trainer.train()
     return trainer.model, tokenizer, trainer.state.log_history
-
-
-ON_THE_CPU = {"use_cpu": True, "bf16": False, "gradient_checkpointing": False}
-ON_THE_CPU |= {"report_to": "none", "save_strategy": "no", "logging_steps": 1}
 
 
 @pytest.mark.slow
@@ -140,10 +139,11 @@ def test_the_grpo_trainer_logs_the_games_rewards(tuned, tmp_path):
 
     factory = trl_environment(TRACK)
     arguments = {"max_steps": 3, "per_device_train_batch_size": 4, "num_generations": 4}
+    arguments |= {"max_completion_length": 1024, "max_tool_calling_iterations": 8, "top_k": 5}
     trainer = trl.GRPOTrainer(
         model,
         replay,
-        trl.GRPOConfig(str(tmp_path), max_completion_length=1024, **arguments, **ON_THE_CPU),
+        trl.GRPOConfig(str(tmp_path), **arguments, **ON_THE_CPU),
         train_dataset=datasets.Dataset.from_list(factory.examples(3)),
         processing_class=tokenizer,
         environment_factory=factory,
@@ -152,5 +152,5 @@ def test_the_grpo_trainer_logs_the_games_rewards(tuned, tmp_path):
     steps = [entry for entry in trainer.state.log_history if "reward" in entry]
     assert [entry["rewards/Dialogym/mean"] for entry in steps] == pytest.approx(replayed)
     assert [entry["reward"] for entry in steps] == pytest.approx(replayed)
-    assert len(replayed) == 3
+    assert len(set(replayed)) == 3
     assert calls.count("") >= 12  # The model really played.
