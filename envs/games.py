@@ -20,7 +20,14 @@ GAMES: Registry[Game] = Registry("game")
 
 
 def register_game(game: Game) -> Game:
-    """Let tracks name this game. Any envs that it names are registered under its `env_id`."""
+    """Let tracks name a game.
+
+    Args:
+        game: The game. Any envs that it names are registered under its `env_id`.
+
+    Returns:
+        The same game.
+    """
     if not isinstance(game, Game):
         raise checks.validation_error("game", "a Game", game)
     GAMES.add(game.name, game)

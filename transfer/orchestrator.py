@@ -1,4 +1,4 @@
-"""The one orchestrator: a method learns from the sources, then meets each target afresh."""
+"""The orchestrator: a method learns from the sources, and then a fresh agent meets each target."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,7 +14,15 @@ from dialogym.agents.adapters import AsBatched
 from dialogym.agents.language.speaking import TEXT, TextMethod, text_task
 from dialogym.agents.language.voice import VoicedMethod
 from dialogym.agents.language.wrapping import MethodWrapper, transcript_of
-from dialogym.agents.protocol import Agent
+from dialogym.agents.protocol import (
+    Agent,
+    BatchedMethod,
+    Method,
+    Pretrains,
+    Reports,
+    declared,
+    offers,
+)
 from dialogym.arrays import Array
 from dialogym.envs.engine.lanes import Lanes
 from dialogym.envs.engine.transcript import Transcript
@@ -26,10 +34,10 @@ from dialogym.transfer.side_by_side import side_by_side, targets_at_once
 from dialogym.transfer.task_split import PrivilegedInfo, TaskSplit
 
 MAX_LANES = 1000
-LANES_LIKE_A_ROLLOUT = 100  # A rollout costs about as much in itself as so many lanes in it do.
+ROLLOUT_OVERHEAD = 100  # The fixed cost of a rollout, as a number of lanes that cost the same.
 TRANSCRIBED_TARGETS = 2
 _ONE_LANE = np.ones(1, bool)
-# What the game has `measured` follows these.
+# The columns that every game has. The game's own metrics follow them.
 DIALOGUE = np.dtype(
     [
         ("target", "i4"),
@@ -43,9 +51,12 @@ DIALOGUE = np.dtype(
 
 @dataclass
 class Episodes:
-    """Every dialogue with the targets, as `DIALOGUE` records, and a few of them in words.
+    """The results of `Evaluator.meet`.
 
-    `reported` has the means over the targets of what the agents' `report()` gave.
+    Attributes:
+        dialogues: A `DIALOGUE` record for every dialogue with the targets.
+        transcripts: A few of those dialogues in words, or all if they were recorded.
+        reported: The means over the targets of what the agents' `report()` gave.
     """
 
     dialogues: Array
@@ -54,7 +65,20 @@ class Episodes:
 
 
 class Evaluator:
-    """A method in a task split. `factory(task, seed, **settings)` builds it."""
+    """Trains and runs one method on one replicate of a track, in this process.
+
+    Args:
+        split: The replicate's users and budgets, from `track.split()`.
+        factory: The method's class, or anything else that is called as
+            `factory(task, seed, **settings)`.
+        settings: The method's settings.
+        informed: Whether it is an informed reference, which is told who the targets are.
+        folder: Where the method may keep its files.
+
+    Attributes:
+        method: The method that was built, for you to inspect.
+        task: What the method was told about the track.
+    """
 
     def __init__(
         self,
@@ -70,25 +94,26 @@ class Evaluator:
             mode = split.definition.action_mode(wanted)
             checks.choice("action_mode on this track", mode, split.action_modes)
             self.task = split.task(mode, folder)
-            told = text_task(self.task) if wanted == TEXT else self.task
-            method = factory(told, split.seeds.small(Role.METHOD), **(settings or {}))
+            task = text_task(self.task) if wanted == TEXT else self.task
+            method = factory(task, split.seeds.small(Role.METHOD), **(settings or {}))
             return TextMethod(method, self.task) if wanted == TEXT else method
 
         with catch_failure("when it was built"):
-            mode = getattr(factory, "action_mode", split.action_modes[0])
+            mode = declared(factory, "action_mode") or split.action_modes[0]
             self.method = build(mode)
-            if getattr(self.method, "action_mode", mode) != mode:  # It chose on seeing the task.
-                self.method = build(self.method.action_mode)
-            self.batched = informed or hasattr(self.method, "new_agents")
-            if not (self.batched or hasattr(self.method, "new_agent")):
+            # A method may choose its mode only when it has seen the task.
+            if (chosen := declared(self.method, "action_mode") or mode) != mode:
+                self.method = build(chosen)
+            self.batched = informed or offers(self.method, BatchedMethod)
+            if not (self.batched or offers(self.method, Method)):
                 raise InputError("a method needs new_agent(seed) or new_agents(seeds)")
             self._threads = 1 if self.batched else targets_at_once(self.method)
             if split.voice:
                 self.method = VoicedMethod(self.method, self.task, split.voice)
 
     def pretrain(self) -> None:
-        """Let the method learn from the sources. Running into the budget just ends that."""
-        if hasattr(self.method, "pretrain"):
+        """Let the method learn from the sources. Spending the whole budget ends this normally."""
+        if offers(self.method, Pretrains):
             with catch_failure("with the source users"), suppress(BudgetSpent):
                 self.method.pretrain(self.split.open_sources(self.task.action_mode))
 
@@ -99,9 +124,10 @@ class Evaluator:
         progress: Callable[[int], None] | None = None,
         record: bool = False,
     ) -> Episodes:
-        """Play all dialogues with these targets (default: all).
+        """Play all the dialogues with the target users.
 
         Args:
+            targets: Their indices. By default, all of them.
             forget: Give every dialogue a fresh agent.
             progress: Called with the number of dialogues that have just been played.
             record: Keep the transcript of every dialogue, and not only of a few.
@@ -110,15 +136,15 @@ class Evaluator:
         chosen = np.arange(len(counts)) if targets is None else np.asarray(targets)
         tables, transcriber = [], _Transcriber(counts, record)
         self._reported: dict[str, list[float]] = {}
-        singly = self._meet_in_threads if self._threads > 1 else self._meet_in_turn
-        play = self._meet_together if self.batched else singly
+        unbatched = self._meet_in_threads if self._threads > 1 else self._meet_in_turn
+        play = self._meet_together if self.batched else unbatched
         for table in play(chosen, counts, forget, transcriber):
             tables.append(table)
             if progress:
                 progress(len(table))
         dialogues = np.concatenate(tables, dtype=tables[0].dtype)
         order = np.lexsort((dialogues["number"], dialogues["target"]))
-        means = {name: float(np.mean(own)) for name, own in self._reported.items() if own}
+        means = {name: float(np.mean(values)) for name, values in self._reported.items() if values}
         if isinstance(self.method, MethodWrapper):
             means |= self.method.shares()
         return Episodes(dialogues[order], transcriber.samples(), means)
@@ -126,14 +152,14 @@ class Evaluator:
     def report(self) -> dict[str, float]:
         """The method's own numbers, such as how many calls it has made."""
         with catch_failure("in its report"):
-            return {name: own[0] for name, own in _report(self.method, 1).items() if own}
+            return {name: values[0] for name, values in _report(self.method, 1).items() if values}
 
-    def _retire(self, agent: Any, active: Array) -> None:
-        for name, own in _report(agent, len(active), active).items():
-            self._reported.setdefault(name, []).extend(own)
+    def _collect_report(self, agent: Any, active: Array) -> None:
+        for name, values in _report(agent, len(active), active).items():
+            self._reported.setdefault(name, []).extend(values)
 
     def new_agent(self, lanes: Lanes, targets: Sequence[int], *branch: int) -> Agent:
-        """A fresh batched agent for these targets' lanes."""
+        """A fresh batched agent for these targets' lanes. Another `branch` gives other seeds."""
         agent = self._new_agent(lanes, targets, *branch)
         return agent if self.batched else AsBatched(agent, lanes.Outcome)
 
@@ -150,28 +176,28 @@ class Evaluator:
         for group in _batches(chosen, counts):
             targets = group.tolist()
             lanes = self.split.open_targets(targets, self.task.action_mode)
-            learning, own = self.split.learning[group].max(), counts[group]
+            learning, lengths = self.split.learning[group].max(), counts[group]
             followed = transcriber.followed(targets)
-            for number in range(own.max()):
-                active = number < own
+            for number in range(lengths.max()):
+                active = number < lengths
                 with catch_failure(f"in dialogue {number + 1}", targets):
                     if number == 0 or forget:
-                        agent = self._new_agent(lanes, targets, *[number] * (number > 0))
+                        agent = self._new_agent(lanes, targets, *_branch(number))
                     watch = transcriber.watch(lanes, followed, number)
                     scores = rollout(lanes, agent, active, number < learning, watch)
-                    if forget or number == own.max() - 1:
-                        self._retire(agent, active | (not forget))
+                    if forget or number == lengths.max() - 1:
+                        self._collect_report(agent, active | (not forget))
                 transcriber.keep(scores, agent)
                 yield _table(lanes, lanes.state.lanes, group, number, scores)[active]
 
     def _meet_in_threads(
         self, chosen: Array, counts: Array, forget: bool, transcriber: "_Transcriber"
     ) -> Iterator[Array]:
-        """Each target at its own pace. Lanes would all wait for the longest dialogue."""
+        """Each target goes at its own pace, where lanes would wait for the longest dialogue."""
 
         def meet(target: int) -> Array:
-            own = copy(transcriber)  # It keeps its transcripts in the same list.
-            return next(self._meet_in_turn(np.array([target]), counts, forget, own))
+            follower = copy(transcriber)  # The copy adds its transcripts to the same list.
+            return next(self._meet_in_turn(np.array([target]), counts, forget, follower))
 
         return side_by_side(meet, chosen.tolist(), self.method)
 
@@ -190,23 +216,27 @@ class Evaluator:
             with catch_failure(lambda: f"in dialogue {number + 1}", [target]):  # noqa: B023
                 for number in range(counts[target]):
                     if number == 0 or forget:
-                        agent = self._new_agent(lanes, [target], *[number] * (number > 0))
+                        agent = self._new_agent(lanes, [target], *_branch(number))
                     watch = transcriber.watch(lanes, followed, number) if followed else None
                     scores.append(rollout_one(lanes, agent, number < learning, watch))
                     records.append(lanes.state.lanes.tobytes())
                     if watch:
                         transcriber.keep(scores[-1:], agent)
                     if forget or number == last:
-                        self._retire(agent, _ONE_LANE)
+                        self._collect_report(agent, _ONE_LANE)
             ended = np.frombuffer(b"".join(records), lanes.state.lanes.dtype)
             yield _table(lanes, ended, target, np.arange(len(scores)), scores)
 
 
 def samples(transcripts: list[dict[str, Any]], split: TaskSplit) -> list[dict[str, Any]]:
-    """Of the transcripts of all dialogues, those that are kept anyway."""
+    """Of a recorded run's transcripts, those that a run keeps even without `record`."""
     last = split.learning + split.test - 1
-    first_users = (one for one in transcripts if one["target"] < TRANSCRIBED_TARGETS)
-    return [one for one in first_users if one["number"] in (0, last[one["target"]])]
+    return [
+        sample
+        for sample in transcripts
+        if sample["target"] < TRANSCRIBED_TARGETS
+        and sample["number"] in (0, last[sample["target"]])
+    ]
 
 
 class _Transcriber:
@@ -218,7 +248,7 @@ class _Transcriber:
         self._open: list[tuple[int, dict[str, Any], Transcript]] = []
 
     def followed(self, targets: Sequence[int]) -> list[tuple[int, int]]:
-        """Lanes and their targets."""
+        """The lanes whose dialogues are written down, each with its target."""
         pairs = enumerate(targets)
         return [pair for pair in pairs if self._everything or pair[1] < TRANSCRIBED_TARGETS]
 
@@ -246,9 +276,14 @@ class _Transcriber:
             transcript.follow()
 
 
+def _branch(dialogue: int) -> list[int]:
+    """With `forget`, the agent of each later dialogue gets seeds of its own."""
+    return [dialogue] if dialogue else []
+
+
 def _report(owner: Any, lanes: int, active: Any = slice(None)) -> dict[str, list[float]]:
     """Each number of an optional `report()`, for each lane in which it is finite."""
-    given = owner.report() if callable(getattr(owner, "report", None)) else None
+    given = owner.report() if offers(owner, Reports) else None
     try:
         numbers = {
             checks.printable(str(name), ""): np.broadcast_to(np.asarray(value, float), lanes)[
@@ -257,19 +292,25 @@ def _report(owner: Any, lanes: int, active: Any = slice(None)) -> dict[str, list
             for name, value in ({} if given is None else given).items()
         }
     except (AttributeError, TypeError, ValueError):
-        allowed = "a dict of numbers" + ", or of arrays with one for each lane" * (lanes > 1)
+        allowed = "a dict of numbers"
+        if lanes > 1:
+            allowed += ", or of arrays with one for each lane"
         raise checks.validation_error("what report() returns", allowed, given) from None
-    return {name: own[np.isfinite(own)].tolist() for name, own in numbers.items()}
+    return {name: values[np.isfinite(values)].tolist() for name, values in numbers.items()}
 
 
 def _batches(chosen: Array, counts: Array) -> Iterator[Array]:
-    """Lanes wait for the longest in their batch, so a new one starts where that would cost more."""
+    """Group the targets by their numbers of dialogues.
+
+    Every lane waits for the longest in its batch, so a batch is split where the waiting would cost
+    more than another rollout.
+    """
     chosen = chosen[np.argsort(counts[chosen], kind="stable")]
     ordered = counts[chosen]
     while len(chosen):
         shorter = np.arange(1, len(chosen) + 1)
         saved = np.minimum(shorter, MAX_LANES) * (ordered[-1] - ordered)
-        cuts = np.flatnonzero(saved > LANES_LIKE_A_ROLLOUT * ordered)
+        cuts = np.flatnonzero(saved > ROLLOUT_OVERHEAD * ordered)
         cut = int(np.searchsorted(ordered, ordered[cuts[-1]], "right")) if len(cuts) else 0
         yield from np.split(chosen[cut:], range(MAX_LANES, len(chosen) - cut, MAX_LANES))
         chosen, ordered = chosen[:cut], ordered[:cut]

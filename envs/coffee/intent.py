@@ -103,10 +103,10 @@ def intent_of(text: str, menu: Menu, settled: list[int]) -> Intent:
     masked = [THING if meaning else words for words, meaning in parts]
     gathered = _Sentences(menu, settled)
     for sentence in sentences(masked):
-        own = parts[sentence.span]
+        phrases = parts[sentence.span]
         if example := _EXAMPLE.search(sentence.words):
-            own = own[: sentence.words[: example.start()].count(" ")]
-        gathered.add(sentence, ParsedReply(text, own, menu, settled))
+            phrases = phrases[: sentence.words[: example.start()].count(" ")]
+        gathered.add(sentence, ParsedReply(text, phrases, menu, settled))
     return gathered.intent()
 
 
@@ -124,7 +124,11 @@ class _Sentences:
 
     def add(self, sentence: Sentence, reply: ParsedReply) -> None:
         words, named = _OR_ELSE.sub("", reply.rest), _named_values(reply)
-        news = {slot: own for slot, own in named.items() if own != {self._settled[slot]}}
+        news = {
+            slot: candidates
+            for slot, candidates in named.items()
+            if candidates != {self._settled[slot]}
+        }
         self._intent.as_before |= bool(_AS_BEFORE.search(words))
         self._either |= "or" in words.split()
         if not sentence.recalls:
@@ -145,19 +149,23 @@ class _Sentences:
         elif only(words, _POINTS_BACK) and (
             _ONCE_MORE.search(words) or (_CONFIRMS.search(words) and not self._recalled)
         ):
-            if any(len(own) > 1 for own in self._mentioned.values()):
+            if any(len(candidates) > 1 for candidates in self._mentioned.values()):
                 raise Unreadable("name the values that you suggest, and no others")
             _merge(self._intent.suggested, self._mentioned)
 
     def intent(self) -> Intent:
         intent = self._intent
         # "Where to, 7 Birch Lane?" is a suggestion, but "I'd try a latte. Which drink?" is both.
-        in_questions = {slot for slot, own in intent.suggested.items() if len(own) == 1}
+        in_questions = {
+            slot for slot, candidates in intent.suggested.items() if len(candidates) == 1
+        }
         _merge(intent.suggested, self._proposed)
-        choices = {slot for slot, own in intent.suggested.items() if len(own) > 1}
+        choices = {slot for slot, candidates in intent.suggested.items() if len(candidates) > 1}
         if not self._either and any(len(intent.suggested[s]) == 2 for s in choices - intent.asked):
             raise Unreadable('suggest one value, or offer a choice with "or"')
-        intent.suggested = {s: own for s, own in intent.suggested.items() if s not in choices}
+        intent.suggested = {
+            s: candidates for s, candidates in intent.suggested.items() if s not in choices
+        }
         intent.asked |= choices
         if self._open_question:  # "What would you like?"
             drink = {slot for slot in self._drink if self._settled[slot] < 0}
@@ -175,7 +183,7 @@ class _Sentences:
         if sentence.recalls:
             return
         bare = only(words, _FILLERS)
-        if several := {slot for slot, own in news.items() if len(own) > 1}:
+        if several := {slot for slot, candidates in news.items() if len(candidates) > 1}:
             self._listed |= (
                 several if bare or _LISTS.search(words) or _REQUESTS.search(words) else set()
             )
@@ -186,7 +194,7 @@ class _Sentences:
             self._open_question |= bool(_ANYTHING.search(words))
 
     def _ask_with_values(self, reply: ParsedReply, words: str, news: Values) -> None:
-        choices = {slot for slot, own in news.items() if len(own) > 1}
+        choices = {slot for slot, candidates in news.items() if len(candidates) > 1}
         if reply.asked - news.keys():  # "What size latte?"
             self._intent.asked |= reply.asked | choices
         elif not choices and ("or" in words.split() or _ABOUT_A_VALUE.search(words)):
@@ -215,10 +223,10 @@ def _named_values(reply: ParsedReply) -> Values:
         values = reply.values(everyday=True)
     except Unreadable:
         values = {}
-    whole = [len(own) for own in values.values()] == [1] * len(reply.menu)
+    whole = [len(candidates) for candidates in values.values()] == [1] * len(reply.menu)
     return values if whole else reply.values(everyday=False)
 
 
 def _merge(values: Values, more: Values) -> None:
-    for slot, own in more.items():
-        values[slot] = values.get(slot, set()) | own
+    for slot, candidates in more.items():
+        values[slot] = values.get(slot, set()) | candidates

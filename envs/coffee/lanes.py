@@ -42,7 +42,7 @@ class CoffeeLanes(Lanes):
         arguments, threads = split_last(arguments, threads)
         self.options = options = CoffeeOptions(*arguments, **named)
         self.menu = menu = options.menu if isinstance(options.menu, Menu) else Menu(options.menu)
-        self.barred_modes = ("flat",) * (menu.flat_actions > MAX_FLAT_ACTIONS)
+        self.barred_modes = ("flat",) if menu.flat_actions > MAX_FLAT_ACTIONS else ()
         self.layout = layout = CoffeeLayout(
             menu,
             options.context,
@@ -91,7 +91,7 @@ class CoffeeLanes(Lanes):
         customers = np.zeros(len(pool), habits.CUSTOMER)
         customers["kind"] = [customer.kind for customer in pool]
         customers["loyalty"] = [customer.loyalty for customer in pool]
-        customers["visits"] = [0 if one.orders is None else len(one.orders) for one in pool]
+        customers["visits"] = [0 if user.orders is None else len(user.orders) for user in pool]
         customers["first_visit"] = customers["visits"].cumsum() - customers["visits"]
         usuals = np.zeros((len(pool), len(TIMES), len(self.menu)), habits.USUAL)
         values, by_time = usuals["value"], usuals["by_time"]
@@ -100,8 +100,8 @@ class CoffeeLanes(Lanes):
         for place, (customer, first) in enumerate(zip(pool, customers["first_visit"], strict=True)):
             values[place], by_time[place] = customer.usual, customer.by_time
             if customer.orders is not None:
-                own = slice(first, first + len(customer.orders))
-                orders[own], visits[own] = customer.orders, customer.visits
+                rows = slice(first, first + len(customer.orders))
+                orders[rows], visits[rows] = customer.orders, customer.visits
         return CustomerPool(customers, usuals, visits, orders)
 
     def _install(self, pool: Sequence[Customer]) -> int:

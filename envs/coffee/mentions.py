@@ -47,7 +47,9 @@ class Lexicon:
                 exact[phrase].values.setdefault(slot, []).append(value)
                 for other in set(_other_forms(phrase, name)):
                     loose[other].values.setdefault(slot, []).append(value)
-        self._meanings = {key: one for key, one in (loose | exact).items() if key.strip(STOPS)}
+        self._meanings = {
+            key: meaning for key, meaning in (loose | exact).items() if key.strip(STOPS)
+        }
         self._lengths: dict[str, set[int]] = defaultdict(set)  # of phrases, by their first word
         for phrase in self._meanings:
             self._lengths[phrase.partition(" ")[0]].add(phrase.count(" ") + 1)

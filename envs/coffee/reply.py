@@ -52,8 +52,8 @@ def parts_of(text: str, menu: Menu) -> list[Part]:
 def questions(parts: Iterable[Part]) -> list[Part]:
     """Only the sentences that ask."""
     parts = list(parts)
-    each = sentences([THING if meaning else words for words, meaning in parts])
-    return [part for one in each if one.asks for part in parts[one.span]]
+    found = sentences([THING if meaning else words for words, meaning in parts])
+    return [part for sentence in found if sentence.asks for part in parts[sentence.span]]
 
 
 def listing(menu: Menu, slots: Collection[int], conjunction: str) -> str:

@@ -122,27 +122,30 @@ def tidy(text: str) -> str:
 @cached_if_short
 def times_in(text: str) -> set[str]:
     """The days and the hours that stand in it."""
-    said = tidy(text)
-    return {*(day[:3] for day in _DAY.findall(said)), *_TIME.findall(said)}
+    reply = tidy(text)
+    return {*(day[:3] for day in _DAY.findall(reply)), *_TIME.findall(reply)}
 
 
 @cached_if_short
 def wants(text: str, count: int, heard: int | None) -> set[Want]:
     """Each move that a reply may mean, in a game of `count` slots in which one was `heard`."""
-    said = tidy(text).split()
-    masked = _TIME.sub(HOUR, _DAY.sub(THING, " ".join(said))).split()
+    reply = tidy(text).split()
+    masked = _TIME.sub(HOUR, _DAY.sub(THING, " ".join(reply))).split()
     kept = [
         word if stands else DENIED for word, stands in zip(masked, affirmed(masked), strict=True)
     ]
     clauses = [
-        (one._replace(words=" ".join(kept[one.span])), _slots(said, kept, one.span, count))
-        for one in sentences(masked, CLAUSE_BREAK)
+        (
+            clause._replace(words=" ".join(kept[clause.span])),
+            _slots(reply, kept, clause.span, count),
+        )
+        for clause in sentences(masked, CLAUSE_BREAK)
     ]
     # What follows "but" counts: "I'd prefer Monday, but Wednesday is fine."
-    turns = [at for at, (one, _) in enumerate(clauses) if masked[one.span][:1] == ["but"]]
+    turns = [at for at, (clause, _) in enumerate(clauses) if masked[clause.span][:1] == ["but"]]
     upshot = clauses[max(turns, default=0) :]
     rest = slice(upshot[0][0].span.start, None)
-    words, undenied = (" ".join(one[rest]).removeprefix("but ") for one in (masked, kept))
+    words, undenied = (" ".join(version[rest]).removeprefix("but ") for version in (masked, kept))
     return set(_plain_wants(upshot, heard)) or set(_last_resorts(undenied, words))
 
 
@@ -150,10 +153,10 @@ _Clause = tuple[Sentence, frozenset[int] | None]
 
 
 def _plain_wants(clauses: list[_Clause], heard: int | None) -> Iterator[Want]:
-    whole = " ".join(one.words for one, _ in clauses)
+    whole = " ".join(clause.words for clause, _ in clauses)
     for at, (clause, slots) in enumerate(clauses):
         words, later = clause.words, clauses[at + 1 :]
-        onwards = " ".join(one.words for one, _ in clauses[at:]).removeprefix("but ")
+        onwards = " ".join(clause.words for clause, _ in clauses[at:]).removeprefix("but ")
         bare = only(words.removeprefix("but "), _PLEASANTRIES | {"maybe", "perhaps", "or", DENIED})
         agrees = (_AGREES.search(words) or _SUITS.search(words)) and not clause.asks
         is_heard = slots is not None and heard in slots
@@ -163,7 +166,7 @@ def _plain_wants(clauses: list[_Clause], heard: int | None) -> Iterator[Want]:
             continue
         elif agrees and (is_heard or (slots is None and not _WISHES.search(words))):
             # "How about Tuesday? That suits me best." accepts nothing.
-            others = any(own is not None and heard not in own for _, own in clauses[:at])
+            others = any(named is not None and heard not in named for _, named in clauses[:at])
             if not (_HEDGES.search(onwards) or (slots is None and others)):
                 yield Want(Move.ACCEPT)
         elif slots is None:
@@ -181,16 +184,16 @@ def _plain_wants(clauses: list[_Clause], heard: int | None) -> Iterator[Want]:
             yield from (Want(Move.ACCEPT), Want(Move.PROPOSE, slots))
 
 
-def _last_resorts(kept: str, said: str) -> Iterator[Want]:
+def _last_resorts(kept: str, reply: str) -> Iterator[Want]:
     """What a reply means only if it plainly means nothing else."""
-    warm = any(one.search(kept) for one in (_AGREES, _SUITS, _NODS))
-    if _DESPAIRS.search(said) and "?" not in said:
+    warm = any(pattern.search(kept) for pattern in (_AGREES, _SUITS, _NODS))
+    if _DESPAIRS.search(reply) and "?" not in reply:
         yield Want(Move.END)
     elif _INSISTS.search(kept) and not re.search("[_@]|your?\\b", kept):
         yield Want(Move.PROPOSE, again=True)
     elif _MOVES_ON.search(kept) and not _PARTS.search(kept):
         yield Want(Move.PROPOSE)
-    elif _MISSED.search(said) or _INVITES.search(kept.rpartition(", ")[2]):
+    elif _MISSED.search(reply) or _INVITES.search(kept.rpartition(", ")[2]):
         yield Want(Move.REPEAT)
     elif _NODS.search(kept) and only(_NODS.sub("", kept.replace("not ?", "not")), _PLEASANTRIES):
         if "?" not in kept.replace("not ?", "") and not re.fullmatch(
@@ -207,9 +210,9 @@ def _clock(hour: str, minutes: str, half: str) -> str:
     return f"{int(hour) + 12 * afternoon}h{minutes or '00'}"
 
 
-def _slots(said: list[str], kept: list[str], span: slice, count: int) -> frozenset[int] | None:
+def _slots(reply: list[str], kept: list[str], span: slice, count: int) -> frozenset[int] | None:
     """Those that a clause may mean, if it names a day or an hour that it does not deny."""
-    pairs = list(zip(said[span], kept[span], strict=True))
+    pairs = list(zip(reply[span], kept[span], strict=True))
     days = {word[:3] for word, mark in pairs if mark == THING}
     times = {word for word, mark in pairs if mark == HOUR}
     if not (days or times):

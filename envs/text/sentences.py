@@ -42,12 +42,12 @@ class Sentence(NamedTuple):
 def sentences(words: Sequence[str], breaks: re.Pattern[str] = _BREAK) -> Iterator[Sentence]:
     """`words` are plain, with `THING` for each value or day."""
     start = 0
-    for one, following in pairwise([*breaks.split(" ".join(words)), ""]):
-        span = slice(start, start := start + one.count(" ") + 1)
-        past = _TELLS_OF_THE_PAST.search(one) or (_PAST.search(one) and not _PRESENT.search(one))
+    for text, following in pairwise([*breaks.split(" ".join(words)), ""]):
+        span = slice(start, start := start + text.count(" ") + 1)
+        past = _TELLS_OF_THE_PAST.search(text) or (_PAST.search(text) and not _PRESENT.search(text))
         # "Hot or iced, and what size?" asks twice.
-        joined = one.endswith(",") and following.startswith("and ") and _ASKS.search(following)
-        yield Sentence(span, one, bool(joined or _ASKS.search(one)), bool(past))
+        joined = text.endswith(",") and following.startswith("and ") and _ASKS.search(following)
+        yield Sentence(span, text, bool(joined or _ASKS.search(text)), bool(past))
 
 
 def only(words: str, allowed: frozenset[str]) -> bool:
