@@ -95,9 +95,9 @@ class NegotiationLanes(Lanes):
     def provenance(self, user: User) -> tuple[Any, bool]:
         return user.model and user.model.content(), user.synthetic
 
-    def training_mode(self, users: Sequence[User]) -> str:
+    def training_mode(self, users: Sequence[Any]) -> str:
         """Knowing a user's usual costs helps only a system that can name any slot."""
-        return "free" if any(user.usual_costs for user in users) else "flat"
+        return "free" if any(self.parse_user(user).usual_costs for user in users) else "flat"
 
     def tabulate(self, users: Sequence[User]) -> tuple[Array, Array, RecordedMoves]:
         """The traits and usual costs of each user, in both seats, and their models' records."""
