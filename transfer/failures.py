@@ -10,6 +10,8 @@ from dialogym.envs.engine.lanes import ActionOutsideSpace
 from dialogym.errors import DialogymError
 from dialogym.fingerprint import origin_of
 
+_RETRIES = "tenacity"  # It only passes on the errors of calls to a model.
+
 
 class MethodFailed(DialogymError):
     """A method raised, or left the action space. The message says with whom, and when."""
@@ -65,12 +67,13 @@ def users_frame(files: Sequence[str]) -> int | None:
     called = range(origins.index("dialogym") if "dialogym" in origins else 0, len(files))
     places = [place for place in called if origins[place] == "user"]
     packages = {p: _package(files[p]) for p in called if origins[p] == "library"}
+    packages = {p: name for p, name in packages.items() if name != _RETRIES}
     places = places or [p for p, name in packages.items() if name == packages[min(packages)]]
     return places[-1] if places else None
 
 
-def _package(file: str) -> tuple[str, ...]:
-    return Path(file.rpartition("-packages")[2]).parts[:2]
+def _package(file: str) -> str:
+    return Path(file.rpartition("-packages")[2]).parts[:2][-1]
 
 
 def _interrupted(error: BaseException | None) -> bool:

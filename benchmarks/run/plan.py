@@ -138,7 +138,8 @@ class Job:
         split = self.draw(config.seed, self.replicate, config.targets)
         if config.attempt:  # Work that a process has shared may predate a change of the user's.
             identity = digest([split.identity, config.attempt])
-            split = replace(split, identity=identity, attempt=config.attempt)
+            attempt = digest([config.attempt, config.method_label, config.settings])
+            split = replace(split, identity=identity, attempt=attempt)
         arguments = config, method, split, scored, self.command, metrics_of(split.definition)
         run = partial(executing.execute, *arguments, **self.options)
         fail = partial(executing.failure, config, self.replicate, self.command)

@@ -11,6 +11,7 @@ import pytest
 from dialogym import bench
 from dialogym.benchmarks.run.store import Store, load_dialogues
 from dialogym.errors import InputError
+from dialogym.transfer import failures
 
 pytestmark = pytest.mark.usefixtures("project")
 QUICK = ("--jobs", 1, "--no-report", "--json")
@@ -168,3 +169,15 @@ def test_control_characters_do_not_reach_the_terminal(cli, project):
     assert r"a\x1b[2Jb\x9b" in run.out
     assert r"OSError: a\x1b[2Jb\x9b" in run.err
     assert not {"\x1b", "\x9b"} & set(run.out + run.err)
+
+
+@pytest.mark.parametrize(
+    ("inner", "expected"),
+    [
+        (["/home/mine.py", "/x/site-packages/torch/nn.py"], 1),
+        (["/x/site-packages/a/b.py", "/x/site-packages/a/c.py", "/x/site-packages/d.py"], 2),
+        (["/x/site-packages/tenacity/__init__.py", json.__file__], None),
+    ],
+)
+def test_the_line_shown_is_the_users_or_that_of_the_installed_method(inner, expected):
+    assert failures.users_frame([failures.__file__, *inner]) == expected
