@@ -23,8 +23,8 @@ class OrderHistories(NamedTuple):
     times: Array
 
 
-class Listener(AskingBarista):
-    """Takes orders down. Rewards do not count here, so it offers anything, to hear all at once."""
+class OrderTaker(AskingBarista):
+    """Records orders. Rewards do not count here, so it offers anything, to hear all at once."""
 
     def __init__(self, task: Task, users: Array) -> None:
         super().__init__(task, len(users))
@@ -48,9 +48,9 @@ def take_orders(
     task: Task,
     sources: Sources,
     dialogues: Array,
-    new_listener: Callable[[Task, Array], Listener] = Listener,
+    new_taker: Callable[[Task, Array], OrderTaker] = OrderTaker,
 ) -> OrderHistories:
-    """Serve each source so many times."""
+    """Serve each source for its number of `dialogues`."""
     served = np.flatnonzero(dialogues)
     served = served[np.argsort(dialogues[served], kind="stable")]
     widths = np.minimum(-(-dialogues[served] // _ROUNDS), _LANES)
@@ -58,9 +58,9 @@ def take_orders(
     notes = []
     for batch, width in zip(np.split(served, batches), np.split(widths, batches), strict=True):
         users, shares = share_out(batch, dialogues[batch], width)
-        listener = new_listener(task, users)
-        sources.play(listener, shares, users)
-        notes += listener.notes
+        taker = new_taker(task, users)
+        sources.play(taker, shares, users)
+        notes += taker.notes
     return histories_of(notes)
 
 
@@ -75,7 +75,7 @@ def sample_dialogues(
 
 
 def histories_of(notes: list[Array]) -> OrderHistories:
-    """From the notes of listeners."""
+    """From the notes of order takers."""
     table = np.concatenate(notes)
     table = table[np.lexsort((table[:, 1], table[:, 0]))]
     return OrderHistories(table[:, 0], table[:, 3:], table[:, 2])

@@ -1,4 +1,4 @@
-"""A barista that acts on what remarks mean, however it comes by their meaning."""
+"""A barista that acts on what remarks mean, however their meaning is found."""
 
 import numpy as np
 
@@ -16,13 +16,13 @@ from dialogym.envs.coffee.remarks.rules import (
 )
 from dialogym.envs.coffee.rules import NONE
 
-FADING = 0.8  # What an order leaves of the counts, so that a change that was missed is still found.
+DECAY = 0.8  # of the counts at each order, so that a change that was missed is still found
 CONFIDENCE = 0.85  # in the order that is expected
 _SELF = COMPANIONS  # The customer's own counts stand after its companions'.
 
 
 class AttentiveBarista(Planner):
-    """Counts the values of the customer and of each companion, and keeps a diary of changes."""
+    """Counts the values of the customer and of each companion, and tracks announced changes."""
 
     def __init__(self, task: Task, lanes: int) -> None:
         super().__init__(task, lanes)
@@ -40,8 +40,8 @@ class AttentiveBarista(Planner):
         raise NotImplementedError
 
     def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
-        said, lanes = self.greetings(turn), np.arange(len(self._counts))
-        kind, companion = said["kind"], said["companion"]
+        remarks, lanes = self.greetings(turn), np.arange(len(self._counts))
+        kind, companion = remarks["kind"], remarks["companion"]
         self._person = np.where(kind == RemarkKind.COMPANION, companion, _SELF)
         order = self._commonest(self._counts[lanes, self._person])
         announced = (self._person == _SELF)[:, None] & (self._announced[:, 0] != NONE)
@@ -52,9 +52,9 @@ class AttentiveBarista(Planner):
         row = np.select([kind == pointer for pointer in pointers], rows, NONE)
         pointing = row != NONE
         order[pointing] = self._earlier[lanes, row][pointing]
-        amended = pointing & (said["slot"] != NONE)
-        order[amended, said["slot"][amended]] = said["value"][amended]
-        self._telling = ~(announced | pointing[:, None])  # the slots that will show a usual
+        amended = pointing & (remarks["slot"] != NONE)
+        order[amended, remarks["slot"][amended]] = remarks["value"][amended]
+        self._shows_usual = ~(announced | pointing[:, None])  # by slot
 
         patterns = np.stack([order, np.full_like(order, NONE)], axis=1).astype(np.int16)
         weights = np.tile([CONFIDENCE, 1 - CONFIDENCE], (len(lanes), 1))
@@ -66,31 +66,35 @@ class AttentiveBarista(Planner):
             return
         self._earlier[ended, BEFORE_LAST] = self._earlier[ended, LAST]
         self._earlier[ended, LAST] = self.known.settled[ended]
-        theirs = ended[self._person[ended] != _SELF]
-        self._earlier[theirs, COMPANIONS_LAST + self._person[theirs]] = self.known.settled[theirs]
+        for_companions = ended[self._person[ended] != _SELF]
+        self._earlier[for_companions, COMPANIONS_LAST + self._person[for_companions]] = (
+            self.known.settled[for_companions]
+        )
         lanes, orders = self.paid(step)
-        person, telling = self._person[lanes], self._telling[lanes]
-        self._counts[lanes, person] *= np.where(telling, FADING, 1).repeat(self.menu.sizes, axis=1)
-        self._counts[lanes[:, None], person[:, None], orders + self.menu.offsets] += telling
-        for lane, said in zip(ended, self.farewells(step, ended), strict=True):
-            if said["slot"] != NONE:
-                self._announced[lane, _covered(said), said["slot"]] = said["value"]
-        self._turn_the_page(ended)
+        person, shows_usual = self._person[lanes], self._shows_usual[lanes]
+        self._counts[lanes, person] *= np.where(shows_usual, DECAY, 1).repeat(
+            self.menu.sizes, axis=1
+        )
+        self._counts[lanes[:, None], person[:, None], orders + self.menu.offsets] += shows_usual
+        for lane, farewell in zip(ended, self.farewells(step, ended), strict=True):
+            if farewell["slot"] != NONE:
+                self._announced[lane, _covered(farewell), farewell["slot"]] = farewell["value"]
+        self._advance_announcements(ended)
 
-    def _turn_the_page(self, lanes: Array) -> None:
-        """A change that now holds for good leaves the diary, and becomes the habit."""
+    def _advance_announcements(self, lanes: Array) -> None:
+        """Move on by one visit. A change that is now permanent becomes the habit."""
         announced = self._announced
         announced[lanes, :-1] = announced[lanes, 1:]
         lasting = (announced[lanes] == announced[lanes, :1]).all(axis=1)
         for at, slot in np.argwhere(lasting & (announced[lanes, 0] != NONE)):
             lane = lanes[at]
             counts = self._counts[lane, _SELF, self.menu.offsets[slot] :][: self.menu.sizes[slot]]
-            counts[:] = (np.arange(len(counts)) == announced[lane, 0, slot]) / (1 - FADING)
+            counts[:] = (np.arange(len(counts)) == announced[lane, 0, slot]) / (1 - DECAY)
             announced[lane, :, slot] = NONE
 
     def _commonest(self, counts: Array) -> Array:
         by_slot = np.split(counts, self.menu.offsets[1:], axis=1)
-        return np.column_stack([np.where(one.any(1), one.argmax(1), NONE) for one in by_slot])
+        return np.column_stack([np.where(slot.any(1), slot.argmax(1), NONE) for slot in by_slot])
 
 
 def _covered(announcement: np.void) -> slice:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from dialogym.agents.coffee.doubt import SURPRISE, costs_of_doubt, worth_asking_again
-from dialogym.agents.coffee.listening import Heard, ask_in_turn, listen
+from dialogym.agents.coffee.listening import ReplyLayout, ask_in_turn, listen
 from dialogym.agents.coffee.plan import SPARE_ROWS, Beliefs, Known, plan
 from dialogym.agents.coffee.search import SearchTree
 from dialogym.agents.protocol import Step, Task, Turn
@@ -17,7 +17,7 @@ from dialogym.envs.coffee.rules import MAX_TURNS, NONE
 
 
 class AskingBarista:
-    """Asks for each open slot, asks again for any that it may well have and charges."""
+    """Asks for each open slot, asks again where it may have misheard, and then for payment."""
 
     def __init__(self, task: Task, lanes: int) -> None:
         self.layout: CoffeeLayout = task.layout
@@ -32,8 +32,8 @@ class AskingBarista:
             declined=np.zeros((lanes, MAX_TURNS, len(menu)), np.int16),
             declines=np.zeros(lanes, np.int64),
         )
-        self._hearing = Heard.of(self.layout, self.error_rate)
-        self._said = np.zeros((lanes, 1 + len(menu)), np.int64)
+        self._reply_layout = ReplyLayout.of(self.layout, self.error_rate)
+        self._last_actions = np.zeros((lanes, 1 + len(menu)), np.int64)
 
     def act(self, turn: Turn) -> Array:
         self._listen(turn)
@@ -42,13 +42,13 @@ class AskingBarista:
             again = worth_asking_again(sure.min(axis=1), self.error_rate, self.layout.rewards)
             again &= (actions[:, 0] == self.menu.pay) & (self.known.turns < MAX_TURNS - 1)
             actions[again, 0] = self.menu.ask(sure[again].argmin(axis=1))
-        self._said = actions
+        self._last_actions = actions
         return actions
 
     def decide(self, turn: Turn) -> tuple[Array, Array]:
         """Each lane's action, and the chance that each settled value is right."""
         evidence, settled = self.known.evidence, self.known.settled
-        actions = np.zeros(self._said.shape, np.int64)
+        actions = np.zeros(self._last_actions.shape, np.int64)
         ask_in_turn(settled, actions)
         if not self.error_rate:
             return actions, np.ones(settled.shape)
@@ -66,7 +66,7 @@ class AskingBarista:
         if turn.first.any():
             known.evidence[:], known.settled[:], known.turns[:], known.declines[:] = 1, NONE, 0, 0
         else:
-            listen(self._hearing, known, self._said, turn.observation, turn.active)
+            listen(self._reply_layout, known, self._last_actions, turn.observation, turn.active)
 
 
 class Planner(AskingBarista):
@@ -84,26 +84,29 @@ class Planner(AskingBarista):
     def decide(self, turn: Turn) -> tuple[Array, Array]:
         if turn.first.any():
             self._beliefs, self._held = self.expect(turn)
-            self._stories = self._held
+            self._representatives = self._held
             rows, tree = self._beliefs.weights.shape[1] + SPARE_ROWS, self._tree
             if rows > len(tree.patterns):
                 self._tree = tree.of(self.menu.sizes, rows, self.terse, tree.doubt, tree.rewards)
-        actions, sure = np.zeros(self._said.shape, np.int64), np.ones(self.known.settled.shape)
+        actions, sure = (
+            np.zeros(self._last_actions.shape, np.int64),
+            np.ones(self.known.settled.shape),
+        )
         search = partial(plan, self._tree, self._beliefs, self._held, self.known)
         if len(self._beliefs.weights) >= len(self._held):
             search(turn.active.nonzero()[0], actions, sure)
             return actions, sure
-        lanes = self._stories = self._first_with_same_story(turn)
+        lanes = self._representatives = self._first_lane_in_same_state(turn)
         search(np.unique(lanes[turn.active]), actions, sure)
         return actions[lanes], sure[lanes]
 
-    def _first_with_same_story(self, turn: Turn) -> Array:
+    def _first_lane_in_same_state(self, turn: Turn) -> Array:
         """Lanes that began with one belief and have had the same replies need only one search."""
         reply = turn.observation[:, self.layout["reply"].start :]
-        rows = np.column_stack([self._stories, turn.active, self.known.settled, reply])
+        rows = np.column_stack([self._representatives, turn.active, self.known.settled, reply])
         keys = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
-        _, first, story = np.unique(keys, return_index=True, return_inverse=True)
-        return first[story]
+        _, first, state = np.unique(keys, return_index=True, return_inverse=True)
+        return first[state]
 
 
 def even_odds(menu: Menu) -> Array:
@@ -126,11 +129,11 @@ def frequencies(menu: Menu, histories: Sequence[Array], most: int) -> Beliefs:
     patterns = np.full((len(counted), rows, len(menu)), NONE, np.int16)
     weights, odds = np.zeros((len(counted), rows)), np.zeros((len(counted), sum(menu.sizes)))
     anything = SURPRISE * even_odds(menu)
-    for own, (orders, counts) in enumerate(counted):
+    for belief, (orders, counts) in enumerate(counted):
         kept, rest = np.split(np.argsort(-counts, kind="stable"), [most])
-        patterns[own, : len(kept)], weights[own, : len(kept)] = orders[kept], counts[kept]
-        weights[own, -1] = counts[rest].sum() + SURPRISE
-        odds[own] = (tally(menu, orders[rest], counts[rest]) + anything) / weights[own, -1]
+        patterns[belief, : len(kept)], weights[belief, : len(kept)] = orders[kept], counts[kept]
+        weights[belief, -1] = counts[rest].sum() + SURPRISE
+        odds[belief] = (tally(menu, orders[rest], counts[rest]) + anything) / weights[belief, -1]
     return Beliefs(patterns, weights, odds)
 
 

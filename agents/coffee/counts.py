@@ -1,4 +1,4 @@
-"""`counts`: what a barista reaches by counting each customer's orders, and nothing else."""
+"""`counts`: plans on decayed counts of each customer's orders, and uses no sources."""
 
 from collections.abc import Sequence
 
@@ -22,10 +22,10 @@ class Counts:
     It ignores the sources. Its settings were chosen on seeds from 1000.
 
     Args:
-        decay: What each later visit leaves of an order's count.
-        novelty: The count that is given to the orders that were never seen, together.
-        trying: With tips, it goes down the menu trying drinks for this share of the visits,
-        enough: or until the usual's tip is this high.
+        decay: The factor by which an order's count shrinks at each later visit.
+        novelty: The total count of all the orders that were never seen.
+        trying: With tips, the share of the visits in which it tries drinks, in the menu's order.
+        enough: With tips, it stops trying drinks once the usual's tip is this high.
     """
 
     action_mode = "factored"
@@ -72,7 +72,7 @@ class Counting(Planner):
             self.count(lanes, orders, self.layout.time(step.observation[lanes]))
 
     def count(self, lanes: Array, orders: Array, times: Array) -> None:
-        """Take in one paid order of each of these lanes."""
+        """Count one paid order in each of these lanes."""
         self._counts[lanes, times, :KEPT] *= self._decay
         same = (self._orders[lanes, times, :KEPT] == orders[:, None]).all(axis=2)
         known = same.any(axis=1)
@@ -92,5 +92,5 @@ class CountingAndTrying(Trying, Counting):
 
     def drinks_to_try(self, lanes: Array, untried: Array) -> Array:
         early = self.book.visits[lanes] < self._trying * (self.budgets.learning + self.budgets.test)
-        wanting = self.book.usual_tips[lanes] < self._enough
-        return np.where(early & wanting, untried.argmax(axis=1), NONE)
+        unsatisfied = self.book.usual_tips[lanes] < self._enough
+        return np.where(early & unsatisfied, untried.argmax(axis=1), NONE)

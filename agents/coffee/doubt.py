@@ -7,8 +7,8 @@ import numpy as np
 from dialogym.arrays import Array
 from dialogym.envs.coffee.rules import MAX_TURNS, PAPER_REWARDS, SCORE_CENTRE, Rewards
 
-SURPRISE = 1e-6  # The least weight of anything that the rules allow.
-_LEAST_GAIN = 0.01  # of the stake. Were turns free, doubt would else last until they ran out.
+SURPRISE = 1e-6  # The least probability of anything that the rules allow.
+_LEAST_GAIN = 0.01  # of the stake. With free turns, it would otherwise ask until they ran out.
 _TRIALS = 4000
 _MAX_VALUES = 32  # Longer slots are hardly easier to make sure of.
 
@@ -37,12 +37,14 @@ def costs_of_doubt(
     correction, which rules one value out."""
     if not error_rate:
         return np.zeros((len(sizes), 2))
-    return np.array([_rehearse(min(size, _MAX_VALUES), error_rate, rewards) for size in sizes])
+    return np.array(
+        [_simulate_doubt(min(size, _MAX_VALUES), error_rate, rewards) for size in sizes]
+    )
 
 
 @cache
-def _rehearse(size: int, error_rate: float, rewards: Rewards) -> tuple[float, float]:
-    """Make sure of value 0 many times over: among all values, and with the last ruled out."""
+def _simulate_doubt(size: int, error_rate: float, rewards: Rewards) -> tuple[float, float]:
+    """The mean loss of confirming value 0: among all values, and with the last ruled out."""
     if size == 1:
         return 0.0, 0.0
     rng, trials = np.random.default_rng(0), np.arange(2 * _TRIALS)

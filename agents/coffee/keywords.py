@@ -105,7 +105,9 @@ class KeywordBarista(AttentiveBarista):
     def greetings(self, turn: Turn) -> Array:
         lanes = zip(turn.text, self._companions, turn.learning & turn.active, strict=True)
         read = self._reader.greeting
-        return np.array([read(text, own if keep else own[:]) for text, own, keep in lanes], MEANING)
+        return np.array(
+            [read(text, known if keep else known[:]) for text, known, keep in lanes], MEANING
+        )
 
     def farewells(self, step: Step, lanes: Array) -> Array:
         paid = step.terminated  # A dialogue that is cut off may end on a value that was asked for.

@@ -1,4 +1,4 @@
-"""What a barista makes of the customer's replies. Compiled, so that few lanes cost little."""
+"""Updating the evidence from the customer's replies. Compiled, so that few lanes cost little."""
 
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ _misheard: Any = rule(misheard)
 _DECLINED, _STATED = Reply.DECLINED.value, Reply.STATED.value
 
 
-class Heard(NamedTuple):
+class ReplyLayout(NamedTuple):
     """The error rate, and where each part of an observation starts."""
 
     error_rate: float
@@ -27,7 +27,7 @@ class Heard(NamedTuple):
     scores: int
 
     @classmethod
-    def of(cls, layout: CoffeeLayout, error_rate: float) -> "Heard":
+    def of(cls, layout: CoffeeLayout, error_rate: float) -> "ReplyLayout":
         starts = (layout[part].start for part in cls._fields[2:])
         return cls(error_rate, np.cumsum([0, *layout.menu.sizes]), *starts)
 
@@ -51,39 +51,46 @@ def normalise(evidence: Array) -> None:
 
 
 @rule
-def hear_reply(hearing: Heard, known: Known, lane: int, said: Array, seen: Array) -> None:
-    act, about = split_head(said[0], known.settled.shape[1])
-    declined, stated = seen[hearing.reply + _DECLINED] > 0, seen[hearing.reply + _STATED] > 0
+def hear_reply(
+    parts: ReplyLayout, known: Known, lane: int, action: Array, observation: Array
+) -> None:
+    act, about = split_head(action[0], known.settled.shape[1])
+    declined, stated = (
+        observation[parts.reply + _DECLINED] > 0,
+        observation[parts.reply + _STATED] > 0,
+    )
     for slot in range(known.settled.shape[1]):
-        start, stop = hearing.edges[slot], hearing.edges[slot + 1]
-        evidence, heard = known.evidence[lane, start:stop], settled_value(seen[start:stop])
+        start, stop = parts.edges[slot], parts.edges[slot + 1]
+        evidence, heard = known.evidence[lane, start:stop], settled_value(observation[start:stop])
         refused = declined and act == Act.SUGGEST and slot == about
-        told = known.settled[lane, slot] == NONE and heard != NONE
-        told |= stated and act == Act.ASK and slot == about
+        answered = known.settled[lane, slot] == NONE and heard != NONE
+        answered |= stated and act == Act.ASK and slot == about
         known.settled[lane, slot] = heard
-        if refused or seen[hearing.corrected + slot]:
-            evidence[said[1 + slot]] = 0
-        if told:
+        if refused or observation[parts.corrected + slot]:
+            evidence[action[1 + slot]] = 0
+        if answered:
             others = 0.0
-            if hearing.error_rate and not seen[hearing.confirmed + slot]:
-                score = np.float64(seen[hearing.scores + slot])
-                others = _misheard(score, stop - start, hearing.error_rate)
+            if parts.error_rate and not observation[parts.confirmed + slot]:
+                score = np.float64(observation[parts.scores + slot])
+                others = _misheard(score, stop - start, parts.error_rate)
             for value in range(len(evidence)):
                 evidence[value] *= 1 if value == heard else others
-        if told or refused:
+        if answered or refused:
             normalise(evidence)
         if declined and act == Act.OFFER:
-            known.declined[lane, known.declines[lane], slot] = said[1 + slot]
+            known.declined[lane, known.declines[lane], slot] = action[1 + slot]
     known.declines[lane] += declined and act == Act.OFFER
     known.turns[lane] += 1
 
 
 @kernel
-def listen(hearing: Heard, known: Known, said: Array, seen: Array, active: Array) -> None:
-    """Take in each active lane's reply to the factored action that it has `said`."""
+def listen(
+    parts: ReplyLayout, known: Known, actions: Array, observations: Array, active: Array
+) -> None:
+    """Take in each active lane's reply to its last factored action."""
     for lane in range(len(active)):
         if active[lane]:
-            hear_reply(hearing, known, lane, said[lane], seen[lane])
+            hear_reply(parts, known, lane, actions[lane], observations[lane])
 
 
 @kernel

@@ -66,8 +66,8 @@ def weigh_order(tree: SearchTree, count: int) -> float:
     for row in range(count):
         weight = tree.weights[0, row]
         for slot in range(len(tree.open)):
-            value, own = tree.patterns[count, slot], tree.patterns[row, slot]
-            weight *= tree.free[value] if own == NONE else 1.0 * (own == value)
+            value, fixed = tree.patterns[count, slot], tree.patterns[row, slot]
+            weight *= tree.free[value] if fixed == NONE else 1.0 * (fixed == value)
         total += weight
     return total
 

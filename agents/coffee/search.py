@@ -134,8 +134,8 @@ def follow_answer(tree: SearchTree, level: int, node: Record) -> int:
     kept = 0
     for at in range(node.count):
         row = tree.rows[level, at]
-        own = tree.patterns[row, node.slot]
-        weight = tree.weights[level, at] * (odds if own == NONE else 1.0 * (own == answer))
+        fixed = tree.patterns[row, node.slot]
+        weight = tree.weights[level, at] * (odds if fixed == NONE else 1.0 * (fixed == answer))
         tree.rows[level + 1, kept], tree.weights[level + 1, kept] = row, weight
         kept += weight != 0
     return kept
@@ -143,7 +143,7 @@ def follow_answer(tree: SearchTree, level: int, node: Record) -> int:
 
 @rule
 def try_next_slot(tree: SearchTree, level: int, node: Record, independent: bool) -> bool:
-    """Weigh up the slot that has been tried, and go on to another, if there is one."""
+    """Score the slot that has been tried, and move to the next, if there is one."""
     if node.slot != NONE:
         tree.open[node.slot] = True
         better = not independent and node.reward > node.best + TIE * abs(node.best)
@@ -166,7 +166,7 @@ def try_next_slot(tree: SearchTree, level: int, node: Record, independent: bool)
 def one_by_one(tree: SearchTree, count: int, opened: int) -> tuple[float, int]:
     """The best reward for settling the open slots singly, and the slot to begin with.
 
-    It keeps its own stack, since recursion compiles slowly and is not safe in numba's cache.
+    It keeps its fixed stack, since recursion compiles slowly and is not safe in numba's cache.
     """
     depth, sequences = 0, opened
     while depth < min(DEPTH, opened - 1) and sequences <= MAX_SEQUENCES:

@@ -45,7 +45,7 @@ class TipSurvey(NamedTuple):
         ranks = np.zeros_like(tips)
         ranks[had] = np.interp(tips[had], self.quantiles, _RANKS)
         count = had.sum(axis=1, keepdims=True).clip(1)
-        mean_rank, mean_tip = (one.sum(axis=1, keepdims=True) / count for one in (ranks, tips))
+        mean_rank, mean_tip = (part.sum(axis=1, keepdims=True) / count for part in (ranks, tips))
         usual = np.arange(had.shape[1]) == book.usuals[:, None]
         weights = [
             ranks / np.sqrt(count),
@@ -54,7 +54,7 @@ class TipSurvey(NamedTuple):
             2 * usual,
             2 * had / count,
         ]
-        sums = [one @ self.likeness for one in weights]
+        sums = [weight @ self.likeness for weight in weights]
         drinks = np.stack([had, *sums, 2 * had / count @ self.likeness**2], 2, dtype=np.float32)
         left, usual_tip = 1 - book.visits / visits, book.usual_tips.clip(0)
         customer = [
@@ -68,13 +68,13 @@ class TipSurvey(NamedTuple):
             (ranks**2).sum(axis=1, keepdims=True) / count - 1,
             np.log(count) - 1,
             4 * (book.accepted + 1) / (book.tries + 2) - 2,
-            *((one * ~had).max(axis=1) for one in sums),
+            *((total * ~had).max(axis=1) for total in sums),
         ]
         return np.column_stack([*customer, drinks.reshape(len(had), -1)]).astype(np.float32)
 
 
 class TastingBarista:
-    """Opens each visit with the drink that `choose` picks, asks for what is then open, and bills.
+    """Opens each visit with the drink that `choose` picks, asks for what is open, and for payment.
 
     Until it knows a usual, to choose the usual is to ask. In test dialogues it tries nothing.
     """

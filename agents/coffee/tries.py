@@ -1,4 +1,4 @@
-"""What every barista needs that tries new drinks on a customer who tips."""
+"""Shared parts of the baristas that suggest new drinks to a customer who tips."""
 
 from typing import Any
 
@@ -32,9 +32,9 @@ class TipBook:
 
 
 class Trying(AskingBarista):
-    """Adds tries to the barista that follows it among a class's bases.
+    """A mixin that makes a barista suggest new drinks.
 
-    That one learns the other slots as ever, from orders that all show the same drink.
+    The barista learns the other slots as usual, since `paid` hides which drink was ordered.
     """
 
     def __init__(self, *arguments: Any) -> None:

@@ -17,7 +17,7 @@ from dialogym.envs.coffee.two_player.env import BARISTA, TwoPlayerCoffeeOrder
 from dialogym.seeds import Seeds
 from dialogym.transfer.bayes.coffee.method import CoffeeBayes
 from dialogym.transfer.bayes.coffee.posterior import Posterior
-from dialogym.transfer.bayes.coffee.prior import TEMPERAMENT, uninformed_prior
+from dialogym.transfer.bayes.coffee.prior import CUSTOMER_TYPE, uninformed_prior
 from dialogym.transfer.bayes.coffee.tastes import Tastes, fit_tastes
 from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.references.coffee import Popular
@@ -68,7 +68,7 @@ def shop(sizes, sources, targets, **rules):
 
 
 def prior_with(sizes, kinds):
-    menu, kinds = Menu(menu_of(sizes)), np.array(kinds, TEMPERAMENT)
+    menu, kinds = Menu(menu_of(sizes)), np.array(kinds, CUSTOMER_TYPE)
     shares = np.full(len(kinds), 1 / len(kinds))
     return uninformed_prior(menu, False)._replace(temperaments=kinds, shares=shares)
 
@@ -119,7 +119,7 @@ def test_the_filter_equals_a_sum_over_every_usual_for_each_time_of_day():
         assert posterior.fits[0, 0] == pytest.approx(np.log(forward.sum()))
 
 
-def test_every_temperament_gives_the_next_order_a_total_chance_of_1():
+def test_every_customer_type_gives_the_next_order_a_total_chance_of_1():
     sizes, orders = (3, 2), every_order((3, 2))
     prior = uninformed_prior(Menu(menu_of(sizes)), True)._replace(by_time=np.array([True, False]))
     posterior, lanes = Posterior(prior, 6), np.arange(6)

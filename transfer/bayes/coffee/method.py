@@ -21,7 +21,12 @@ from dialogym.transfer.bayes.coffee.posterior import CustomerPrior, Posterior
 from dialogym.transfer.bayes.coffee.prior import learn_prior, uninformed_prior
 from dialogym.transfer.bayes.coffee.storing import pack_prior, unpack_prior
 from dialogym.transfer.bayes.coffee.tip_model import TipModel, fit_tip_model
-from dialogym.transfer.order_histories import Listener, histories_of, sample_dialogues, take_orders
+from dialogym.transfer.order_histories import (
+    OrderTaker,
+    histories_of,
+    sample_dialogues,
+    take_orders,
+)
 from dialogym.transfer.sources import Sources
 
 MAX_VISITS = 200  # of one source
@@ -73,8 +78,8 @@ class ExploringBarista(Trying, BayesianBarista):
         return np.where(pays, gains.argmax(axis=1), NONE)
 
 
-class Taster(Trying, Listener):
-    """Tries drinks on the sources at random, so that which tips are seen says nothing of them."""
+class Taster(Trying, OrderTaker):
+    """Tries drinks on the sources at random, so that the tips seen are an unbiased sample."""
 
     def __init__(self, task: Task, users: Array, seed: int) -> None:
         super().__init__(task, users)

@@ -8,11 +8,11 @@ from dialogym.agents.coffee.plan import Beliefs
 from dialogym.arrays import Array
 from dialogym.envs.coffee.habits import TIMES
 from dialogym.envs.coffee.rules import NONE
-from dialogym.transfer.bayes.coffee.filter import Usuals, foresee, take_in
+from dialogym.transfer.bayes.coffee.filter import Usuals, predict_usuals, update_usuals
 from dialogym.transfer.bayes.coffee.tastes import LEAST_CHANCE, Tastes
 
 MAX_ROWS = 40  # Past so many different orders, the least used is forgotten.
-FADING = 0.99  # What a visit leaves of the counts of earlier orders and values.
+DECAY = 0.99  # of the counts of earlier orders and values, at each visit
 MAX_PATTERNS = 24
 LEAST_WEIGHT = 0.002  # Lighter patterns reach the planner only as the odds of their values.
 
@@ -21,16 +21,18 @@ class CustomerPrior(NamedTuple):
     """What is believed about a new customer.
 
     Attributes:
-        temperaments: Records of loyalty, change, repeats, mixes and timed.
+        temperaments: The customer types, as records of loyalty, change, repeats, mixes and timed.
         shares: Their probabilities.
-        by_time: The slots whose usual depends on the time of day, in a timed temperament.
+        usuals: The distribution of usuals.
+        random_orders: The distribution of the orders that owe nothing to a customer's past.
+        by_time: The slots whose usual depends on the time of day, in a timed type.
         novelty: By slot, how many visits the population's odds count for beside a customer's own.
     """
 
     temperaments: Array
     shares: Array
     usuals: Tastes
-    whims: Tastes
+    random_orders: Tastes
     by_time: Array
     novelty: Array
 
@@ -42,25 +44,25 @@ class Forecast(NamedTuple):
     partial: Array  # by row: a usual that agrees with it where the time does not matter
     new_usual: Array
     mixed: Array  # each slot by the customer's own shares
-    whim: Array  # by the population's odds
+    random: Array  # by the population's odds
 
 
 class Posterior:
-    """`fits` is the log-likelihood of each lane's orders under each temperament."""
+    """`fits` is the log-likelihood of each lane's orders under each customer type."""
 
     def __init__(self, prior: CustomerPrior, lanes: int) -> None:
         self.prior, self._menu = prior, prior.usuals.menu
-        kinds, by_row = prior.temperaments, (lanes, MAX_ROWS)
-        chains = lanes, len(kinds), len(TIMES) if kinds["timed"].any() else 1
-        self._log_shares, self._timed = np.log(prior.shares), kinds["timed"].any()
+        types, by_row = prior.temperaments, (lanes, MAX_ROWS)
+        chains = lanes, len(types), len(TIMES) if types["timed"].any() else 1
+        self._log_shares, self._timed = np.log(prior.shares), types["timed"].any()
         self._offsets, self._sizes = np.array(self._menu.offsets), np.array(self._menu.sizes)
-        self.fits = np.zeros((lanes, len(kinds)))
+        self.fits = np.zeros((lanes, len(types)))
         self.orders = np.full((*by_row, len(self._menu)), NONE, np.int16)
         self._counts = np.zeros(by_row)
         self._value_counts = np.zeros((lanes, sum(self._menu.sizes)))
         self._visits = np.zeros(lanes)
         self._usuals = Usuals(
-            kinds,
+            types,
             np.zeros(lanes, np.int64),
             np.zeros(by_row, np.int64),
             np.ones(by_row),
@@ -69,42 +71,48 @@ class Posterior:
             *np.zeros((3, MAX_ROWS)),
         )
 
-    def temperaments(self, lanes: Array | slice = slice(None)) -> Array:
-        """The probability of each, by lane."""
+    def type_chances(self, lanes: Array | slice = slice(None)) -> Array:
+        """The probability of each customer type, by lane."""
         fits = self.fits[lanes] + self._log_shares
         chances: Array = np.exp(fits - fits.max(axis=1, keepdims=True))
         chances /= chances.sum(axis=1, keepdims=True)
         return chances
 
     def update(self, lanes: Array, orders: Array, times: Array) -> Array:
-        """Take in an order for each of these lanes. Returns the chance that it was a mere whim."""
+        """Learn from an order in each of these lanes. Returns the chance that it was random."""
         rows = self._rows_for(lanes, orders)
         values = lanes[:, None], orders + self._offsets
         counts, visits, novelty = self._counts[lanes], self._visits[lanes, None], self.prior.novelty
         repeated = self._counts[lanes, rows] / counts.sum(axis=1).clip(LEAST_CHANCE)
-        shares = self._value_counts[values] + novelty * self.prior.whims.marginals[values[1]]
+        shares = (
+            self._value_counts[values] + novelty * self.prior.random_orders.marginals[values[1]]
+        )
         mixed = (shares / (visits + novelty)).prod(axis=1)
-        repeats, mixes, whims = self._ways(lanes)
-        whims *= self.prior.whims.chance(orders)[:, None]
-        likelihoods = repeats * repeated[:, None] + mixes * mixed[:, None] + whims
-        take_in(self._usuals, lanes, times, rows, self.prior.usuals.chance(orders), likelihoods)
+        repeats, mixes, random_orders = self._route_chances(lanes)
+        random_orders *= self.prior.random_orders.chance(orders)[:, None]
+        likelihoods = repeats * repeated[:, None] + mixes * mixed[:, None] + random_orders
+        update_usuals(
+            self._usuals, lanes, times, rows, self.prior.usuals.chance(orders), likelihoods
+        )
         self.fits[lanes] += np.log(likelihoods)
         for tallies in (self._counts, self._value_counts, self._visits):
-            tallies[lanes] *= FADING
+            tallies[lanes] *= DECAY
         self._counts[lanes, rows] += 1
         self._value_counts[values] += 1
         self._visits[lanes] += 1
-        chance: Array = (self.temperaments(lanes) * whims / likelihoods).sum(axis=1)
+        chance: Array = (self.type_chances(lanes) * random_orders / likelihoods).sum(axis=1)
         return chance
 
     def forecast(self, times: Array) -> Forecast:
-        chances, counts = self.temperaments(), self._counts
-        repeat, mixed, whim = ((chances * way).sum(axis=1) for way in self._ways(slice(None)))
+        chances, counts = self.type_chances(), self._counts
+        repeat, mixed, random = (
+            (chances * route).sum(axis=1) for route in self._route_chances(slice(None))
+        )
         whole = counts * (repeat / counts.sum(axis=1).clip(LEAST_CHANCE))[:, None]
-        partial, new_usual = np.zeros_like(whole), np.zeros_like(whim)
+        partial, new_usual = np.zeros_like(whole), np.zeros_like(random)
         loyal = chances * self.prior.temperaments["loyalty"]
-        foresee(self._usuals, times, loyal, whole, partial, new_usual)
-        return Forecast(whole, partial, new_usual, mixed, whim)
+        predict_usuals(self._usuals, times, loyal, whole, partial, new_usual)
+        return Forecast(whole, partial, new_usual, mixed, random)
 
     def beliefs(self, times: Array) -> Beliefs:
         """The forecast as the planner takes it: the heaviest patterns, and odds for the rest."""
@@ -114,9 +122,12 @@ class Posterior:
             patterns.append(np.where(prior.by_time, NONE, self.orders))
             weights.append(forecast.partial)
         novelty = prior.novelty.repeat(self._sizes)
-        odds = self._value_counts + novelty * prior.whims.marginals
+        odds = self._value_counts + novelty * prior.random_orders.marginals
         odds *= forecast.mixed[:, None] / (self._visits[:, None] + novelty)
-        for tastes, weight in [(prior.usuals, forecast.new_usual), (prior.whims, forecast.whim)]:
+        for tastes, weight in [
+            (prior.usuals, forecast.new_usual),
+            (prior.random_orders, forecast.random),
+        ]:
             favourites, beyond, left = tastes.outline
             patterns.append(favourites[None].astype(np.int16).repeat(len(times), axis=0))
             weights.append(weight[:, None] * beyond)
@@ -136,14 +147,14 @@ class Posterior:
         heavy[:, -1] = 1 - heavy.sum(axis=1)
         return Beliefs(heaviest, heavy, odds)
 
-    def _ways(self, lanes: Array | slice) -> tuple[Array, Array, Array]:
-        """By lane and temperament, the chances of the three ways not to order the usual."""
-        kinds, visits = self.prior.temperaments, self._visits[lanes, None]
-        astray = 1 - kinds["loyalty"]
+    def _route_chances(self, lanes: Array | slice) -> tuple[Array, Array, Array]:
+        """By lane and type, the chances of the three ways not to order the usual."""
+        types, visits = self.prior.temperaments, self._visits[lanes, None]
+        unusual = 1 - types["loyalty"]
         # A short past has few orders to repeat.
-        repeats = astray * kinds["repeats"] * visits / (visits + 2)
-        mixes = astray * kinds["mixes"] * (visits > 0)
-        return repeats, mixes, astray - repeats - mixes
+        repeats = unusual * types["repeats"] * visits / (visits + 2)
+        mixes = unusual * types["mixes"] * (visits > 0)
+        return repeats, mixes, unusual - repeats - mixes
 
     def _rows_for(self, lanes: Array, orders: Array) -> Array:
         """The row of each order. A new one takes the place of the least used."""
@@ -159,9 +170,9 @@ class Posterior:
         usuals.rows[lanes] += ~taken
         self.orders[lanes, places], self._counts[lanes, places] = orders, 0
         if self._timed:
-            usuals.kin_chance[lanes, places] = self.prior.usuals.chance(orders, shared)
-            akin = np.ones((len(lanes), MAX_ROWS, MAX_ROWS), bool)
+            usuals.base_chance[lanes, places] = self.prior.usuals.chance(orders, shared)
+            same_base = np.ones((len(lanes), MAX_ROWS, MAX_ROWS), bool)
             for slot in np.flatnonzero(shared):
-                akin &= self.orders[lanes, :, None, slot] == self.orders[lanes, None, :, slot]
-            usuals.kin[lanes] = akin.argmax(axis=2)
+                same_base &= self.orders[lanes, :, None, slot] == self.orders[lanes, None, :, slot]
+            usuals.bases[lanes] = same_base.argmax(axis=2)
         return rows

@@ -8,30 +8,31 @@ from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import NONE
 from dialogym.transfer.bayes.coffee.posterior import CustomerPrior
-from dialogym.transfer.bayes.coffee.prior import TEMPERAMENT
+from dialogym.transfer.bayes.coffee.prior import CUSTOMER_TYPE
 from dialogym.transfer.bayes.coffee.tastes import Tastes
 
+_STORED_AS = {"usuals": "usuals", "random_orders": "whims"}  # the prefixes in a file
 _OF_TASTES = ("shares", "odds", "seen")
 
 
 def pack_prior(prior: CustomerPrior) -> dict[str, Array]:
     arrays = prior._asdict()
-    for name in ("usuals", "whims"):
+    for name, prefix in _STORED_AS.items():
         tastes = arrays.pop(name)
-        arrays |= {f"{name}_{part}": getattr(tastes, part) for part in _OF_TASTES}
+        arrays |= {f"{prefix}_{part}": getattr(tastes, part) for part in _OF_TASTES}
     return arrays
 
 
 def unpack_prior(arrays: Mapping[str, Array], learned_on: Menu, menu: Menu) -> CustomerPrior:
     """Damaged arrays raise a `KeyError`, a `TypeError` or a `ValueError`."""
-    kinds = arrays["temperaments"].astype(TEMPERAMENT, casting="equiv").ravel()
+    types = arrays["temperaments"].astype(CUSTOMER_TYPE, casting="equiv").ravel()
     tastes = {
-        name: _tastes(learned_on, menu, *(arrays[f"{name}_{part}"] for part in _OF_TASTES))
-        for name in ("usuals", "whims")
+        name: _tastes(learned_on, menu, *(arrays[f"{prefix}_{part}"] for part in _OF_TASTES))
+        for name, prefix in _STORED_AS.items()
     }
     return CustomerPrior(
-        temperaments=kinds,
-        shares=_positive(arrays["shares"], len(kinds)),
+        temperaments=types,
+        shares=_positive(arrays["shares"], len(types)),
         by_time=arrays["by_time"].astype(bool).reshape(len(menu)),
         novelty=_positive(arrays["novelty"], len(menu)),
         **tastes,

@@ -14,7 +14,7 @@ GROUPS = (1, 4, 12)
 FOLDS = 4
 ROUNDS = 25
 SHRINKAGE = 2.0  # A group starts with this many orders at the population's own odds.
-SCEPTICISM = 4.0  # Even odds start with this many orders to their credit.
+UNIFORM_PSEUDOCOUNT = 4.0  # Uniform odds start with this many orders in their favour.
 FAVOURITES = 32
 LEAST_SHARE = 1e-4
 LEAST_CHANCE = 1e-80  # Keeps a product of three such chances in range, on any menu.
@@ -60,37 +60,37 @@ class Tastes:
 
 
 def fit_tastes(menu: Menu, orders: Array, weights: Array, customers: Array, seed: int) -> Tastes:
-    """Fit mixtures of several sizes, and blend them by how well they foresee other customers.
+    """Fit mixtures of several sizes, and blend them by how well they predict other customers.
 
     Where the customers have nothing in common, the blend is close to even odds.
     """
     rng, even = np.random.default_rng(seed), Tastes.even(menu)
     folds = np.unique(customers, return_inverse=True)[1] % FOLDS
     different, which = np.unique(orders, axis=0, return_inverse=True)
-    foreseen = np.tile(even.chance(orders), (1 + len(GROUPS), 1))
+    predicted = np.tile(even.chance(orders), (1 + len(GROUPS), 1))
     mixtures = [(0, 1.0, even)]
     for fold in range(FOLDS):
         held = folds == fold
         known = np.bincount(which[~held], weights[~held], len(different))
         for size, groups in enumerate(GROUPS, 1):
             mixture = _fit_groups(menu, different[known > 0], known[known > 0], groups, rng)
-            foreseen[size, held] = mixture.chance(different)[which[held]]
+            predicted[size, held] = mixture.chance(different)[which[held]]
             mixtures.append((size, 1 / FOLDS, mixture))
-    blend = fit_shares(foreseen.T, weights, SCEPTICISM * np.eye(len(foreseen))[0])
-    shares = np.concatenate([blend[size] * part * one.shares for size, part, one in mixtures])
-    odds = np.hstack([one.odds for _, _, one in mixtures])
+    blend = fit_shares(predicted.T, weights, UNIFORM_PSEUDOCOUNT * np.eye(len(predicted))[0])
+    shares = np.concatenate([blend[size] * part * fit.shares for size, part, fit in mixtures])
+    odds = np.hstack([fit.odds for _, _, fit in mixtures])
     kept = (shares > LEAST_SHARE) | (np.arange(len(shares)) == 0)
     return Tastes(menu, shares[kept] / shares[kept].sum(), odds[:, kept], different)
 
 
-def fit_shares(likelihoods: Array, weights: Array, credit: Array) -> Array:
+def fit_shares(likelihoods: Array, weights: Array, pseudocounts: Array) -> Array:
     """The shares of a mixture by EM, from each case's likelihood under each part.
 
-    `credit` is the number of imagined cases that each part starts with.
+    `pseudocounts` is the number of imagined cases that each part starts with.
     """
-    shares = np.full(len(credit), 1 / len(credit))
+    shares = np.full(len(pseudocounts), 1 / len(pseudocounts))
     for _ in range(8 * ROUNDS):
-        shares = shares * ((weights / (likelihoods @ shares)) @ likelihoods) + credit
+        shares = shares * ((weights / (likelihoods @ shares)) @ likelihoods) + pseudocounts
         shares /= shares.sum()
     return shares
 
