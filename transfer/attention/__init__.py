@@ -1,0 +1,1 @@
+"""`attention`: a neural forecast of today's order, for the coffee planner."""
