@@ -10,7 +10,7 @@ from gymnasium import spaces
 from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.tangrams import speakers
-from dialogym.envs.tangrams.speakers import COST_OF_MORE, FIGURES, MAX_REQUESTS, MORE, Trial
+from dialogym.envs.tangrams.speakers import COST_OF_MORE, FIGURES, MAX_REQUESTS, MORE, RecordedTrial
 from dialogym.envs.tangrams.words import TangramsText
 from dialogym.errors import DialogueOver
 
@@ -40,6 +40,8 @@ class TangramsEnv(gym.Env[Array, Any]):
     """
 
     metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
+    _order: Sequence[RecordedTrial]
+    _place: int
 
     def __init__(
         self,
@@ -108,14 +110,13 @@ class TangramsEnv(gym.Env[Array, Any]):
         return "\n".join(lines) if self.render_mode == "ansi" else None
 
     @property
-    def trial(self) -> Trial:
+    def trial(self) -> RecordedTrial:
         """The trial under way. It holds the answer, so it is for informed references alone."""
         return self._order[self._place]
 
     def _meet(self, speaker: Mapping[str, Any]) -> None:
         self._trials, self._speaker = speakers.trials_of(speaker), speaker
-        self._order: Sequence[Trial] = []
-        self._place = 0
+        self._order, self._place = [], 0
 
     def _observation(self) -> Array:
         observation = np.zeros(RIGHT_FIGURE.stop, np.float32)

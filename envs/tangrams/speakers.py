@@ -14,13 +14,13 @@ MAX_REQUESTS = 5
 MAX_TRIALS = 100_000
 
 
-class Trial(TypedDict):
+class RecordedTrial(TypedDict):
     figure: str  # its letter
     messages: list[str]  # what the speaker typed, in order
     picks: list[str]  # the letter that each person who listened picked; the env does not need it
 
 
-def trials_of(speaker: Any) -> Sequence[Trial]:
+def trials_of(speaker: Any) -> Sequence[RecordedTrial]:
     """The trials of a speaker that is given as `{"trials": [...]}`, checked."""
     trials = speaker.get("trials") if isinstance(speaker, Mapping) else None
     if not (isinstance(trials, list) and 1 <= len(trials) <= MAX_TRIALS):
@@ -37,7 +37,7 @@ def trials_of(speaker: Any) -> Sequence[Trial]:
     return trials
 
 
-def interleave(trials: Sequence[Trial], rng: np.random.Generator) -> list[Trial]:
+def interleave(trials: Sequence[RecordedTrial], rng: np.random.Generator) -> list[RecordedTrial]:
     """The figures in a random order, in which each figure's trials keep their own order.
 
     The studies show every figure once in each block, so a block's last picks could be made by

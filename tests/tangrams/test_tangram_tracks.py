@@ -36,7 +36,8 @@ def test_encoder_learns_the_speaker(invented_track):
 
 
 def test_recall_passes_check(invented_track):
-    assert check("recall", invented_track(speakers=8, repetitions=2)).passed
+    findings = check("recall", [invented_track(speakers=8, repetitions=2)])
+    assert {finding.verdict for finding in findings} == {"kept"}
 
 
 def test_replicates_interleave_differently_and_tuning_quotes_no_target(invented_track):

@@ -37,12 +37,12 @@ class WordMatching:
     def __init__(self, vectors: TextVectors, corpus: Corpus) -> None:
         texts = [trial.texts[-1] for trials in corpus for trial in trials]
         self._texts, self._counts = len(texts), Counter(w for text in texts for w in _words(text))
-        centre = vectors(list(self._counts)).mean(axis=0)
+        centre = np.mean(vectors(list(self._counts)), axis=0)
         self._vectors = TextVectors(lambda words: normalize(vectors(words) - centre))
 
     def __call__(self, text: str, earlier: Sequence[str]) -> Any:
         words, known = _words(text), [_words(description) for description in earlier]
-        cosines = self._vectors(words) @ self._vectors([w for each in known for w in each]).T
+        cosines = np.inner(self._vectors(words), self._vectors([w for each in known for w in each]))
         best = np.maximum.reduceat(cosines, np.cumsum([0, *map(len, known[:-1])]), axis=1)
         rarity = np.log([(self._texts + 2) / (self._counts[word] + 1) for word in words]) ** 2
         return rarity @ best / rarity.sum()

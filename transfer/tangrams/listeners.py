@@ -37,7 +37,7 @@ class Recall:
         self.find_evidence(tuple(tuple(sorted(trials)) for trials in self.speakers))
         evidence, figures, has_more = [], [], []
         for source, trials in enumerate(self.speakers):
-            listener = Listener(self, stranger=source + 1)
+            listener = Matcher(self, stranger=source + 1)
             for figure, texts in trials:
                 evidence += [listener.evidence(text, source) for text in texts]
                 figures += [figure] * len(texts)
@@ -51,8 +51,8 @@ class Recall:
         self.classifiers = [_common_words(corpus)]
         self.similarities: list[Callable[..., Array]] = [self.classifiers[0].vectors.cosines]
 
-    def new_agent(self, seed: int) -> "Listener":
-        return Listener(self, stranger=seed)
+    def new_agent(self, seed: int) -> "Matcher":
+        return Matcher(self, stranger=seed)
 
 
 class CommonWords(Recall):
@@ -62,7 +62,7 @@ class CommonWords(Recall):
         super().__init__(task, seed, asks, history="none")
 
 
-class Listener:
+class Matcher:
     def __init__(self, method: Recall, stranger: int) -> None:
         self._method, self._stranger = method, method.speakers[stranger % len(method.speakers)]
         self._figures: list[int] = []
