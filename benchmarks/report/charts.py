@@ -34,7 +34,8 @@ class Charts:
         entrants = [name for name in self.shown if not track.role(name)]
         if not chosen:
             yours = [name for name in entrants if name in track.yours]
-            rivals = [name for name in entrants if name not in track.yours]
+            yours = yours or [name for name in entrants if not track.published(name)]
+            rivals = [name for name in entrants if name not in yours]
             entrants = yours[:MAX_LINES] + rivals[: 1 if yours else 3]
         self.lines = [name for name in self.shown if name in entrants or track.role(name)]
         for name in entrants:

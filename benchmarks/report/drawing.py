@@ -43,6 +43,7 @@ _STYLE = {
     "xtick.major.size": 0,
     "ytick.major.size": 0,
     "legend.frameon": False,
+    "legend.handlelength": 2.4,
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
 }
 
@@ -74,6 +75,10 @@ def _dots(plot: Plot) -> Figure:
         colours = [palette[series.role] for series in methods]
         panel.hlines(places, means - margins, means + margins, colours, lw=1.4)
         panel.scatter(means, places, 20, colours, zorder=3)
+        beside = panel.get_yaxis_transform()
+        for place, mean in zip(places, means, strict=True):
+            text = f"{mean:z.{3 if panel is panels[0] else 2}f}".replace("-", "−")
+            panel.text(1.03, place, text, transform=beside, va="center", size=9, color="#444444")
         panel.set(title=heading, ylim=(heights.sum(), 0), yticks=places, yticklabels=[])
         panel.set_xlim(_limits((means - margins).min(), (means + margins).max()))
         panel.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
@@ -115,7 +120,7 @@ def _draw_lines(panel: Axes, methods: list[Series]) -> list[Line2D]:
             dashes = _nth(_DASHES[series.role], references[series.role])
             references[series.role] += 1
             look = {"color": _GREYS[series.role], "dashes": dashes, "lw": 1.2, "zorder": 100}
-            look |= {"marker": "_", "ms": 9, "markevery": None if count == 1 else []}
+            look |= {"marker": "_" if count == 1 else "", "ms": 9}
         else:
             colour, every = _nth(_COLOURS, series.style), 1 if count <= 12 else count // 6
             look = {"color": colour, "lw": 2.2 if series.role else 1.4, "zorder": 50 - order}
@@ -124,7 +129,7 @@ def _draw_lines(panel: Axes, methods: list[Series]) -> list[Line2D]:
             panel.fill_between(places, means - margins, means + margins, fc=colour, alpha=0.14)
         handles += panel.plot(places, means, **look)
         if test := series.means[count:]:
-            look["markevery"] = None
+            look |= {"marker": look["marker"] or "_", "markevery": None}
             panel.plot([_test_place(places)], test, **look)
     every_mean = [mean for series in methods for mean in series.means]
     panel.set_ylim(_limits(min(every_mean), max(every_mean)))

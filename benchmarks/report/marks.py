@@ -10,6 +10,7 @@ from dialogym.benchmarks.run import scoring
 from dialogym.benchmarks.run.results import Run
 
 PUBLISHED_SIGN = "°"
+_SIGNS = f"*†‡§¶{PUBLISHED_SIGN}"  # In the order in which they are printed.
 
 
 def track_marks(track: Standings) -> list[str]:
@@ -38,10 +39,12 @@ def notes(tracks: list[Standings], names: list[str]) -> list[str]:
             for footnote in _footnotes(runs, brief=len(tracks) > 1):
                 found.setdefault(footnote, {})[name] = None
     meanings = Counter(sign for sign, _ in found)
-    return sorted(
+    return [
         f"{sign} {text} ({', '.join(methods)})." if meanings[sign] > 1 else f"{sign} {text}."
-        for (sign, text), methods in found.items()
-    )
+        for (sign, text), methods in sorted(
+            found.items(), key=lambda note: _SIGNS.index(note[0][0])
+        )
+    ]
 
 
 def _footnotes(runs: list[Run], brief: bool) -> Iterator[tuple[str, str]]:

@@ -179,15 +179,16 @@ def _table(
         "dialogues to halfway": [halfway(name, tracks) for name in order],
     }
     caption = ["Normalised score: 0 is the generic reference and 1 the informed one.", HALFWAY]
-    if len({tuple(track.seeds(name)[-1] for track in tracks) for name in order}) > 1:
+    if len(set(map(ranking.seeds, order))) > 1:
         columns["seeds"] = [Cell(str(ranking.seeds(name))) for name in order]
+    if any(track.seeds(name) != track.seeds(order[0]) for track in tracks for name in order):
         caption.append(
             "Means are over the seeds that a method shares with the references. Any two methods "
             "are ordered by the seeds that both have run."
         )
     header, cells = list(columns), list(columns.values())
     if len(tracks) > 1:
-        caption[1] += " This is its median over the tracks."
+        caption[1] += " The column has the median over the tracks."
         header += [track.label.removeprefix(f"{suite}-") for track in tracks]
         cells += [[figure(track.normalized(name)) for name in order] for track in tracks]
     rows = [list(row) for row in zip(*cells, strict=True)]
@@ -207,7 +208,7 @@ def _table(
             "Run it again on all of them."
         )
     lead = str(verdict or "")
-    if ranking.yours:
+    if ranking.yours and len(ranking.ranks) > 1:
         best = ranking.yours[0]
         lead = (
             f"{best} ranks {ranking.ranks[best]} of {len(ranking.ranks)}, with a normalised score "

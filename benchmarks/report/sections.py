@@ -121,7 +121,8 @@ def _facts(track: Standings) -> Iterator[str]:
         size = (
             f"Methods learn from {sources:,} people, and meet {config.targets or targets:,} others"
         )
-    seeds = max(len(track.results[name]) for name in track.ranked or track.errors)
+    here = [runs for runs in track.results.values() if not scoring.is_published(runs)]
+    seeds = max(map(len, here or track.results.values()))
     size += f"; {seeds} {'seeds' if seeds > 1 else 'seed'} from --seed {config.seed}."
     yield f"{config.description.rstrip('.')}. {size}" if config.description else size
     origin = {"": config.disclosure, "Source: ": config.credit, "Licence: ": config.licence}

@@ -89,7 +89,7 @@ def headline(track: Standings) -> str:
         f"a customer states or corrects {track.mean(name, 'effort'):.2f} values an order, against "
         f"{track.mean(generic, 'effort'):.2f} with {generic}, the best way to treat everyone alike."
     )
-    method, people = _with_failures(track, name).text, len(track.results[name][0].users["kind"])
+    method, people = _with_failures(track, name, name), len(track.results[name][0].users["kind"])
     if people < scoring.LEAST_PEOPLE:
         return (
             f"There are too few customers to tell whether remembering them helps: {people} "
@@ -99,8 +99,9 @@ def headline(track: Standings) -> str:
     ends = f"{share(saving.low).text} and {share(saving.high).text} (95% confidence)"
     span = f"for customers like these, the saving lies between {ends}."
     if not (comparison.clear and saving.mean > 0):
-        doubt = f" There is no verdict, because {comparison.doubt}." if comparison.doubt else ""
-        return f"No method here shows a clear saving. With the best, {method}, {figures}{doubt}"
+        doubt = comparison.doubt
+        reason = f"There is no verdict, because {doubt}." if doubt else span.capitalize()
+        return f"No method here shows a clear saving. With the best, {method}, {figures} {reason}"
     start = _first_saving_visit(track, name, generic)
     when = f" The saving begins at a customer's visit {start}." if start else ""
     return (
@@ -159,7 +160,7 @@ def by_visit(track: Standings, stages: Stages) -> Iterator[Block]:
         orders = [sum(users[stage.start : stage.stop]) for stage in stages.values()]
         rows = [
             [
-                _with_failures(track, name),
+                (cell := noted(name, track))._replace(text=_with_failures(track, name, cell.text)),
                 share(saving.mean if (saving := _saving(track, name, generic)) else None),
                 *map(share, savings(track, name, stages)),
             ]
@@ -224,9 +225,9 @@ def _first_saving_visit(track: Standings, name: str, generic: str) -> int | None
     return None if point is None else point + 1
 
 
-def _with_failures(track: Standings, name: str) -> Cell:
-    cell, failed = track.named(name), 1 - track.mean(name, "success")
-    return cell._replace(text=f"{name} (fails {failed:.0%})") if failed > 0.005 else cell
+def _with_failures(track: Standings, name: str, text: str) -> str:
+    failed = 1 - track.mean(name, "success")
+    return f"{text} (fails {failed:.0%})" if failed > 0.005 else text
 
 
 def _takes_orders(track: Standings, name: str) -> bool:

@@ -19,7 +19,7 @@ class Verdict(NamedTuple):
 
     def __str__(self) -> str:
         gap, doubt = self.comparison
-        size = interval(gap, "+", 3 if self.unit == "score" or abs(gap.mean) < 0.01 else 2)
+        size = interval(gap, "+")
         amount = f"{size.text} ±{size.margin}" if size.margin else size.text
         figure = f"the paired difference in {self.unit} {self.where} is {amount}"
         if doubt:

@@ -182,7 +182,7 @@ def test_the_terminal_and_the_report_have_the_same_marks(report, track, invented
     print_results(runs, None, json=False)
     for text in (report(runs).replace("\\", ""), capsys.readouterr().out):
         assert "coffee-a (changed) (synthetic users; not the built-in track of this name)" in text
-        assert "bayes *§†" in text
+        assert "bayes *†§" in text
         assert "* Your method, and not the built-in one of this name." in text
         assert "§ Has settings from the track's [methods] table: rate=0.1." in text
 
@@ -244,7 +244,7 @@ def test_the_verdict_and_the_interval_are_those_of_a_t_test(report, invented, sh
     x, y = (np.mean([scores[name][method] for name in "ab"], axis=0) - 1 for method in "xy")
     margin = stats.ttest_rel(x, y).confidence_interval().high - (x - y).mean()
     verdict = "x is not clearly better than y: the paired difference in mean normalised score"
-    assert f"{verdict} over 2 tracks is +0.13 ±{margin:.2f}" in report(runs)
+    assert f"{verdict} over 2 tracks is +0.133 ±{margin:.3f}" in report(runs)
     row = sheet(tmp_path, "ranking")[1]
     found = [float(row[f"mean_normalized_{end}"]) for end in ("low", "high")]
     assert found == pytest.approx(stats.ttest_1samp(x, 0).confidence_interval())
