@@ -208,12 +208,11 @@ def _table(
             "Run it again on all of them."
         )
     lead = str(verdict or "")
-    if ranking.yours and len(ranking.ranks) > 1:
-        best = ranking.yours[0]
-        lead = (
-            f"{best} ranks {ranking.ranks[best]} of {len(ranking.ranks)}, with a normalised score "
-            f"of {figure(ranking.means[best].mean).text}. {lead}"
-        )
+    if ranking.yours:
+        best, count = ranking.yours[0], len(ranking.ranks)
+        place = f"ranks {ranking.ranks[best]} of {count}, with" if count > 1 else "has"
+        score = figure(ranking.means[best].mean).text
+        lead = f"{best} {place} a normalised score of {score}. {lead}"
     name, yours = f"ranking-{slug(title.lower())}", bool(ranking.yours)
     return ReportTable(title, header, rows, " ".join(caption), name=name, lead=lead, yours=yours)
 

@@ -38,10 +38,15 @@ def sections(runs: list[Run], against: str | None, chosen: Collection[str]) -> l
         Section(f"The answer for {t.label}", list(shop.first_screen(t)), [], track_marks(t))
         for t in shops
     ]
-    parts.append(Section("Ranking", rankings(others)))
+    ranking = rankings(others)
     others.sort(key=lambda t: (t.superseded, not t.yours, bool(t.config.targets), t.game))
     styles: dict[str, int] = {}
-    parts += [_track(track, against, Charts(track, chosen, styles)) for track in shops + others]
+    body = [_track(track, against, Charts(track, chosen, styles)) for track in shops + others]
+    # The report opens with the user's methods, even if they ran only on tracks that are not ranked.
+    ranks_yours = any(isinstance(block, ReportTable) and block.yours for block in ranking)
+    first = ranks_yours or not any(track.yours for track in others)
+    body.insert(0 if first else len(body), Section("Ranking", ranking))
+    parts += body
     parts.append(Section("Methods and terms", [_READING, _methods(tracks), _terms(tracks)]))
     parts.append(Section("How it was made", [], list(_provenance(shops + others))))
     return [part for part in parts if part.summary or part.details]
@@ -139,7 +144,10 @@ def _methods(tracks: list[Standings]) -> ReportTable:
             entry = METHODS.built_in.get(config.method.partition(",")[0])
             summary = config.summary or (entry.summary if entry and config.built_in else "")
             summary = f"{role.capitalize()} reference: {summary}" if role in SCALE else summary
-            rows[name] = [track.named(name), Cell(summary.rstrip("."), "prose")]
+            rows[name] = [
+                Cell(name, "reference" if role else "name"),
+                Cell(summary.rstrip("."), "prose"),
+            ]
     return ReportTable("", ["method", "is"], [rows[name] for name in sorted(rows)])
 
 

@@ -74,7 +74,7 @@ def test_a_method_that_failed_on_one_seed_has_no_score(report, track):
     assert "| m | **failed** |" in text
     assert "m failed: seed 2, with target user 1: oops" in text
     assert "1.49" not in text
-    assert "|  | m | **failed** |" in text.partition("## coffee-a")[0]
+    assert "|  | m | **failed** |" in text.partition("## Ranking")[2]
 
 
 def test_a_track_on_which_everything_failed_is_still_reported(report, invented):
@@ -136,6 +136,14 @@ def test_curves_show_the_users_methods_their_strongest_rival_and_the_references(
     assert "mine" not in text
     with pytest.raises(InputError, match="method must be one of"):
         report(runs, methods=["m99"])
+
+
+def test_the_first_sentence_is_about_the_users_method_even_if_it_is_not_ranked(
+    report, track, invented
+):
+    runs = track("coffee-a", {"m": 1.5}, built_in=True)
+    runs += track("coffee-b", {}, targets=1) + invented("mine", [1.2, 1.21], "coffee-b", targets=1)
+    assert report(runs).split("\n\n")[2].startswith("mine is clearly better than popular")
 
 
 def test_a_metric_that_is_an_axis_gets_the_first_plot(report, invented, drawn, sheet, tmp_path):
