@@ -1,7 +1,7 @@
 """How quickly does a dialogue agent adapt to a person it has never met?
 
-Importing this package registers both games with Gymnasium and PettingZoo. The public names stand
-in `__init__.pyi`, and each is imported when it is first used, so that this stays quick.
+Importing this package registers the environments with Gymnasium and PettingZoo. The public names
+are listed in `__init__.pyi`. Each is imported when it is first used, which keeps the import fast.
 """
 
 from importlib import import_module
@@ -9,7 +9,7 @@ from importlib import import_module
 import gymnasium
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 import_module("dialogym.envs.games")

@@ -49,7 +49,9 @@ class LikeliestLetter:
 
     @cached_property
     def parts(self):
-        model = AutoModelForCausalLM.from_pretrained(self.name, dtype="bfloat16")
+        model = AutoModelForCausalLM.from_pretrained(
+            self.name, dtype="bfloat16", attn_implementation="eager"
+        )
         return AutoTokenizer.from_pretrained(self.name), model
 
     def encode(self, messages):
