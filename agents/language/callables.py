@@ -44,5 +44,6 @@ class FunctionModel(ChatModel):
 
     def store(self, task: Task) -> AnswerStore | None:
         """A function may have changed unseen, so only a resumed command finds its answers."""
-        key = digest([task.attempt, self._source])  # Not even `reuse` finds an edited function's.
-        return AnswerStore(task.folder / "answers" / key) if task.folder else None
+        # With the source in the key, not even `reuse` finds the answers from before an edit.
+        key = digest([task.attempt, self._source, task.track])
+        return AnswerStore(task.folder.parent / "answers" / key) if task.folder else None

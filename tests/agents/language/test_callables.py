@@ -204,6 +204,23 @@ def test_a_finished_commands_answers_are_used_only_with_reuse(run_script):
     assert run_script() == (0.9, 36)
 
 
+def test_with_reuse_more_targets_call_only_for_the_new_ones(run_script):
+    assert run_script("", "--targets", 1) == (1.15, 15)
+    assert run_script("", "--reuse") == (1.15, 15)
+
+
+def test_two_methods_of_one_function_never_share_answers(tmp_path):
+    def saying(lines):
+        return lambda messages: lines.splitlines()[len(messages) // 2 - 1]
+
+    methods = [
+        language_method(saying(ASK_ALL), "a"),
+        language_method(saying(f"Hm?\n{ASK_ALL}"), "b"),
+    ]
+    scores = {row["method"]: row["score"] for row in bench([SMALL], methods, out=tmp_path).rows()}
+    assert (scores["a"], scores["b"]) == pytest.approx((1.15, 0.9))
+
+
 def test_a_function_resumes_after_max_calls(run_script):
     error, calls = run_script(",max_calls=12")
     assert ("max_calls is spent" in error, calls) == (True, 12)
