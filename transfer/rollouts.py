@@ -40,7 +40,7 @@ def rollout(
         acted, active = active, active & (info["outcome"] == 0)
         if observe:
             ended = terminated & acted, truncated & acted
-            taken = np.asarray(actions)
+            taken, info = np.asarray(actions), lanes.env_info() | info
             observe(Step(observation, taken, reward, next_observation, *ended, info, acted, state))
         observation, first = next_observation, later
     state.expire()

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum
@@ -168,6 +169,13 @@ class GymLanes(Lanes):
         info = {key: records[key].copy() for key in ("is_success", "outcome", "turns")}
         ended = (info["outcome"] == EpisodeEnd.TERMINATED), (info["outcome"] == self.truncation)
         return records["reward"].copy(), *ended, info
+
+    def env_info(self) -> dict[str, Array]:
+        columns: dict[str, Array] = defaultdict(lambda: np.full(self.count, None))
+        for index, lane in self._lanes.items():
+            for key, value in lane.info.items():
+                columns[key][index] = value
+        return dict(columns)
 
     def result_one(self) -> tuple[float, bool, bool, dict[str, Any]]:
         reward, outcome, success, _, turns = self.state.lanes.item(0)[:5]

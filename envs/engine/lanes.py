@@ -245,6 +245,10 @@ class Lanes(ABC):
             info["effort"] = effort
         return reward, flags[0], flags[1], info
 
+    def env_info(self) -> dict[str, Array]:
+        """Any further keys of a plain env's `info`, each with an entry for each lane."""
+        return {}
+
     def result_one(self) -> tuple[float, bool, bool, dict[str, Any]]:
         """`results` for the only lane, as plain Python values."""
         reward, outcome, turns, effort = self._front.item(0)
