@@ -80,8 +80,13 @@ RECORDS = {
 }
 
 
+# Chosen on the tuning split. PETAL and its other baselines kept their defaults there.
+_POOLED = {"rate": 0.003, "discount": 0.9, "curiosity": 0.6, "exploration": 0, "target_rate": 0.003}
+_METHODS = {"all": _POOLED, "prior-all": _POOLED | {"pull": 0.01}}
+
+
 def people_track(name: str) -> dict[str, Any]:
     """The content of the track of this name."""
     dataset = RECORDS[name].dataset
     tables = dataset.read(f"dialogym.benchmarks.people.recipes:{dataset.folder}")
-    return {"credit": dataset.credit, "licence": dataset.licence, **tables}
+    return {"credit": dataset.credit, "licence": dataset.licence, "methods": _METHODS, **tables}
