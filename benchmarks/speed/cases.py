@@ -20,6 +20,7 @@ LANES = (1, 16, 256, 4096, 65_536)
 SB3_ENVS = 64
 ENVPOOL_LANES = 4096
 TRACK, TRACK_LANES = "coffee-mixed", 1024
+SESSION_TRACK = "language-drift"
 RECORDED_VISITS = 100
 LEADERBOARD_TARGETS = 50
 TAXI = "Taxi-v4" if "Taxi-v4" in gym.registry else "Taxi-v3"
@@ -91,6 +92,7 @@ def _training_cases() -> Iterator[SpeedCase]:
     yield (peer := SpeedCase(f"CartPole-v1, {TRACK_LANES} lanes", cartpole))
     build = partial(runners.track, TRACK, TRACK_LANES)
     yield SpeedCase(f"Track-v0, {TRACK_LANES} lanes", build, peer=peer.name)
+    yield SpeedCase("Session", partial(runners.session, SESSION_TRACK))
 
 
 def _sb3_cases() -> Iterator[SpeedCase]:

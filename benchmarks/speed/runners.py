@@ -1,7 +1,7 @@
 """Random play through each interface, with the actions drawn beforehand."""
 
 from collections.abc import Callable, Iterator
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -10,6 +10,7 @@ import pettingzoo
 
 from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.benchmarks.tracks import load_track
+from dialogym.benchmarks.training.session import Session
 from dialogym.envs.coffee.rules import MAX_TURNS
 from dialogym.transfer.orchestrator import Evaluator
 
@@ -118,6 +119,22 @@ def track(name: str, lanes: int) -> Runner:
         while resets < lanes:
             calls, resets = calls + 1, resets + np.count_nonzero(env.step(next(actions))[2])
         return Tally(calls * lanes - int(resets), int(resets))
+
+    return run
+
+
+def session(name: str) -> Runner:
+    """Whole sessions with new users. The model's replies repeat, so their readings are cached."""
+    seeds = count()
+    replies = ["Which drink?", "Hot or iced?", "What size?", "Where to?", "Please pay."]
+
+    def run() -> Tally:
+        played, steps = Session(name, next(seeds)), 0
+        while not played.done:
+            played.messages  # noqa: B018 (A model would read them, and they are built on demand.)
+            played.step(replies[steps % len(replies)])
+            steps += 1
+        return Tally(steps)
 
     return run
 

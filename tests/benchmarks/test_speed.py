@@ -20,6 +20,13 @@ def test_the_agent_on_the_leaderboard_plays_dialogues_as_long_as_the_bare_loop()
     assert runners.on_the_leaderboard("coffee-mixed", 3)().steps == 3 * 40 * 5
 
 
+def test_a_run_of_a_track_or_a_session_has_whole_episodes():
+    tally = runners.track("coffee-cold", 8)()
+    assert tally.resets >= 8
+    assert 10 * 10 < tally.steps / tally.resets <= 10 * 20 * 2
+    assert runners.session("language-drift")().steps == 16 * 5
+
+
 def test_each_of_our_rows_has_a_ratio_to_a_peer_of_the_same_run(cli):
     options = ["--lanes", 1, 8, "--repeats", 1, "--seconds", 0, "--plot", "speed.png", "--json"]
     rows = {row["name"]: row for row in cli("speed", "--only", "steps", *options).rows}
@@ -29,6 +36,7 @@ def test_each_of_our_rows_has_a_ratio_to_a_peer_of_the_same_run(cli):
             peer = rows[row["peer"]]
             assert row["ratio"] == pytest.approx(row["steps_per_second"] / peer["steps_per_second"])
         assert rows[f"{game} per-user agent"]["peer"] == f"{game} bare loop"
+    assert rows["Track-v0, 1024 lanes"]["peer"] == "CartPole-v1, 1024 lanes"
     assert rows["coffee vector 8"]["peer"] == "CartPole-v1 vector 8"
     assert matplotlib.image.imread("speed.png")[..., :3].std(axis=2).max() > 0.2
 

@@ -18,6 +18,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from dialogym.agents.torch_isolation import borrowed_randomness
 
 both_games = pytest.mark.parametrize("env_id", ["CoffeeOrder-v0", "Negotiation-v0"])
+every_env = pytest.mark.parametrize("env_id", ["CoffeeOrder-v0", "Negotiation-v0", "Track-v0"])
 pytestmark = pytest.mark.filterwarnings("ignore:.*render_mode='rgb_array'")
 
 
@@ -45,7 +46,7 @@ def test_sb3_by_id(algorithm, env_id):
     assert episodes > 0
 
 
-@both_games
+@every_env
 def test_sb3s_own_make_vec_env_with_saving_and_loading(env_id):
     envs = make_vec_env(env_id, n_envs=2)
     model = PPO("MlpPolicy", envs, n_steps=32).learn(64)
@@ -70,7 +71,7 @@ def test_sb3_contribs_maskable_ppo_by_id(env_id):
 
 
 @pytest.mark.slow
-@both_games
+@every_env
 def test_sb3_contribs_recurrent_ppo_by_id(env_id):
     model = RecurrentPPO("MlpLstmPolicy", env_id).learn(128)
     returns, _ = evaluate_policy(model, model.get_env(), 5, return_episode_rewards=True)
@@ -113,6 +114,37 @@ def test_gymnasiums_wrappers_for_torch(env_id):
         assert torch.equal(info["outcome"] != 0, terminated | truncated)
         episodes += int(sum(info.get("_episode", [])))
     assert episodes >= 4
+
+
+@pytest.mark.parametrize("algorithm", [A2C, MaskablePPO, DQN])
+def test_sb3_on_a_track(algorithm):
+    mode = "flat" if algorithm is DQN else None
+    env = gym.make("dialogym:Track-v0", track="coffee-cold", action_mode=mode)
+    settings = {"buffer_size": 500} if algorithm is DQN else {"n_steps": 64}
+    model = algorithm("MlpPolicy", env, **settings).learn(201)
+    assert model._n_updates > 0
+    assert min(episode["l"] for episode in model.ep_info_buffer) >= 10 * 2
+
+
+def test_a_loop_in_the_style_of_cleanrl_learns_on_a_track():
+    """REINFORCE on each action's own reward, with every step as a transition."""
+    envs = gym.make_vec("Track-v0", 64, track="negotiation-cold", autoreset_mode="SameStep")
+    envs = vector.RecordEpisodeStatistics(envs)
+    torch.manual_seed(0)
+    actor = torch.nn.Linear(*envs.single_observation_space.shape, envs.single_action_space.n)
+    optimizer = torch.optim.Adam(actor.parameters(), 0.02)
+    observations, _ = envs.reset(seed=0)
+    returns = []
+    for _ in range(300):
+        policy = torch.distributions.Categorical(logits=actor(torch.Tensor(observations)))
+        actions = policy.sample()
+        observations, rewards, _, _, infos = envs.step(actions.cpu().numpy())
+        optimizer.zero_grad()
+        (-policy.log_prob(actions) * torch.Tensor(rewards - rewards.mean())).mean().backward()
+        optimizer.step()
+        if "episode" in infos:
+            returns += infos["episode"]["r"][infos["_episode"]].tolist()
+    assert np.mean(returns[-128:]) > np.mean(returns[:64]) + 0.1 * 25
 
 
 @pytest.mark.parametrize("native", [False, True])
@@ -162,6 +194,20 @@ def test_torchrl_checks_the_specs_and_rolls_out_across_dialogues(env_id, batch):
     assert rollout.batch_size == (*batch, 60)
     assert rollout["next", "done"].sum(dim=-2).min() >= 2
     assert rollout["next", "step_count"].max() <= 25
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("batch", [(), (3,)])
+def test_torchrl_rolls_out_across_the_episodes_of_a_track(batch):
+    from torchrl.envs import GymEnv, GymWrapper, check_env_specs
+
+    if batch:
+        envs = gym.make_vec("Track-v0", *batch, track="coffee-cold", autoreset_mode="Disabled")
+    env = GymWrapper(envs) if batch else GymEnv("Track-v0", track="coffee-cold")
+    check_env_specs(env)
+    env.set_seed(0)
+    episodes = env.rollout(210, break_when_any_done=False)["next", "done"].sum(dim=-2)
+    assert 1 <= episodes.min() <= episodes.max() <= 2
 
 
 @pytest.mark.slow
