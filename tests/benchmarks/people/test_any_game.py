@@ -8,9 +8,11 @@ import gymnasium as gym
 import pytest
 
 from dialogym import (
+    Dataset,
     Game,
     InputError,
     Population,
+    RecordedPeople,
     bench,
     load_track,
     make_track,
@@ -19,10 +21,8 @@ from dialogym import (
     write_report,
 )
 from dialogym.benchmarks.people import dataset
-from dialogym.benchmarks.people.dataset import Dataset
 from dialogym.benchmarks.tracks.loading import TRACKS
 from dialogym.envs.games import GAMES
-from dialogym.envs.populations.recorded import RecordedPeople
 
 DIARIES = [[f"secret-{person}-{day}" for day in range(2 + person % 3)] for person in range(12)]
 
