@@ -8,7 +8,7 @@ import pandas as pd
 from dialogym.arrays import Array
 from dialogym.benchmarks.shop.roles import Roles
 from dialogym.benchmarks.shop.spellings import Column, folded, is_blank, joined, tidy
-from dialogym.benchmarks.shop.table import Table
+from dialogym.benchmarks.shop.table import ExportTable
 from dialogym.benchmarks.shop.times import TimeOptions, read_times
 
 # Receipt numbers start again, so lines that are further apart than this are not one purchase.
@@ -19,7 +19,7 @@ _RECEIPT = re.compile(
 _NEARLY_ALL = 0.95
 
 
-def find_receipt_column(top: Table, roles: Roles, options: TimeOptions) -> str | None:
+def find_receipt_column(top: ExportTable, roles: Roles, options: TimeOptions) -> str | None:
     """The column whose numbers each stand for one customer's purchase, if there is one."""
     customers = top.columns[roles.customer].numbered(folded)
     found = []
@@ -43,7 +43,7 @@ def find_receipt_column(top: Table, roles: Roles, options: TimeOptions) -> str |
     return max(found)[-1] if found else None
 
 
-def purchase_times(table: Table, roles: Roles, numbers: Array | None) -> Column:
+def purchase_times(table: ExportTable, roles: Roles, numbers: Array | None) -> Column:
     """Each row's time as text. A blank is filled from a line with the same receipt number."""
     columns = [table.columns[name] for name in roles.time]
     return joined(columns if numbers is None else [_filled(column, numbers) for column in columns])
@@ -87,7 +87,12 @@ def are_dates(clock: Array) -> bool:
 
 
 def _groups(first: Array, second: Array) -> Array:
-    return pd.Series(first).groupby([first, second], dropna=False).ngroup().to_numpy()
+    """A number for each pair of values."""
+    (left, _), (right, values) = (
+        pd.factorize(key, use_na_sentinel=False) for key in (first, second)
+    )
+    pairs: Array = left * len(values) + right
+    return pairs
 
 
 def _varies(column: Column, groups: Array) -> bool:

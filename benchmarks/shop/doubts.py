@@ -11,7 +11,7 @@ import pandas as pd
 from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.benchmarks.shop.spellings import Column, folded, unordered
-from dialogym.benchmarks.shop.table import Table
+from dialogym.benchmarks.shop.table import ExportTable
 from dialogym.errors import InputError
 
 # More than this share of the rows is a large part of them.
@@ -22,7 +22,7 @@ _NOBODY = re.compile(
     r"|consumidor final|público en general"
 )
 _FILLER_NUMBER = re.compile(r"0+|9{3,}|-1")
-_ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+", re.IGNORECASE)
+_ROUNDED = re.compile(r"\d([.,]\d+)?e\+(0?[6-9]|[1-9]\d)", re.IGNORECASE)
 _ROUNDED_AND_WRITTEN_OUT = re.compile(r"[1-9]\d{5}0{6,}")
 _UNDONE = re.compile(
     r"(is.)?(refund(ed)?|return(ed)?|void(ed)?|cancell?(ed|ation)?"
@@ -105,7 +105,7 @@ def reordered_lists(slot: str, values: list[str]) -> Iterator[Doubt]:
             return
 
 
-def refunds(top: Table, customer: str, kept: Array) -> Iterator[Doubt]:
+def refunds(top: ExportTable, customer: str, kept: Array) -> Iterator[Doubt]:
     """Orders among the `top` rows that are marked as undone, or else have a negative amount."""
     kept = kept[: len(top.lines)]
     sales, conditions = kept.copy(), []

@@ -17,7 +17,7 @@ from dialogym.benchmarks.shop.roles import Conditions, Roles, Texts, assign_role
 from dialogym.benchmarks.shop.shop import Shop
 from dialogym.benchmarks.shop.sifting import Sieve, counted
 from dialogym.benchmarks.shop.spellings import Column, folded, is_blank, tidy, unordered
-from dialogym.benchmarks.shop.table import Exports, Progress, Table
+from dialogym.benchmarks.shop.table import Exports, ExportTable, Progress
 from dialogym.benchmarks.shop.times import TimeOptions, Times, advice_on, find_zone, read_times
 from dialogym.benchmarks.tracks import make_track
 from dialogym.envs.coffee.menu import MAX_VALUES
@@ -226,7 +226,7 @@ def _paths(given: files.PathLike | Sequence[files.PathLike]) -> list[Path]:
 
 
 def _sift(
-    table: Table,
+    table: ExportTable,
     roles: Roles,
     spelling: TimeOptions,
     id_key: Callable[[str], str],

@@ -64,12 +64,12 @@ class Sieve:
             if name not in roles.optional:
                 fix = ["--drop", f"{name}="] if name in roles.time else ["--optional", name]
                 gaps.append((rows, f"an empty {name}", fix))
-            if errors := sorted(filter(_is_error, columns[name].texts)):
+            if errors := sorted(_SPREADSHEET_ERRORS.intersection(columns[name].texts)):
                 fix = ["--drop", *(f"{name}={error}" for error in errors)]
                 gaps.append((columns[name].where(_is_error), f"{errors[0]} in {name}", fix))
         whole = self.kept & ~np.any([rows for rows, _, _ in gaps], 0)
         # A purchase that has a whole line is not lost.
-        self.remove(_FURTHER, ~whole & np.isin(receipts, receipts[whole]))
+        self.remove(_FURTHER, ~whole & pd.Index(receipts).isin(receipts[whole]))
         wanted = self.kept & sales
         for rows, gap, fix in gaps:
             if (lost := (rows & wanted).sum()) > MUCH * wanted.sum():

@@ -22,6 +22,8 @@ class Stamp(str):
 
 def tidy(text: str) -> str:
     """The text as it looks: single spaces, composed accents, and nothing invisible."""
+    if text.isascii() and text.isalnum():  # Most ids are, and there may be millions.
+        return text
     return unicodedata.normalize("NFC", " ".join(_UNSEEN.sub("", text).split()))
 
 

@@ -36,7 +36,7 @@ Progress = Callable[[int, int], None]
 Row = tuple[int, list[Any]]  # its line, and its cells
 
 
-class Table(NamedTuple):
+class ExportTable(NamedTuple):
     """Some columns of the rows that are not empty.
 
     Attributes:
@@ -81,12 +81,12 @@ class Exports:
         headings = chain(*(batch.header for batch in self._first), names)
         self.top = _collect(self._first, {folded(name): name for name in headings if name}.values())
 
-    def read(self, names: list[str]) -> Table:
+    def read(self, names: list[str]) -> ExportTable:
         first, self._first = self._first, []
         return _collect(chain(first, self._rest), names)
 
 
-def _collect(batches: Iterable[_Batch], names: Iterable[str]) -> Table:
+def _collect(batches: Iterable[_Batch], names: Iterable[str]) -> ExportTable:
     """Each different cell is stored once. A column that a part lacks is blank there."""
     cells: dict[str, dict[Any, int]] = {name: defaultdict(count().__next__) for name in names}
     codes = {name: array("i") for name in cells}
@@ -110,10 +110,12 @@ def _collect(batches: Iterable[_Batch], names: Iterable[str]) -> Table:
         if len(lines) > MAX_ORDERS:
             raise InputError(f"{batch.part}: more than the limit of {MAX_ORDERS:,} rows")
     columns = {
-        name: Column(np.array(codes[name], np.int64), list(map(_text, seen)))
+        name: Column(
+            np.array(codes[name], np.int64), [c if type(c) is str else _text(c) for c in seen]
+        )
         for name, seen in cells.items()
     }
-    return Table(columns, parts, np.array(part), np.array(lines), total - len(lines))
+    return ExportTable(columns, parts, np.array(part), np.array(lines), total - len(lines))
 
 
 def _batches(
@@ -300,16 +302,15 @@ def _in_batches(part: str, header: Row, rows: Iterator[Row], names: list[str]) -
     _check_header(header, names)
     width, widest = len(header[1]), 0
     while batch := list(islice(rows, _BATCH)):
-        for line, row in batch:
-            if len(row) != width or not widest:
-                # Some tills end each row with a separator, but not the header.
-                widest = widest or (max(width, len(row)) if any(row) else 0)
-                if any(row[width:]) or (any(row) and len(row) > widest):
-                    raise InputError(
-                        f"line {line} has {len(row)} cells, but the header has {width}. A value "
-                        f"that holds the separator must stand in quotes; got {checks.shown(row)}"
-                    )
-                row += [""] * (width - len(row))
+        # Some tills end each row with a separator, but not the header.
+        widest = widest or next((max(width, len(row)) for _, row in batch if any(row)), 0)
+        for line, row in [numbered for numbered in batch if len(numbered[1]) != width]:
+            if any(row[width:]) or (any(row) and len(row) > widest):
+                raise InputError(
+                    f"line {line} has {len(row)} cells, but the header has {width}. A value that "
+                    f"holds the separator must stand in quotes; got {checks.shown(row)}"
+                )
+            row += [""] * (width - len(row))
         yield _Batch(part, header[1], batch)
 
 
@@ -329,8 +330,6 @@ def _check_header(header: Row, names: list[str]) -> None:
 
 def _text(cell: Any) -> str:
     """A workbook's cell as its CSV would have it."""
-    if type(cell) is str:
-        return cell
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     if isinstance(cell, datetime) and cell.microsecond:  # Stored as a fraction of a day.
