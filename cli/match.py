@@ -1,5 +1,6 @@
 """A run of negotiation games as people see it, in the terminal or in the room."""
 
+import json
 import logging
 import re
 import secrets
@@ -43,7 +44,7 @@ class Result(NamedTuple):
     points: float
 
 
-class Sight(NamedTuple):
+class PlayerView(NamedTuple):
     """All that one player may know of a game. Times go by slot, not by rank.
 
     Attributes:
@@ -87,6 +88,7 @@ class Match:
         self._env, self._names, self._path, self._machine = env, list(names), path, machine
         self._participants, self._table, self._before_wait = participants, new_id(), before_wait
         self._lines: tuple[list[Line], list[Line]] = [], []
+        self._ended: log.LoggedGame | None = None
         self._saved: log.LoggedGame | None = None
         self._number = self.finished = 0
         self.totals = [0.0, 0.0]
@@ -97,57 +99,58 @@ class Match:
 
     @property
     def unsaved(self) -> bool:
-        return self.over and self._saved is None
+        return self._ended is not self._saved
 
     def deal(self, seed: int | None = None) -> None:
         """Begin the next game."""
         self._env.reset(seed)
-        self._lines, self._saved = ([], []), None
+        self._lines, self._ended, self._saved = ([], []), None, None
         self._number += 1
-        self._carry_on()
+        self._continue()
 
     def move(self, side: int, move: Any, slot: Any = None) -> None:
         """Play a move by its name in the log; a proposal also has a slot."""
-        sight, view = self.sight(side), self._env.layout.read(self._env.observe(AGENTS[side]))
-        if not sight.my_turn:
+        view, observed = self.view(side), self._observed(side)
+        if not view.my_turn:
             raise InputError("it is not your turn")
         action = log.MOVES.index(checks.choice("the move", move, log.MOVES))
         if action == Move.PROPOSE:
-            action += view.slots.index(checks.integer("the slot", slot, 0, len(view.slots) - 1))
-        elif action == Move.ACCEPT and sight.heard is None:
+            action += observed.slots.index(checks.integer("the slot", slot, 0, len(view.costs) - 1))
+        elif action == Move.ACCEPT and view.heard is None:
             raise InputError("nothing has been proposed to you yet")
         self._step(action)
-        self._carry_on()
+        self._continue()
 
     def save(self) -> None:
-        """Put the game that has ended into the log. It may be called again after a failure."""
-        game = self._env.record(self._names, [False, self._machine is not None])
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        game = game._replace(participants=self._participants, table=self._table, time=now)
+        """Put a game that has ended into the log. Any thread may try again after a failure."""
         with _WRITING:
-            log.append_game(self._path, game)
-        self._saved = game
-        self.finished += 1
-        self.totals = [sum(pair) for pair in zip(self.totals, game.returns, strict=True)]
+            if (game := self._ended) and self.unsaved:
+                log.append_game(self._path, game)
+                self._saved = game
+                self.finished += 1
+                self.totals = [sum(pair) for pair in zip(self.totals, game.returns, strict=True)]
 
-    def sight(self, side: int) -> Sight:
-        view = self._env.layout.read(self._env.observe(AGENTS[side]))
+    def view(self, side: int) -> PlayerView:
+        observed = self._observed(side)
         game, my_turn = self._saved, not self.over and self._env.agent_selection == AGENTS[side]
-        again = view.offered if my_turn and view.asked_to_repeat else None
-        return Sight(
+        again = observed.offered if my_turn and observed.asked_to_repeat else None
+        return PlayerView(
             game=self._number,
-            costs=[cost for _, cost in sorted(zip(view.slots, view.costs, strict=True))],
-            heard=None if view.heard is None else view.slots[view.heard],
+            costs=[cost for _, cost in sorted(zip(observed.slots, observed.costs, strict=True))],
+            heard=None if observed.heard is None else observed.slots[observed.heard],
             lines=list(self._lines[side]),
             my_turn=my_turn,
             result=Result(_ending(game, side), game.returns[side]) if game else None,
             finished=self.finished,
             total=self.totals[side],
-            again=None if again is None else view.slots[again],
+            again=None if again is None else observed.slots[again],
             parts=_parts(game, side) if game else (),
         )
 
-    def _carry_on(self) -> None:
+    def _observed(self, side: int) -> Any:
+        return self._env.layout.read(self._env.observe(AGENTS[side]))
+
+    def _continue(self) -> None:
         env, machine = self._env, self._machine
         if machine and not self.over and env.agent_selection == AGENTS[1]:
             self._before_wait()
@@ -155,8 +158,16 @@ class Match:
                 self._step(machine.act())
         if not self.over:
             return
+        game = env.record(self._names, [False, machine is not None])
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        self._ended = game._replace(participants=self._participants, table=self._table, time=now)
         try:
             self.save()
+        except InputError:  # Whatever happens next, the terminal has the game.
+            advice = "Unless a later try succeeds, add this line to the log"
+            line = log.log_line(self._ended).decode().strip()
+            _logger.error("A finished game could not be saved. %s:\n%s", advice, line)
+            raise
         finally:
             if machine:  # It hears how the game ended.
                 self._before_wait()
@@ -169,7 +180,7 @@ class Match:
         env = self._env
         side = AGENTS.index(env.agent_selection)
         env.step(action)
-        speaker, hearer = (env.layout.read(env.observe(AGENTS[one])) for one in (side, 1 - side))
+        speaker, hearer = self._observed(side), self._observed(1 - side)
         proposed = action >= Move.PROPOSE
         slot = speaker.slots[action - Move.PROPOSE] if proposed else 0
         self._lines[side].append(Line(True, say(action, slot)))
@@ -196,36 +207,37 @@ def _meant(game: log.LoggedGame, side: int) -> tuple[int, int] | None:
     if game.outcome not in ("agreed", "misunderstood"):
         return None
     accepter = game.utterances[-1].player
-    *_, offer = (one for one in game.utterances if one.player != accepter and one.move == "propose")
-    said, heard = offer.slot or 0, offer.heard or 0
-    return (heard, said) if side == accepter else (said, heard)
+    offers = [
+        move for move in game.utterances if move.player != accepter and move.move == "propose"
+    ]
+    proposed, heard = offers[-1].slot or 0, offers[-1].heard or 0
+    return (heard, proposed) if side == accepter else (proposed, heard)
 
 
 def _parts(game: log.LoggedGame, side: int) -> list[tuple[str, float]]:
-    """Each part is the step between two rounded sums, so that they add up as they are shown."""
+    """Each part is rounded by itself. A last one makes up the cent that this can cost."""
     if not (meant := _meant(game, side)):
         return [("No agreement, and so no costs", 0.0)]
-    own, other = meant
-    gain = 2 * UTILITY * (own == other)
-    cost, their_cost = game.costs[side][own], game.costs[1 - side][other]
-    subtotal = round(gain - cost - their_cost, 2)
+    mine, theirs = meant
     parts = [
-        ("The same time" if gain else "Not the same time", gain),
-        (f"Your cost of {slot_name(own)}", -round(cost, 2)),
-        (f"Their cost of {slot_name(other)}", round(subtotal - gain + round(cost, 2), 2)),
+        ("The same time", 2 * UTILITY) if mine == theirs else ("Not the same time", 0.0),
+        (f"Your cost of {slot_name(mine)}", -game.costs[side][mine]),
+        (f"Their cost of {slot_name(theirs)}", -game.costs[1 - side][theirs]),
     ]
-    if (turns := sum(said.player == side for said in game.utterances)) > 1:
-        shrinkage = round(round(game.returns[side], 2) - subtotal, 2)
+    if (turns := sum(move.player == side for move in game.utterances)) > 1:
+        shrinkage = game.returns[side] - sum(amount for _, amount in parts)
         parts.append((f"Shrunk by your {turns} turns", shrinkage))
-    return parts
+    parts = [(words, round(amount, 2)) for words, amount in parts]
+    rest = round(round(game.returns[side], 2) - sum(amount for _, amount in parts), 2)
+    return [*parts, ("Rounding", rest)] if rest else parts
 
 
 def _ending(game: log.LoggedGame, side: int) -> str:
     if meant := _meant(game, side):
-        own, other = map(slot_name, meant)
-        if own == other:
-            return f"You agreed on {own}."
-        return f"A misunderstanding: you meant {own}, and they meant {other}."
+        mine, theirs = map(slot_name, meant)
+        if mine == theirs:
+            return f"You agreed on {mine}."
+        return f"A misunderstanding: you meant {mine}, and they meant {theirs}."
     if game.outcome == "too_long":
         return "Time ran out without an agreement."
     who = "You" if game.utterances[-1].player == side else "They"
@@ -259,18 +271,21 @@ def check_log(path: Path) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("r+b") if path.exists() else TemporaryFile(dir=path.parent) as file:
-            first = file.read(_LONGEST_LINE).decode("utf-8-sig", "replace").lstrip()
+            lines = file.read(_LONGEST_LINE).decode("utf-8-sig", "replace").strip().splitlines()
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
-    if first:
+    if not lines:
+        return
+    # Any line may be cut off, even the first, so a log is known by how its lines begin.
+    start = json.dumps(files.stamp(*log.FORMAT)).replace("}", ",")
+    if not (any(line.startswith(start) for line in lines) or all(map(start.startswith, lines))):
         try:
-            content = files.parse_json(first.partition("\n")[0], path)
-            files.check_stamp(content, *log.FORMAT, path)
+            files.check_stamp(files.parse_json(lines[0], path), *log.FORMAT, path)
         except InputError as error:
             raise InputError(f"{error}; games can only be added to a log of games") from error
-        try:
-            for _ in log.read_log(path):
-                pass
-        except InputError as error:
-            advice = "New games are still added, but fit-user will stop there until it is mended"
-            _logger.warning("Warning: %s. %s: delete a cut-off line.", error, advice)
+    try:
+        for _ in log.read_log(path):
+            pass
+    except InputError as error:
+        advice = "New games are still added, but fit-user will stop there until it is fixed"
+        _logger.warning("Warning: %s. %s: delete a cut-off line.", error, advice)

@@ -31,7 +31,7 @@ def play(session: PlaySetup) -> None:
         for number, seed in session.seeds():
             match.deal(seed)
             show(f"\nGame {number}. Your costs:", "bold")
-            for slot, cost in enumerate(match.sight(0).costs):
+            for slot, cost in enumerate(match.view(0).costs):
                 show(f"{slot + 1:>3}  {slot_name(slot):<16}{cost:.2f} {'#' * round(20 * cost)}")
             _one_game(match, env.layout.slots)
     finally:
@@ -60,20 +60,20 @@ def _against_method(session: PlaySetup) -> tuple[TwoPlayerNegotiation, Seat, str
 def _one_game(match: Match, slots: int) -> None:
     shown = 0
     while True:
-        sight = match.sight(0)
-        for mine, words, score in sight.lines[shown:]:
+        view = match.view(0)
+        for mine, words, score in view.lines[shown:]:
             note = "" if score is None else f"  [recognition score {score:.2f}]"
             show(f"You:  {words}" if mine else f"They: {words}{note}", "dim" if mine else "cyan")
-        shown = len(sight.lines)
-        if sight.result:
-            words, points = sight.result
-            show(f"{words} Score {points:.2f}, {sight.total:.2f} in all.", "bold")
-            for words, points in sight.parts:
+        shown = len(view.lines)
+        if view.result:
+            words, points = view.result
+            show(f"{words} Score {points:.2f}, {view.total:.2f} in all.", "bold")
+            for words, points in view.parts:
                 show(f"{points:>z7.2f}  {words}", "dim")
             return
-        if sight.again is not None:
-            show(f"Type s to say {slot_name(sight.again)} again.", "dim")
-        read = partial(read_move, slots=slots, heard=sight.heard is not None, again=sight.again)
+        if view.again is not None:
+            show(f"Type s to say {slot_name(view.again)} again.", "dim")
+        read = partial(read_move, slots=slots, heard=view.heard is not None, again=view.again)
         match.move(0, *ask(read, HINT))
 
 
@@ -95,9 +95,9 @@ def read_move(
     day, _, hour = typed.partition(" ")
     meant = [
         slot
-        for slot, (own_day, own_hour) in enumerate(name.casefold().split() for name in names)
+        for slot, (slot_day, slot_hour) in enumerate(name.casefold().split() for name in names)
         if typed == str(slot + 1)
-        or (day and own_day.startswith(day) and hour in ("", own_hour, own_hour[:-3]))
+        or (day and slot_day.startswith(day) and hour in ("", slot_hour, slot_hour[:-3]))
     ]
     if len(meant) == 1:
         return "propose", meant[0]

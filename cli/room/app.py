@@ -1,7 +1,8 @@
 """The room's routes, and the server that runs them."""
 
 import socket
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import uvicorn
@@ -15,6 +16,7 @@ from dialogym.errors import InputError
 
 MAX_CONNECTIONS = 5000
 _FOLDER = Path(__file__).parent
+_ASSETS = ("page.css", "page.js", "line.js")
 # Not guessed: on Windows the registry may call a script plain text, which no browser then runs.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {
@@ -27,7 +29,13 @@ _HEADERS = {
 
 def make_app(room: Room, hosts: Sequence[str] = ("*",)) -> FastAPI:
     """One page at every address, which learns what to show from a WebSocket at that address."""
-    app = FastAPI(openapi_url=None)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        room.close()
+
+    app = FastAPI(openapi_url=None, lifespan=lifespan)
     app.state.heartbeat = room.heartbeat
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
 
@@ -47,17 +55,9 @@ def make_app(room: Room, hosts: Sequence[str] = ("*",)) -> FastAPI:
     async def seat_page(key: str) -> FileResponse:
         return file("page.html", key in room.seats)
 
-    @app.get("/page.css")
-    async def style() -> FileResponse:
-        return file("page.css")
-
-    @app.get("/page.js")
-    async def script() -> FileResponse:
-        return file("page.js")
-
-    @app.get("/line.js")
-    async def connection_script() -> FileResponse:
-        return file("line.js")
+    @app.get("/{name}")
+    async def asset(name: str) -> FileResponse:
+        return file(name) if name in _ASSETS else file("page.html", found=False)
 
     @app.exception_handler(404)
     async def unknown_page(request: Request, error: Exception) -> FileResponse:

@@ -4,10 +4,14 @@
 import { connect, send } from "./line.js";
 
 const CLOSED = {
-  4404: "This link leads to no table. It may be mistyped, or its table may have closed.",
+  4404: /^\/(seat|join)\/[\w-]{22}$/.test(location.pathname)
+    ? "This table has closed: its players have left, or the room was restarted."
+    : "This link leads to no table. It may be mistyped.",
   4409: "This seat is open in too many other pages. Reload to play here.",
-  4429: "This page sent too many messages. Reload to go on.",
+  4429: "This page sent too many messages. Reload to continue.",
 };
+const KEPT = "Finished games are kept.";
+const UNSAVED = "Your last game is not saved yet. Please tell whoever runs the room: their terminal has a copy.";
 const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
 const SETTLING_MS = 1000;
 const $ = (id) => document.getElementById(id);
@@ -74,7 +78,7 @@ function lost(code) {
     $("reason").textContent = CLOSED[code];
     warn("");
     const left = view.page === "left" || unanswered?.do === "leave";
-    show({ page: left ? "left" : "closed" });
+    show({ page: left ? "left" : "closed", unsaved: view.unsaved });
     return false;
   }
   if (!seated) warn("The room cannot be reached. Trying again…");
@@ -96,12 +100,23 @@ function show(next) {
   }
   const other = view.program ? `${view.program}, a program` : view.other;
   for (const name of document.querySelectorAll(".other")) name.textContent = other ?? "";
-  $("participant").textContent = view.participant ?? "";
+  for (const note of document.querySelectorAll(".kept")) note.textContent = view.unsaved ? UNSAVED : KEPT;
+  if (!["waiting", "game"].includes(view.page)) $("leaving").close();
+  showParticipant();
   document.title = `${view.my_turn || (view.awaited && !view.alone) ? "Your turn · " : ""}Find a time`;
   if (view.alone || ["left", "broken"].includes(view.page)) forget(here);
   if (view.page === "game") showGame(before);
   else if (view.page !== before.page) showEntrance();
   enableButtons();
+}
+
+// The id is kept in the page's address, so that it outlasts the table, a reload and the room.
+function showParticipant() {
+  if (view.participant && location.hash !== `#${view.participant}`) {
+    history.replaceState(null, "", `#${view.participant}`);
+  }
+  $("participant").textContent = location.hash.slice(1);
+  $("footer").hidden = !/^#[0-9a-f]{8}$/.test(location.hash);
 }
 
 function showEntrance() {
@@ -143,13 +158,15 @@ function showGame(before) {
   }
   if (before.page !== "game") $("rules").open = false;
   $("lines").append(...view.lines.slice($("lines").children.length).map(bubble));
-  $("lines").scrollTop = $("lines").scrollHeight;
-  $("accept").lastChild.textContent = `Accept ${view.slots[view.heard] ?? ""}`;
+  $("offer").textContent = `Accept ${view.slots[view.heard] ?? ""}`;
+  $("offer-cost").textContent = view.heard === null ? "" : `cost ${points(view.costs[view.heard])}`;
+  $("slots").classList.toggle("many", view.slots.length > 6);
   $("board").classList.toggle("over", over);
   showResult();
   $("elsewhere").hidden = !view.alone || view.unsaved;
   $("next").hidden = !over || !$("elsewhere").hidden;
   $("next").textContent = view.unsaved ? "Try again" : "Next game";
+  $("lines").scrollTop = $("lines").scrollHeight;
   if (over && !before.result) $("next").focus();
   else if (view.game !== before.game) $("lines").focus({ preventScroll: true, focusVisible: false });
 }
@@ -172,7 +189,7 @@ function status() {
     const wait = view.awaited ? "They are waiting for you." : view.ready ? "Waiting for them…" : "";
     return [`You score ${points(view.result.points)}.`, absence || wait];
   }
-  if (view.alone) return [absence, "Finished games are kept."];
+  if (view.alone) return [absence, KEPT];
   if (!view.my_turn) return view.program ? ["The program is thinking…", ""] : ["Their turn.", absence];
   if (view.again !== null) return ["Your turn.", absence || `They ask you to repeat ${view.slots[view.again]}.`];
   return ["Your turn.", absence || (view.heard === null ? "Propose a time." : "Accept, or propose a time.")];
@@ -185,7 +202,7 @@ function enableButtons() {
   enable($("accept"), moving && view.heard !== null);
   enable($("again"), moving && view.again !== null);
   enable($("next"), free && !view.ready);
-  for (const id of ["leave", "go"]) enable($(id), online);
+  for (const id of ["leave", "go"]) $(id).setAttribute("aria-disabled", !online);
   for (const id of ["enter", "against-agent"]) $(id).setAttribute("aria-disabled", !free);
   $("seating").textContent = online && unanswered?.agent ? "The program is getting ready…" : "";
 }
@@ -245,8 +262,9 @@ function move(name, slot) {
 for (const name of ["accept", "repeat", "end"]) whenPressed($(name), () => move(name));
 whenPressed($("again"), () => move("propose", view.again));
 whenPressed($("next"), () => request({ do: "next", game: view.game }));
-whenPressed($("leave"), () => $("leaving").showModal());
-whenPressed($("go"), () => request({ do: "leave" }));
+// These two are quick on purpose: the dialog is already the guard against a slip.
+$("leave").onclick = () => online && $("leaving").showModal();
+$("go").onclick = () => online && request({ do: "leave" });
 
 $("entrance").onsubmit = (event) => {
   event.preventDefault();
@@ -273,4 +291,5 @@ document.onkeydown = ({ key, repeat, ctrlKey, altKey, metaKey }) => {
 };
 
 settle();
+showParticipant();
 connect(received, lost);

@@ -69,6 +69,26 @@ class RoomTable:
         self._step, self._broken = 0, False
         self.views = [self._view(0)]
 
+    @property
+    def unsaved(self) -> bool:
+        """Whether a finished game is not yet in the log."""
+        return bool(self._match and self._match.unsaved)
+
+    def save(self) -> None:
+        """Try again to save a finished game. Any thread may do so."""
+        if self._match and self.unsaved:
+            try:
+                self._match.save()
+                log.warning("The game of %s is saved now.", " and ".join(self.names))
+            except InputError as error:
+                log.error("%s", error)
+
+    def retry(self) -> None:
+        """Try again to save a finished game, and show how that went."""
+        if self.unsaved:
+            with self._changing():
+                self.save()
+
     def seat_agent(self) -> None:
         assert self._opponent is not None
         with self._changing():
@@ -112,10 +132,10 @@ class RoomTable:
             return
         if not match.over:
             raise InputError("this game is not over yet")
+        if self.unsaved:
+            self.retry()
+            return
         with self._changing():
-            if match.unsaved:
-                match.save()
-                return
             self._ready.add(side)
             if len(self._ready) == 2 - self.with_agent:
                 self._ready.clear()
@@ -139,7 +159,7 @@ class RoomTable:
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        """Show what the block did. The host's own troubles are told to the host, not the page."""
+        """Show what the block did. The host's own troubles go to the terminal, not the page."""
         try:
             yield
         except MethodFailed as error:
@@ -157,22 +177,22 @@ class RoomTable:
         self.announce()
 
     def _view(self, side: int) -> dict[str, Any]:
+        player = {"name": self.names[side], "participant": self._participants[side]}
         if self._broken:
-            return {"page": "broken"}
-        own = {"name": self.names[side], "participant": self._participants[side]}
+            return {"page": "broken", **player, "unsaved": self.unsaved}
         if (match := self._match) is None:
-            return {"page": "waiting", **own, "invitation": self.invitation}
-        sight, program = match.sight(side), self._opponent and public_name(self._opponent)
+            return {"page": "waiting", **player, "invitation": self.invitation}
+        view, program = match.view(side), self._opponent and public_name(self._opponent)
         return {
-            **sight._asdict(),
-            "lines": [line._asdict() for line in sight.lines],
-            "result": sight.result and sight.result._asdict(),
+            **view._asdict(),
+            "lines": [line._asdict() for line in view.lines],
+            "result": view.result and view.result._asdict(),
             "page": "game",
             "step": self._step,
-            **own,
+            **player,
             "other": f"{program} (agent)" if program else self.names[1 - side],
             "program": program,
-            "slots": [slot_name(slot) for slot in range(len(sight.costs))],
+            "slots": [slot_name(slot) for slot in range(len(view.costs))],
             "unsaved": match.unsaved,
             "ready": side in self._ready,
             "awaited": 1 - side in self._ready,
@@ -201,6 +221,7 @@ class Room:
         self.clock, self.heartbeat = clock, heartbeat
         self._path, self._slots, self._people = path, slots, people
         self._tables: list[RoomTable] = []
+        self._abandoned: list[RoomTable] = []  # closed with a game that is not saved
         self.seats: dict[str, tuple[RoomTable, int]] = {}
         self.invitations: dict[str, RoomTable] = {}
         self.offer(opponent)
@@ -232,7 +253,13 @@ class Room:
         self.seats.pop(table.keys[side], None)
         if table in self._tables and len(table.left) >= len(table.names) - table.with_agent:
             self._remove(table)
+        table.worker.submit(table.retry)
         table.announce()
+
+    def close(self) -> None:
+        """Try for the last time to save what could not be saved."""
+        for table in [*self._tables, *self._abandoned]:
+            table.save()
 
     def _make_way(self) -> None:
         unwatched = [table for table in self._tables if not any(table.pages)]
@@ -243,6 +270,8 @@ class Room:
 
     def _remove(self, table: RoomTable) -> None:
         self._tables.remove(table)
+        if table.unsaved:
+            self._abandoned.append(table)
         self.invitations.pop(table.invitation, None)
         for key in table.keys:
             self.seats.pop(key, None)

@@ -110,10 +110,11 @@ class Seated(Visit):
 
     def view(self) -> dict[str, Any]:
         table, other = self.table, 1 - self.side
+        view = table.views[self.side]
         if self.side in table.left:
-            return {"page": "left"}
+            return {"page": "left", "participant": view["participant"], "unsaved": table.unsaved}
         present = table.with_agent or bool(table.pages[other])
-        return {**table.views[self.side], "present": present, "alone": other in table.left}
+        return {**view, "present": present, "alone": other in table.left}
 
     async def obey(self, message: dict[str, Any]) -> None:
         table, side = self.table, self.side

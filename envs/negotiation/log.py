@@ -22,7 +22,7 @@ _OUTCOMES = [
 ]
 
 
-class Said(NamedTuple):
+class LoggedMove(NamedTuple):
     """One utterance. A proposal also has its slot, the slot that was heard, and the score."""
 
     player: int
@@ -44,7 +44,7 @@ class LoggedGame(NamedTuple):
     players: list[str]
     synthetic: list[bool]
     costs: list[list[float]]
-    utterances: list[Said]
+    utterances: list[LoggedMove]
     outcome: str
     returns: list[float]
     participants: tuple[str | None, str | None] = (None, None)
@@ -53,18 +53,23 @@ class LoggedGame(NamedTuple):
 
 
 def write_log(path: files.PathLike, games: Iterable[LoggedGame]) -> None:
-    files.write_whole(path, b"".join(map(_line, games)))
+    files.write_whole(path, b"".join(map(log_line, games)))
 
 
 def append_game(path: files.PathLike, game: LoggedGame) -> None:
-    """Add a game, which is on disk when this returns. A failed write leaves the log as it was."""
+    """Add a game, which is on disk when this returns. A failed write leaves the log as it was.
+
+    Args:
+        path: The log, which is made if it does not exist.
+        game: What the two-player game's `record` returns.
+    """
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with Path(path).open("a+b", buffering=0) as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(max(size - 1, 0))
             # A line that a crash cut off must not swallow this one.
-            pending = b"\n" * (file.read(1) not in (b"", b"\n")) + _line(game)
+            pending = log_line(game) if file.read(1) in (b"", b"\n") else b"\n" + log_line(game)
             try:
                 while pending:
                     pending = pending[file.write(pending) :]
@@ -95,10 +100,11 @@ def plain_name(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def _line(game: LoggedGame) -> bytes:
+def log_line(game: LoggedGame) -> bytes:
+    """A game as its line in the log."""
     utterances = [
-        {key: value for key, value in said._asdict().items() if value is not None}
-        for said in game.utterances
+        {key: value for key, value in utterance._asdict().items() if value is not None}
+        for utterance in game.utterances
     ]
     content = {**files.stamp(*FORMAT), **game._asdict(), "utterances": utterances}
     return json.dumps(content).encode() + b"\n"
@@ -112,7 +118,7 @@ def _game(content: dict[str, Any]) -> LoggedGame:
     slots = len(_list("each player's costs", both[0], 2, MAX_SLOTS))
     _list("the second player's costs", both[1], slots, slots)
     spoken = _list("utterances", content.get("utterances"), 1, MAX_UTTERANCES)
-    utterances = [_said(said, slots) for said in spoken]
+    utterances = [_utterance(utterance, slots) for utterance in spoken]
     for before, after in pairwise(utterances):
         if before.player == after.player or before.move in ("accept", "end"):
             raise InputError("the players must take turns, and stop after accept or end")
@@ -120,28 +126,35 @@ def _game(content: dict[str, Any]) -> LoggedGame:
     return LoggedGame(
         [plain_name(name) for name in players],
         [
-            checks.flag("synthetic", one)
-            for one in _list("synthetic", content.get("synthetic"), 2, 2)
+            checks.flag("synthetic", flag)
+            for flag in _list("synthetic", content.get("synthetic"), 2, 2)
         ],
         [[checks.probability("a cost", cost) for cost in costs] for costs in both],
         utterances,
         checks.choice("outcome", content.get("outcome"), _OUTCOMES),
-        [checks.number("returns", one) for one in _list("returns", content.get("returns"), 2, 2)],
+        [
+            checks.number("returns", value)
+            for value in _list("returns", content.get("returns"), 2, 2)
+        ],
         (_id("a participant", first), _id("a participant", second)),
         _id("table", content.get("table")),
         _time(content.get("time")),
     )
 
 
-def _said(said: Any, slots: int) -> Said:
-    if not isinstance(said, dict):
-        raise checks.validation_error("an utterance", "an object with player and move", said)
-    player = checks.integer("an utterance's player", said.get("player"), 0, 1)
-    move = checks.choice("an utterance's move", said.get("move"), MOVES)
+def _utterance(utterance: Any, slots: int) -> LoggedMove:
+    if not isinstance(utterance, dict):
+        raise checks.validation_error("an utterance", "an object with player and move", utterance)
+    player = checks.integer("an utterance's player", utterance.get("player"), 0, 1)
+    move = checks.choice("an utterance's move", utterance.get("move"), MOVES)
     if move != "propose":
-        return Said(player, move)
-    slot, heard = (checks.integer(key, said.get(key), 0, slots - 1) for key in ("slot", "heard"))
-    return Said(player, move, slot, heard, checks.probability("score", said.get("score")))
+        return LoggedMove(player, move)
+    slot, heard = (
+        checks.integer(key, utterance.get(key), 0, slots - 1) for key in ("slot", "heard")
+    )
+    return LoggedMove(
+        player, move, slot, heard, checks.probability("score", utterance.get("score"))
+    )
 
 
 def _id(name: str, value: Any) -> str | None:

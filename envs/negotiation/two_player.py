@@ -13,7 +13,7 @@ from dialogym.envs.api.two_player import TwoPlayerEnv
 from dialogym.envs.negotiation import kernels
 from dialogym.envs.negotiation.game import NEGOTIATION
 from dialogym.envs.negotiation.lanes import NegotiationLanes
-from dialogym.envs.negotiation.log import MOVES, LoggedGame, Said
+from dialogym.envs.negotiation.log import MOVES, LoggedGame, LoggedMove
 from dialogym.envs.negotiation.rules import NONE, Kind, Move, NegotiationOutcome
 from dialogym.errors import DialogueOver
 from dialogym.jit import direct
@@ -151,7 +151,7 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
         self._publish(AGENTS[side], [reward, other_reward], infos)
 
 
-def _logged(side: int, move: int, offer: tuple[int, int, float]) -> Said:
+def _logged(side: int, move: int, offer: tuple[int, int, float]) -> LoggedMove:
     if move >= Move.PROPOSE:
-        return Said(side, MOVES[Move.PROPOSE], *offer)
-    return Said(side, MOVES[move])
+        return LoggedMove(side, MOVES[Move.PROPOSE], *offer)
+    return LoggedMove(side, MOVES[move])

@@ -101,10 +101,10 @@ class Proxy:
 class LocalRoom:
     """A room in a thread of this process, with a proxy as a second way to it."""
 
-    def __init__(self, log, opponent, heartbeat):
-        self.log, self.room = log, Room(log, opponent, heartbeat=heartbeat)
-        listener = listen("127.0.0.1", 0)
-        port = listener.getsockname()[1]
+    def __init__(self, log, opponent, heartbeat, slots, port):
+        self.log, self.room = log, Room(log, opponent, slots, heartbeat=heartbeat)
+        listener = listen("127.0.0.1", port)
+        self.port = port = listener.getsockname()[1]
         self.url, self.proxy = f"http://127.0.0.1:{port}/", Proxy(port)
         self._server = make_server(make_app(self.room))
         self._thread = Thread(target=self._server.run, args=([listener],), daemon=True)
@@ -120,8 +120,8 @@ class LocalRoom:
 def local_room(tmp_path):
     rooms = []
 
-    def start(opponent=None, heartbeat=NEVER):
-        rooms.append(LocalRoom(tmp_path / "games.jsonl", opponent, heartbeat))
+    def start(opponent=None, heartbeat=NEVER, slots=4, port=0):
+        rooms.append(LocalRoom(tmp_path / "games.jsonl", opponent, heartbeat, slots, port))
         return rooms[-1]
 
     yield start

@@ -246,6 +246,49 @@ def test_a_slow_program_hides_no_move_and_a_second_tap_plays_none(local_room, ne
     assert [said.move for said in second.utterances if said.player == 0] == ["end"]
 
 
+def test_with_20_slots_a_phone_shows_the_reply_and_the_moves_together(local_room, new_page):
+    room = local_room(slots=20)
+    ann = new_page(room.url, **PHONE)
+    bo = new_page(invite(ann, room.url), **PHONE)
+    enter(bo, "Bo", "Take the seat")
+    give_the_turn(ann, bo)
+    button(ann, "Propose Friday 12:00").click()
+    expect(bo.locator("#status")).to_contain_text("Your turn")
+    bo.keyboard.press("2")
+    expect(ann.locator("#status")).to_contain_text("Your turn")
+    for part in ("#lines li:last-child small", "#status", "#moves", "#slots button:last-child"):
+        expect(ann.locator(part)).to_be_in_viewport(ratio=0.99)
+    offer = ann.inner_text("#offer").removeprefix("Accept ")
+    cost = button(ann, f"Propose {offer}").locator(".cost").inner_text()
+    expect(button(ann, "Accept")).to_have_text(f"AAccept {offer} {cost}")
+
+
+def test_leaving_is_quick_and_honest_and_the_id_outlasts_the_room(local_room, new_page):
+    room = local_room()
+    ann = new_page(room.url, **PHONE)
+    bo = new_page(invite(ann, room.url), **PHONE)
+    enter(bo, "Bo", "Take the seat")
+    give_the_turn(ann, bo)
+    room.log.mkdir()
+    button(ann, "Give up").click()
+    expect(ann.locator("#status")).to_contain_text("could not be saved")
+    ann.clock.pause_at(ann.evaluate("Date.now()") / 1000 + 60)  # No time passes between the taps.
+    ann.locator("#leave").tap()
+    expect(ann.locator("#farewell")).to_contain_text("not saved yet")
+    button(ann, "Leave the table").tap(force=True)
+    expect(ann.get_by_text("You have left the table")).to_contain_text("not saved yet")
+    expect(ann.locator("#participant")).to_be_visible()
+
+    room.log.rmdir()
+    room.stop()
+    [(_, game)] = read_log(room.log)
+    local_room(port=room.port)
+    for page, participant in zip((ann, bo), game.participants, strict=True):
+        page.reload()
+        expect(page.get_by_text("This table has closed")).to_be_visible()
+        expect(page.get_by_text(f"Participant {participant}")).to_be_visible()
+
+
 @pytest.mark.slow
 def test_a_tap_meant_for_the_last_page_or_turn_plays_no_move(local_room, new_page, ponderer):
     room = local_room(ponderer)
@@ -293,7 +336,9 @@ def test_a_shared_computer_leads_back_to_a_seat_until_it_is_left(local_room, new
     ann.get_by_role("link", name="Open a new table").click()
     expect(button(ann, "Invite someone")).to_be_visible()
     assert ann.evaluate("localStorage.length") == 0
-    for address in (seat, f"{room.url}seat", f"{room.url}no/such/page"):
+    ann.goto(seat)
+    expect(ann.get_by_text("This table has closed")).to_be_visible()
+    for address in (f"{room.url}seat", f"{room.url}seat/short", f"{room.url}no/such/page"):
         ann.goto(address)
         expect(ann.get_by_text("This link leads to no table")).to_be_visible()
 

@@ -39,6 +39,43 @@ def test_a_game_that_cannot_be_saved_is_not_finished_until_it_is(tmp_path, caplo
     assert [view["result"]["points"] for view in table.views] == game.returns
 
 
+@pytest.mark.parametrize("fixed", ["before leaving", "before closing", "never"])
+def test_leaving_loses_no_finished_game(tmp_path, caplog, fixed):
+    room = Room(log := tmp_path / "games.jsonl")
+    table = room.open_table("Ann", with_agent=False)
+    table.join("Bo")
+    log.mkdir()
+    move(table, "end")
+    [line] = [line for line in caplog.text.splitlines() if line.startswith("{")]
+    if fixed == "before leaving":
+        log.rmdir()
+    for side in (0, 1):
+        room.leave(table, side)
+    table.worker.shutdown()
+    assert table.unsaved == (fixed != "before leaving")
+    if fixed == "before closing":
+        log.rmdir()
+    room.close()
+    if fixed == "never":
+        (log := tmp_path / "copy.jsonl").write_text(line)
+    assert [game.players for _, game in read_log(log)] == [["Ann", "Bo"]]
+
+
+@pytest.mark.parametrize("kept", [1, 20, 100])
+def test_a_cut_off_first_line_does_not_stop_the_room(tmp_path, caplog, kept):
+    log = tmp_path / "games.jsonl"
+    for cut in (kept, None):
+        table = Room(log).open_table("Ann", with_agent=False)
+        table.join("Bo")
+        move(table, "end")
+        log.write_bytes(log.read_bytes()[:cut])
+    Room(log)
+    assert caplog.text.count(f"{log}, line 1: not valid JSON, or cut off") == 2
+    log.write_text('{\n  "format": "notes"\n}')
+    with pytest.raises(InputError, match="only be added to a log"):
+        Room(log)
+
+
 def test_fifty_utterances_end_a_game(tmp_path):
     table = Room(tmp_path / "games.jsonl", slots=12).open_table("Ann", with_agent=False)
     table.join("Bo")
@@ -142,14 +179,14 @@ def test_the_parts_of_a_score_are_the_rules_and_add_up(tmp_path):
     for seed in range(40):
         match.deal(seed)
         for name in ["propose"] * (1 + seed % 5) + ["accept" if seed else "end"]:
-            match.move(int(match.sight(1).my_turn), name, seed % 4)
+            match.move(int(match.view(1).my_turn), name, seed % 4)
         *_, (_, game) = read_log(tmp_path / "games.jsonl")
         for side in (0, 1):
-            amounts = [amount for _, amount in match.sight(side).parts]
+            amounts = [amount for _, amount in match.view(side).parts]
             assert sum(amounts) == pytest.approx(round(game.returns[side], 2))
             if game.outcome == "agreed":
-                own, other = (game.costs[one][seed % 4] for one in (side, 1 - side))
-                assert amounts[:3] == pytest.approx([2, -own, -other], abs=0.0101)
+                costs = [round(game.costs[player][seed % 4], 2) for player in (side, 1 - side)]
+                assert amounts[:3] == [2, -costs[0], -costs[1]]
 
 
 def test_people_have_usual_costs_where_the_tracks_users_do(tmp_path):
@@ -207,5 +244,6 @@ def test_an_agent_that_fails_is_reported_to_the_host_alone(tmp_path, caplog):
     table.seat_agent()
     if table.views[0]["page"] == "game":
         move(table, "propose", 0)
-    assert table.views[0] == {"page": "broken"}
+    assert table.views[0]["page"] == "broken"
+    assert "private" not in str(table.views)
     assert "private detail" in caplog.text

@@ -8,7 +8,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from dialogym.envs.negotiation.fitting import choices, fit_user, move_shares
-from dialogym.envs.negotiation.log import Said, append_game, read_log, write_log
+from dialogym.envs.negotiation.log import LoggedMove, append_game, read_log, write_log
 from dialogym.envs.negotiation.model import HumanModel
 from dialogym.envs.negotiation.stand_ins.__main__ import regenerate
 from dialogym.envs.negotiation.stand_ins.players import PLAYERS, round_robin
@@ -96,15 +96,20 @@ def test_a_name_is_one_player_however_its_accent_was_typed(log, games):
 @pytest.mark.parametrize(
     ("answer", "recorded"),
     [
-        (Said(0, "propose", 2, 1, 0.3), []),
-        (Said(0, "propose", 1, 2, 0.3), [4]),
-        (Said(0, "accept"), [0]),
-        (Said(0, "repeat"), [1]),
-        (Said(0, "end"), [2]),
+        (LoggedMove(0, "propose", 2, 1, 0.3), []),
+        (LoggedMove(0, "propose", 1, 2, 0.3), [4]),
+        (LoggedMove(0, "accept"), [0]),
+        (LoggedMove(0, "repeat"), [1]),
+        (LoggedMove(0, "end"), [2]),
     ],
 )
 def test_after_a_request_to_repeat_only_a_true_repeat_is_left_out(games, answer, recorded):
-    talk = [Said(1, "propose", 0, 0, 0.7), Said(0, "propose", 2, 2, 0.7), Said(1, "repeat"), answer]
+    talk = [
+        LoggedMove(1, "propose", 0, 0, 0.7),
+        LoggedMove(0, "propose", 2, 2, 0.7),
+        LoggedMove(1, "repeat"),
+        answer,
+    ]
     game = games[0]._replace(costs=[[0.1, 0.2, 0.3, 0.4]] * 2, utterances=talk)
     assert choices(game, 0)[1].tolist() == [5, *recorded]
 
