@@ -44,7 +44,7 @@ class Loss(NamedTuple):
     ceiling: float = np.inf
 
 
-class _Desk(NamedTuple):
+class _Workspace(NamedTuple):
     """Room to work in. The logged reply stands first, and then its negatives."""
 
     activations: Activations
@@ -54,7 +54,7 @@ class _Desk(NamedTuple):
     pushes: Array
 
 
-def study(
+def train_on_turns(
     weights: Weights,
     tastes: Array,
     script: Script,
@@ -67,27 +67,31 @@ def study(
 
     The max and the softmax run over the logged reply and the turn's row of `negatives`: lines.
     """
-    return _study(_desk(script, negatives), weights, tastes, script, turns, negatives, loss, rates)
+    return _train_on_turns(
+        _workspace(script, negatives), weights, tastes, script, turns, negatives, loss, rates
+    )
 
 
-def judge(weights: Weights, tastes: Array, script: Script, turns: Array, negatives: Array) -> Array:
-    """For each turn, Q of the logged reply and then of each rival."""
-    desk = _desk(script, negatives)
-    values = np.empty((len(turns), len(desk.values)))
-    _judge(desk, weights, tastes, script, turns, negatives, values)
+def reply_values(
+    weights: Weights, tastes: Array, script: Script, turns: Array, negatives: Array
+) -> Array:
+    """For each turn, Q of the logged reply and then of each negative."""
+    workspace = _workspace(script, negatives)
+    values = np.empty((len(turns), len(workspace.values)))
+    _reply_values(workspace, weights, tastes, script, turns, negatives, values)
     return values
 
 
-def _desk(script: Script, negatives: Array) -> _Desk:
+def _workspace(script: Script, negatives: Array) -> _Workspace:
     sets, count = script.set_of.max(initial=-1) + 1, 1 + negatives.shape[1]
-    return _Desk(
+    return _Workspace(
         new_activations(), np.ones(sets, bool), np.zeros(count, LINE), *np.zeros((2, count))
     )
 
 
 @kernel
 def _weigh(
-    desk: _Desk,
+    workspace: _Workspace,
     weights: Weights,
     tastes: Array,
     script: Script,
@@ -98,21 +102,23 @@ def _weigh(
     """Value the logged reply `ahead` turns on, and the negatives in its place."""
     reply = turn.reply + 2 * ahead
     history = script.lines[turn.first : reply]
-    attend(desk.activations, weights, script, history)
-    for index in range(len(desk.open)):
-        desk.open[index] = True
+    attend(workspace.activations, weights, script, history)
+    for index in range(len(workspace.open)):
+        workspace.open[index] = True
     for heard in range(0, len(history), 2):
         for choice in script.tokens[history[heard].split : history[heard].stop]:
-            desk.open[script.set_of[choice]] = False
-    person = Person(tastes[turn.taste], desk.open)
+            workspace.open[script.set_of[choice]] = False
+    person = Person(tastes[turn.taste], workspace.open)
     for index in range(1 + len(negatives)):
-        desk.replies[index] = script.lines[negatives[index - 1] if index else reply]
-        desk.values[index] = value(desk.activations, weights, person, script, desk.replies[index])
+        workspace.replies[index] = script.lines[negatives[index - 1] if index else reply]
+        workspace.values[index] = value(
+            workspace.activations, weights, person, script, workspace.replies[index]
+        )
 
 
 @kernel
-def _study(
-    desk: _Desk,
+def _train_on_turns(
+    workspace: _Workspace,
     weights: Weights,
     tastes: Array,
     script: Script,
@@ -121,14 +127,14 @@ def _study(
     loss: Loss,
     rates: Rates,
 ) -> bool:
-    values, pushes = desk.values, desk.pushes
+    values, pushes = workspace.values, workspace.pushes
     moved = len(values) if loss.ranking else 1
     for row, turn in enumerate(turns):
         target = turn.reward
         if not turn.last:
-            _weigh(desk, weights, tastes, script, turn, np.int64(1), negatives[row])
+            _weigh(workspace, weights, tastes, script, turn, np.int64(1), negatives[row])
             target += loss.discount * min(max(values), loss.ceiling)
-        _weigh(desk, weights, tastes, script, turn, np.int64(0), negatives[row][: moved - 1])
+        _weigh(workspace, weights, tastes, script, turn, np.int64(0), negatives[row][: moved - 1])
         if not abs(target - values[0]) < RUNAWAY:
             return False
         best, total = max(values[:moved]), 0.0
@@ -138,24 +144,32 @@ def _study(
         for index in range(moved):
             pushes[index] = loss.ranking * loss.sharpness * ((index == 0) - pushes[index] / total)
         pushes[0] += target - values[0]
-        person = Person(tastes[turn.taste], desk.open)
+        person = Person(tastes[turn.taste], workspace.open)
         history = script.lines[turn.first : turn.reply]
         # Gradients grow with the dialogue and with the weights, and steps must not.
-        at_projection = max(dot(desk.activations.query, desk.activations.query), 1)
+        at_projection = max(dot(workspace.activations.query, workspace.activations.query), 1)
         at_general = max(
-            steepness(desk.activations, weights, script, desk.replies[0]) / USUAL_BELIEF, 1
+            steepness(workspace.activations, weights, script, workspace.replies[0]) / USUAL_BELIEF,
+            1,
         )
         shortened = rates.projection / at_projection, rates.general / at_general
-        own = Rates(*shortened, rates.personal, rates.preference)
+        safe = Rates(*shortened, rates.personal, rates.preference)
         ascend(
-            desk.activations, weights, person, script, history, desk.replies[:moved], pushes, own
+            workspace.activations,
+            weights,
+            person,
+            script,
+            history,
+            workspace.replies[:moved],
+            pushes,
+            safe,
         )
     return True
 
 
 @kernel
-def _judge(
-    desk: _Desk,
+def _reply_values(
+    workspace: _Workspace,
     weights: Weights,
     tastes: Array,
     script: Script,
@@ -164,6 +178,6 @@ def _judge(
     values: Array,
 ) -> None:
     for row, turn in enumerate(turns):
-        _weigh(desk, weights, tastes, script, turn, np.int64(0), negatives[row])
-        for index, found in enumerate(desk.values):
+        _weigh(workspace, weights, tastes, script, turn, np.int64(0), negatives[row])
+        for index, found in enumerate(workspace.values):
             values[row, index] = found

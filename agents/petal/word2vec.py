@@ -22,7 +22,7 @@ _BATCH = 1 << 14  # words whose pairs are in memory at once
 def skip_gram(sentences: Sequence[Sequence[int]], words: int, seed: int, passes: int) -> Array:
     """A vector for each of the `words`, all of which occur in the sentences."""
     rng, text = np.random.default_rng(seed), np.concatenate(sentences)
-    sentence_of = np.repeat(np.arange(len(sentences)), [len(one) for one in sentences])
+    sentence_of = np.repeat(np.arange(len(sentences)), [len(words) for words in sentences])
     counts = np.bincount(text, minlength=words)
     rarity = COMMON * len(text) / counts
     noise = np.repeat(np.arange(words), np.ceil(10 * counts**0.75 - 1e-6).astype(int))

@@ -92,7 +92,7 @@ class Learner:
         def values(script: Script, turns: Array, negatives: Array) -> Array:
             turns = turns.copy()
             turns["taste"] = user
-            found = logged.judge(weights, self._preferences, script, turns, negatives)
+            found = logged.reply_values(weights, self._preferences, script, turns, negatives)
             if not (np.abs(found) < RUNAWAY).all():
                 own = self.settings
                 raise Diverged(max(own.rate, own.target_rate), own.preference_rate)
@@ -124,7 +124,9 @@ class Learner:
             negatives = rng.choice(training.replies, (len(turns), NEGATIVES))
             order = turns[rng.permutation(len(turns))]
             script = _thinned(training.script, dropout, rng) if dropout else training.script
-            if not logged.study(weights, tastes, script, order, negatives, self._loss, rates):
+            if not logged.train_on_turns(
+                weights, tastes, script, order, negatives, self._loss, rates
+            ):
                 raise Diverged(rate, own.preference_rate)
             if pull:
                 weights.pull(prior, pull)

@@ -70,7 +70,9 @@ def turn(reply, reward=0.0, last=False):
 
 @pytest.mark.parametrize("reply", [1, 3, 7, 9])
 def test_values_are_those_of_the_papers_equations(script, parameters, reply):
-    found = logged.judge(Weights(*parameters[:3]), parameters[3], script, turn(reply), NEGATIVES)
+    found = logged.reply_values(
+        Weights(*parameters[:3]), parameters[3], script, turn(reply), NEGATIVES
+    )
     expected = [plain_q(parameters, reply, line) for line in (reply, *NEGATIVES[0])]
     assert found[0] == pytest.approx(expected, abs=1e-5)
 
@@ -95,7 +97,7 @@ def test_every_gradient_agrees_with_finite_differences(script, parameters, part,
         Loss(0.9, ranking, 2.0),
         Rates(1.0, 1.0, 1.0, 1.0),
     )
-    assert logged.study(Weights(*stepped[:3]), stepped[3], *arguments)
+    assert logged.train_on_turns(Weights(*stepped[:3]), stepped[3], *arguments)
     gradient = (parameters[part] - stepped[part]).ravel()
 
     entries, slopes = exact[part].ravel(), {}
@@ -113,7 +115,7 @@ def test_the_max_counts_for_no_more_than_the_ceiling(script, parameters):
     def after(turns, loss):
         weights = Weights(*parameters[:3]).copy()
         rates = Rates(0.1, 0.1, 0.1, 0.0)
-        logged.study(weights, parameters[3], script, turns, NEGATIVES, loss, rates)
+        logged.train_on_turns(weights, parameters[3], script, turns, NEGATIVES, loss, rates)
         return weights.general
 
     capped = after(turn(7, reward=1.0), Loss(0.5, ceiling=-50.0))
@@ -125,7 +127,7 @@ def test_a_step_lessens_the_error_when_the_weights_have_grown(script, parameters
     parameters[part] *= 30
     before, weights = plain_q(parameters, 7, 7), Weights(*parameters[:3])
     rates = Rates(0.1, 0.1, 0.0, 0.0)
-    logged.study(
+    logged.train_on_turns(
         weights, parameters[3], script, turn(7, before + 1, True), NEGATIVES, Loss(0.9), rates
     )
     assert abs(before + 1 - plain_q(parameters, 7, 7)) < 0.95
