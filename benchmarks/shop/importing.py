@@ -31,7 +31,7 @@ MAX_NEW_SHARE, FEW_VALUES = 0.8, 10
 
 
 @dataclass(frozen=True)
-class Summary:
+class ImportSummary:
     """What an import read, merged and left out.
 
     Attributes:
@@ -103,7 +103,7 @@ def import_orders(
     synthetic: bool = False,
     as_is: bool = False,
     progress: Progress = lambda done, total: None,
-) -> tuple[Shop, Summary]:
+) -> tuple[Shop, ImportSummary]:
     """Make a shop's track from exports with a row for each order, or for each item.
 
     Args:
@@ -200,7 +200,7 @@ def import_orders(
             "population": {**population, "synthetic": synthetic},
         }
     )
-    return Shop(track), Summary(
+    return Shop(track), ImportSummary(
         rows=len(table.lines) + table.empty_rows,
         orders=len(visits),
         customers=len(ids.texts),
@@ -330,9 +330,11 @@ def _notes_on(
     population: dict[str, Any], sources: int, targets: int, rewards: Mapping[str, float]
 ) -> list[str]:
     """How the track will be played."""
-    notes = [f"Methods learn from {sources:,} customers, and are scored on {targets:,} others."]
+    notes = [
+        f"Customers to learn from: {sources:,}. Other customers to score: {targets:,}."
+    ]
     if cut := population["cut"]:
-        notes.append(f"They learn from orders before {cut}, and are scored on those from then on.")
+        notes.append(f"Methods learn from orders before {cut}, and are scored on the later ones.")
     if Rewards.of(rewards).stated >= 0:
         notes.append("With these rewards, methods do not try to let customers say less.")
     if max(population["visits"]) == 1:
