@@ -12,7 +12,9 @@ from dialogym.cli.console import Json, Seed
 
 def command(
     track: Annotated[str, Argument(help="A coffee track, such as shop.json.")],
-    method: Annotated[str, Option(help="bayes, counts or petal, with any settings.")] = "bayes",
+    method: Annotated[
+        str, Option(help="bayes, counts, petal or attention, with any settings.")
+    ] = "bayes",
     out: Annotated[Path, Option(help="The file to write.")] = Path("barista.npz"),
     seed: Seed = 0,
     as_scored: Annotated[

@@ -20,7 +20,7 @@ from dialogym.transfer.orchestrator import Evaluator
 
 KIND, VERSION = "barista", 1
 # A file names one of these, and never any other code.
-SERVING = ("bayes", "counts", "petal")
+SERVING = ("bayes", "counts", "petal", "attention")
 
 MenuLike = Mapping[str, Sequence[str]]
 

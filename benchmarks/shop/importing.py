@@ -330,9 +330,7 @@ def _notes_on(
     population: dict[str, Any], sources: int, targets: int, rewards: Mapping[str, float]
 ) -> list[str]:
     """How the track will be played."""
-    notes = [
-        f"Customers to learn from: {sources:,}. Other customers to score: {targets:,}."
-    ]
+    notes = [f"Customers to learn from: {sources:,}. Other customers to score: {targets:,}."]
     if cut := population["cut"]:
         notes.append(f"Methods learn from orders before {cut}, and are scored on the later ones.")
     if Rewards.of(rewards).stated >= 0:

@@ -17,6 +17,7 @@ from dialogym.envs.coffee.menu import Menu
 from dialogym.errors import DialogueOver, InputError
 from dialogym.seeds import Role
 
+METHODS = [f"{name},steps=300" if name == "attention" else name for name in SERVING]
 USUAL = {"Drink": "Chai", "Size": "Large", "Milk": "Soy"}
 COLUMNS = {"customer": "Customer", "slots": list(MENU), "time": "Time"}
 NEW = {**USUAL, "Drink": "Matcha"}
@@ -52,7 +53,7 @@ def effort(visit, wanted):
     return named
 
 
-@pytest.mark.parametrize("method", SERVING)
+@pytest.mark.parametrize("method", METHODS)
 def test_a_regular_need_say_nothing_and_leaves_no_trace(saved, method):
     barista = TrainedBarista.load(saved(method))
     stranger = barista.visit().prompt, effort(barista.visit(), USUAL)
@@ -60,7 +61,7 @@ def test_a_regular_need_say_nothing_and_leaves_no_trace(saved, method):
     assert (barista.visit().prompt, effort(barista.visit(), USUAL)) == stranger
 
 
-@pytest.mark.parametrize("method", SERVING)
+@pytest.mark.parametrize("method", METHODS)
 def test_an_item_that_is_new_on_the_menu(saved, method):
     barista = TrainedBarista.load(saved(method))
     visit = barista.visit([USUAL] * 8 + [NEW])
@@ -78,7 +79,7 @@ def test_the_shops_tastes_and_rewards_survive_the_file_and_a_changed_menu(folder
         assert TrainedBarista.load(saved("bayes"), menu).visit().prompt.suggest == bestseller
 
 
-@pytest.mark.parametrize("method", SERVING)
+@pytest.mark.parametrize("method", METHODS)
 def test_it_serves_as_on_the_leaderboard(tmp_path, method):
     """Given the same people to learn from and the same wordings, every order costs the same."""
     write_orders(tmp_path / "orders.csv", 240)
@@ -90,12 +91,13 @@ def test_it_serves_as_on_the_leaderboard(tmp_path, method):
         orders, times = customer["orders"], customer["times"]
         for at, order in enumerate(orders):
             efforts.append(effort(barista.visit(orders[:at], times[:at], times[at], seed), order))
-    evaluator = Evaluator(split, parse_methods([method])[0].load())
+    [spec] = parse_methods([method])
+    evaluator = Evaluator(split, spec.load(), spec.settings)
     evaluator.pretrain()
     assert efforts == evaluator.meet().dialogues["effort"].tolist()
 
 
-@pytest.mark.parametrize("method", SERVING)
+@pytest.mark.parametrize("method", METHODS)
 def test_a_refused_suggestion_is_not_made_again(saved, method):
     visit, refused = TrainedBarista.load(saved(method)).visit([USUAL] * 8), []
     while prompt := visit.prompt:
