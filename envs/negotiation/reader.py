@@ -1,7 +1,10 @@
 """The negotiation game in words: the system's replies as actions, and its actions as replies."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 from dialogym.arrays import Array
 from dialogym.envs.negotiation import briefing
@@ -33,10 +36,10 @@ class NegotiationText(TextInterface):
         )
 
     def instructions(self, observation: Array) -> str:
-        return briefing.instructions(self._layout.read(observation), self._free)
+        return briefing.instructions(self._view(observation), self._free)
 
     def read(self, text: str, observation: Array) -> int:
-        view = self._layout.read(observation)
+        view = self._view(observation)
         heard = None if view.heard is None else view.slots[view.heard]
         return int(_action(wants(text, self._layout.slots, heard), view, self._free))
 
@@ -47,20 +50,20 @@ class NegotiationText(TextInterface):
             raise Unreadable(f"{tool.name} takes no arguments")
         else:
             want = Want(_MOVES[tool.name])
-        return int(_action({want}, self._layout.read(observation), self._free))
+        return int(_action({want}, self._view(observation), self._free))
 
     def unread(self, observation: Array) -> int:
         return int(Action.REPEAT)
 
     def notes(self, words: str, observation: Array) -> list[str]:
-        return briefing.notes(words, self._layout.read(observation))
+        return briefing.notes(words, self._view(observation))
 
     def recap(self, observation: Array) -> list[str]:
-        return briefing.recap(self._layout.read(observation))
+        return briefing.recap(self._view(observation))
 
     def plain_reply(self, observation: Array) -> str:
         """Accept a cheap time that was heard well, or else propose the next cheapest."""
-        view, slots = self._layout.read(observation), self._layout.slots
+        view, slots = self._view(observation), self._layout.slots
         coming = 0 if view.offered is None else (view.offered + 1) % slots
         if view.heard is not None and view.score > 0.5 and view.heard <= coming + slots // 4:
             return say(Move.ACCEPT)
@@ -78,11 +81,20 @@ class NegotiationText(TextInterface):
         """The turn's move and its time."""
         return {*times_in(words), *wants(words, self._layout.slots, -1)}
 
+    def _view(self, observation: Array) -> View:
+        return _decoded(self._layout, np.asarray(observation, np.float32).tobytes())
+
     def _proposed(self, action: int, observation: Array) -> int:
         """The slot that an action proposes. To insist before any offer proposes the cheapest."""
-        view = self._layout.read(observation)
+        view = self._view(observation)
         slots = {proposal: slot for slot, proposal in _proposals(view, self._free).items()}
         return slots.get(action, view.slots[0])
+
+
+@lru_cache(256)
+def _decoded(layout: NegotiationLayout, observation: bytes) -> View:
+    """A turn needs its observation several times, and decoding it is the slowest part."""
+    return layout.read(np.frombuffer(observation, np.float32))
 
 
 def _action(found: set[Want], view: View, free: bool) -> int:
