@@ -31,8 +31,8 @@ def command(
         console.print_json([summary])
         return
     console.out.print(
-        f"Wrote {summary['dialogues']:,} dialogues with {users:,} users to {out}, in "
-        f"{summary['lines']:,} lines. Their mean score is {summary['score']:.2f}.\n"
+        f"Wrote {out}. Users: {users:,}. Dialogues: {summary['dialogues']:,}. "
+        f"Lines: {summary['lines']:,}. Mean score: {summary['score']:.2f}.\n"
         "To score a model on the same prompts, give bench "
         f"--method chat,model=NAME,url=URL,memory={memory},tools={str(tools).lower()}",
         soft_wrap=True,

@@ -15,7 +15,7 @@ class ShownText(NamedTuple):
     texts: Callable[[], Any]
 
 
-class AgentWrapper(ABC):
+class AgentWrapper:
     """Wraps a batched agent with so many `lanes` or, if that is None, one user's agent.
 
     `each` and `joined` convert a value to and from a list by lane, so both kinds share their code.
@@ -41,9 +41,9 @@ class AgentWrapper(ABC):
         if observe := observer(self.agent, learning=False):
             observe(self.shown_step(step))
 
-    @abstractmethod
     def shown_step(self, step: Step) -> Step:
         """The step as the wrapped agent sees it."""
+        return step
 
     def report(self) -> Any:
         return _report(self.agent)

@@ -12,7 +12,8 @@ import numpy as np
 from dialogym import checks, files
 from dialogym.agents.language.memories import SummaryMemory
 from dialogym.agents.language.speaking import text_interface
-from dialogym.agents.protocol import Agent, Step, Turn, observer
+from dialogym.agents.language.wrapping import AgentWrapper
+from dialogym.agents.protocol import Agent, Step, Task, Turn
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
 from dialogym.benchmarks.tracks.track import Track
 from dialogym.benchmarks.training.session import Session
@@ -20,9 +21,10 @@ from dialogym.benchmarks.training.users import TrainingUsers
 from dialogym.envs.text.interface import TextInterface
 from dialogym.envs.text.prompts import ChatMessage
 from dialogym.errors import InputError
+from dialogym.seeds import Role
 from dialogym.transfer.failures import catch_failure
 from dialogym.transfer.orchestrator import Evaluator
-from dialogym.transfer.rollouts import rollout
+from dialogym.transfer.rollouts import rollout, rollout_one
 
 FORMAT = ("chats", 1)
 MAX_USERS = 1_000_000
@@ -103,28 +105,29 @@ def _one_method(method: str | Factory | MethodSpec, track: Track) -> MethodSpec:
     return spec.with_defaults(track.methods.get(spec.base_name, {}))
 
 
-class _Recorder:
-    """Passes a batched agent's actions on, and keeps each lane's as the assistant's messages."""
+class _Demonstrator(AgentWrapper):
+    """Passes an agent's actions on, and keeps each lane's as the assistant's messages."""
 
-    def __init__(self, agent: Agent, lanes: int, interface: TextInterface, tools: bool) -> None:
-        self._agent, self._interface = agent, interface
+    def __init__(
+        self, agent: Agent, task: Task, lanes: int | None, interface: TextInterface, tools: bool
+    ) -> None:
+        super().__init__(agent, task, lanes)
+        self._interface = interface
         self._tools = {tool.name: tool for tool in interface.tools if tools}
-        self._observe = observer(agent, learning=True)
-        self.dialogues: list[list[_Demonstration]] = [[] for _ in range(lanes)]
-        self._calls = [0] * lanes
+        self.dialogues: list[list[_Demonstration]] = [[] for _ in range(lanes or 1)]
+        self._calls = [0] * (lanes or 1)
 
     def act(self, turn: Turn) -> Any:
-        self._actions = self._agent.act(turn)
-        return self._actions
+        for lane in np.flatnonzero(turn.first):
+            self.dialogues[lane].append([])
+        return self.agent.act(turn)
 
     def observe(self, step: Step) -> None:
+        actions, seen, rewards = map(self.each, (step.action, step.observation, step.reward))
         for lane in np.flatnonzero(step.active).tolist():
-            if step.info["turns"][lane] == 1:
-                self.dialogues[lane].append([])
-            message = self._message(lane, self._actions[lane], step.observation[lane])
-            self.dialogues[lane][-1].append(({"role": "assistant", **message}, step.reward[lane]))
-        if self._observe:
-            self._observe(step)
+            message = {"role": "assistant", **self._message(lane, actions[lane], seen[lane])}
+            self.dialogues[lane][-1].append((message, rewards[lane]))
+        super().observe(step)
 
     def _message(self, lane: int, action: Any, observation: Any) -> ChatMessage:
         if not self._tools:
@@ -138,18 +141,27 @@ class _Recorder:
         return {"content": "", "tool_calls": [call]}
 
 
-def _demonstrations(evaluator: Evaluator, tools: bool) -> Iterator[list[_Demonstration]]:
+def _demonstrations(evaluator: Evaluator, tools: bool) -> list[list[_Demonstration]]:
     """For each target, the method's dialogues."""
-    split, interface = evaluator.split, text_interface(evaluator.task)
-    everyone = list(range(len(split.targets)))
-    for targets in [everyone] if evaluator.batched else [[target] for target in everyone]:
-        lanes = split.open_targets(targets, evaluator.task.action_mode)
-        counts = split.learning[targets]
-        with catch_failure("with the training users"):
-            agent = _Recorder(evaluator.new_agent(lanes, targets), len(targets), interface, tools)
-            for number in range(counts.max()):
-                rollout(lanes, agent, number < counts, learning=True)
-        yield from agent.dialogues
+    split, task, interface = evaluator.split, evaluator.task, text_interface(evaluator.task)
+    targets = range(len(split.targets))
+    with catch_failure("with the training users"):
+        if evaluator.batched:
+            lanes = split.open_targets(targets, task.action_mode)
+            agent = evaluator.new_agent(lanes, targets)
+            demonstrator = _Demonstrator(agent, task, len(targets), interface, tools)
+            for number in range(split.learning.max()):
+                rollout(lanes, demonstrator, number < split.learning, learning=True)
+            return demonstrator.dialogues
+        dialogues = []
+        for target in targets:
+            lanes = split.open_targets([target], task.action_mode)
+            agent = evaluator.method.new_agent(split.seeds.small(Role.AGENT, target))
+            demonstrator = _Demonstrator(agent, task, None, interface, tools)
+            for _ in range(split.learning[target]):
+                rollout_one(lanes, demonstrator, learning=True)
+            dialogues += demonstrator.dialogues
+        return dialogues
 
 
 def _chats(session: Session, dialogues: Sequence[_Demonstration]) -> Iterator[list[ChatMessage]]:

@@ -4,11 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from dialogym import Evaluator, InputError, import_orders, make_track
+from dialogym import Evaluator, InputError, Session, export_chats, import_orders, make_track
 from dialogym.benchmarks.run.specs import parse_methods
 from dialogym.benchmarks.shop.invented import write_orders
-from dialogym.benchmarks.training.export import export_chats
-from dialogym.benchmarks.training.session import Session
 from dialogym.benchmarks.training.users import TrainingUsers
 from tests.benchmarks.training.text_games import NumericColours, TextColours, colour_track
 
@@ -57,9 +55,19 @@ def test_an_outside_game_and_method(tmp_path, game, action):
         def act(self, turn):
             return action
 
+        def observe(self, step):
+            assert "colour" in step.info
+
     out = tmp_path / "chats.jsonl"
     assert export_chats(colour_track(game), Green, out, users=3, memory="none")["lines"] == 12
     assert all("green" in json.dumps(line["messages"][2]) for line in lines_of(out))
+
+
+def test_the_command_says_how_to_score_what_is_trained(cli):
+    run = cli("export", "language-mixed", "--method", "ask-all", "--users", 2, "--no-tools")
+    assert "Wrote chats.jsonl. Users: 2. Dialogues: 20. Lines: 2." in run.out
+    assert "memory=conversation,tools=false" in run.out
+    assert [line["tools"] for line in lines_of("chats.jsonl")] == [None, None]
 
 
 def test_recorded_customers_are_marked_credited_and_kept_private(tmp_path, caplog):

@@ -10,9 +10,17 @@ import gymnasium as gym
 import pytest
 from openai.types.chat import ChatCompletionMessage
 
-from dialogym import Evaluator, InputError, TextDialogue, Tool, bench, language_method, make_track
+from dialogym import (
+    Evaluator,
+    InputError,
+    Session,
+    TextDialogue,
+    Tool,
+    bench,
+    language_method,
+    make_track,
+)
 from dialogym.agents.language.method import ChatMethod
-from dialogym.benchmarks.training.session import Session
 from dialogym.benchmarks.training.users import TrainingUsers
 from tests.benchmarks.training.text_games import (
     COLOURS,

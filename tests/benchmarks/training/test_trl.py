@@ -7,10 +7,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 
-from dialogym import InputError, make_track
-from dialogym.benchmarks.training.export import export_chats
-from dialogym.benchmarks.training.session import Session
-from dialogym.benchmarks.training.trl import trl_environment
+from dialogym import InputError, Session, export_chats, make_track, trl_environment
 from tests.benchmarks.training.text_games import TextColours, call, colour_track
 
 BUDGETS = {"sources": 4, "targets": 2, "learning": 2}

@@ -51,12 +51,12 @@ class NumericColours(gym.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.colour, self.words = (options or {}).get("user", 0), "Guess."
+        self.colour, self.words = (options or {}).get("user", 0) % 3, "Guess."
         return 0, {}
 
     def step(self, action):
         right, self.words = bool(action == self.colour), f"It was {COLOURS[self.colour]}."
-        return 0, float(right), True, False, {"is_success": right}
+        return 0, float(right), True, False, {"is_success": right, "colour": self.colour}
 
     def text(self):
         return self.words
@@ -72,13 +72,14 @@ class TextColours(gym.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.colour = COLOURS[(options or {}).get("user", 0)]
+        self.colour = COLOURS[(options or {}).get("user", 0) % 3]
         ticket = self.np_random.integers(1000)
         return "Guess.", {"instructions": f"Guess the colour. {self.motto} Ticket {ticket}."}
 
     def step(self, action):
         right = self.colour in action
-        return f"It was {self.colour}.", float(right), True, False, {"is_success": right}
+        info = {"is_success": right, "colour": self.colour}
+        return f"It was {self.colour}.", float(right), True, False, info
 
 
 def colour_track(env):
@@ -86,7 +87,7 @@ def colour_track(env):
     if f"{name}-v0" not in gym.registry:
         gym.register(f"{name}-v0", env, disable_env_checker=True)
     register_game(Game(name, f"{name}-v0"))
-    users = {"type": "listed", "sources": [1, 2], "targets": [1, 2]}
+    users = {"type": "listed", "sources": [4, 5], "targets": [1, 2]}
     content = {"name": name, "game": name, "seeds": 1, "rules": {"motto": "Be brief."}}
     return make_track(content | {"population": users, "budgets": {"learning": 4}})
 
