@@ -1,7 +1,7 @@
 """A barista's reply, sorted into the slots and the values that it speaks of."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from dialogym import checks
 from dialogym.envs.coffee.mentions import Meaning, lexicon
@@ -9,7 +9,6 @@ from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import NONE
 from dialogym.envs.text.denial import THING, affirmed
 from dialogym.envs.text.phrases import STOPS, Unreadable, cue, plain
-from dialogym.envs.text.sentences import sentences
 
 Part = tuple[str, Meaning | None]
 
@@ -47,13 +46,6 @@ def parts_of(text: str, menu: Menu) -> list[Part]:
     for at, after in enumerate(following):
         kept[at] &= not _SMALL_TALK.fullmatch(f"{parts[at][0]} {after}")
     return [part for part, stands in zip(parts, kept, strict=True) if stands]
-
-
-def questions(parts: Iterable[Part]) -> list[Part]:
-    """Only the sentences that ask."""
-    parts = list(parts)
-    found = sentences([THING if meaning else words for words, meaning in parts])
-    return [part for sentence in found if sentence.asks for part in parts[sentence.span]]
 
 
 def listing(menu: Menu, slots: Collection[int], conjunction: str) -> str:

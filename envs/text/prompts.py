@@ -82,10 +82,6 @@ class Prompter:
         """A copy of the chat: the system message, any recalled turns, and this dialogue."""
         return [*map(dict, self._preamble), *map(dict, self._dialogue[1:])]
 
-    @property
-    def last_message(self) -> ChatMessage:
-        return self._dialogue[-1] if self._dialogue[1:] else self._preamble[-1]
-
     def begin(self, instructions: str, opening: str) -> None:
         """Start a dialogue with the user's first words."""
         self._instructions, self._turns = instructions, list[tuple[str, str]]()
