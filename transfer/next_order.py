@@ -21,6 +21,8 @@ class NextOrder:
     """Expects what the sources ordered next after the customer's last order.
 
     Args:
+        task: What every method is told about the track.
+        seed: Unused, since nothing here is random.
         smoothing: The count that is added to each row of the table. It is divided between the same
             order again and the sources' pooled orders, by how often the sources repeat an order.
     """

@@ -109,6 +109,16 @@ class Planner(AskingBarista):
         return first[state]
 
 
+class OfferingPlanner(Planner):
+    """With more slots than turns, it begins with an offer: nothing else can lead to payment."""
+
+    def decide(self, turn: Turn) -> tuple[Array, Array]:
+        actions, sure = super().decide(turn)
+        if len(self.menu) >= MAX_TURNS:
+            actions[turn.first, 0] = self.menu.offer
+        return actions, sure
+
+
 def even_odds(menu: Menu) -> Array:
     return np.repeat(1 / np.array(menu.sizes), menu.sizes)
 

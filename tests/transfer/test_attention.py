@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from dialogym import Evaluator, InputError, check, load_track, make_track
+from dialogym import Evaluator, InputError, TrainedBarista, check, load_track, make_track
 from dialogym.agents.coffee.counts import Counts
 from dialogym.envs.coffee.menu import Menu
 from dialogym.transfer.attention.beliefs import as_beliefs
@@ -143,6 +143,49 @@ def test_the_seed_decides_the_weights_and_the_global_generator_is_left_alone():
     first, second = (trained(split, steps=5).method.learned()[0] for _ in range(2))
     assert all(np.array_equal(first[name], second[name]) for name in first)
     assert torch.equal(state, torch.get_rng_state())
+
+
+def test_it_plays_without_having_met_a_source():
+    evaluator = Evaluator(simulated({"loyalty": 1.0}).split(0), Attention)
+    dialogues = evaluator.meet().dialogues
+    assert (dialogues["effort"][dialogues["number"] > 2] == 0).all()
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("attention") / "barista.npz"
+    TrainedBarista.train(alternating(1), "attention,steps=50").save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "drinks", [MENU["drink"], ["cocoa", "chai", "latte"]], ids=["same menu", "changed menu"]
+)
+def test_a_saved_barista_serves_what_it_learned(saved, drinks):
+    first = {"drink": "latte", "size": "tall", "milk": "oat"}
+    second = {"drink": drinks[0 if "cocoa" in drinks else 2], "size": "venti", "milk": "soy"}
+    barista = TrainedBarista.load(saved, MENU | {"drink": drinks})
+    assert barista.visit([first, second] * 2).prompt.suggest == first
+    assert barista.visit([second, first] * 2).prompt.suggest == second
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("popularity", np.zeros_like),
+        ("common_orders", lambda orders: orders + 9),
+        ("order_outputs", lambda weights: weights[:1]),
+        ("value_inputs", lambda weights: weights[:2]),
+        ("taste.weight", lambda weights: weights * np.nan),
+        ("taste.weight", lambda weights: weights.T),
+        ("taste.weight", lambda weights: weights.astype(str)),
+    ],
+)
+def test_a_damaged_file_is_refused(saved, tmp_path, name, damage):
+    arrays = dict(np.load(saved))
+    np.savez(tmp_path / "damaged.npz", **arrays | {name: damage(arrays[name])})
+    with pytest.raises(InputError, match="damaged"):
+        TrainedBarista.load(tmp_path / "damaged.npz")
 
 
 def test_it_refuses_tips():

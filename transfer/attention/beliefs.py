@@ -39,7 +39,7 @@ def as_beliefs(menu: Menu, forecast: OrderForecast, past: Tensor, common: Tensor
     free = copied[..., None] & (chosen[..., None] % (slots + 1) == torch.arange(slots))
     odds = _marginals(menu, forecast, past, common)
     odds.scatter_add_(1, patterns.flatten(1), -(weights[..., None] * ~free).flatten(1))
-    by_slot = odds.clamp(min=SURPRISE**2).split(menu.sizes, 1)
+    by_slot = torch.split(odds.clamp(min=SURPRISE**2), list(menu.sizes), 1)
     odds = torch.cat([slot / slot.sum(1, keepdim=True) for slot in by_slot], 1)
     patterns = (patterns - torch.tensor(menu.offsets)).masked_fill(free, NONE)
 

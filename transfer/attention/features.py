@@ -9,7 +9,7 @@ from dialogym.envs.coffee.habits import TIMES
 from dialogym.envs.coffee.rules import NONE
 from dialogym.transfer.attention.words import NAMES, VALUE
 
-LAGS = 8  # These many lags are told apart exactly.
+RECENT = 4  # Each of the latest visits has a feature of its own.
 TALLIES = 6  # ways to weigh the past visits
 LAG, ALIKE = 0, 1  # the first features of a visit
 
@@ -36,7 +36,7 @@ class VisitFeatures(NamedTuple):
 
 def feature_counts(slots: int) -> tuple[int, int]:
     """How many features a past visit has, and how many today has."""
-    return 9 + LAGS // 2 + 2 * TALLIES + 3 * slots, len(TIMES) + TALLIES + 2
+    return 9 + RECENT + 2 * TALLIES + 3 * slots, len(TIMES) + TALLIES + 2
 
 
 def describe(visits: Visits, popularity: Tensor) -> VisitFeatures:
@@ -75,7 +75,7 @@ def describe(visits: Visits, popularity: Tensor) -> VisitFeatures:
     ]
     blocks = [
         torch.stack([column.float() for column in columns]).permute(1, 2, 0),
-        lag[..., None] == torch.arange(LAGS // 2),
+        lag[..., None] == torch.arange(RECENT),
         repeats.log1p(),
         2 * repeats / (totals[:, None] + 1),
         value_shares.view_as(orders),

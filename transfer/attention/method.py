@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from dialogym import checks
-from dialogym.agents.coffee.baristas import Planner
+from dialogym.agents.coffee.baristas import OfferingPlanner
 from dialogym.agents.coffee.plan import Beliefs
 from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.agents.torch_isolation import borrowed_randomness, one_thread
 from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.coffee.rules import MAX_TURNS, NONE
+from dialogym.envs.coffee.rules import NONE
 from dialogym.errors import InputError
 from dialogym.transfer.attention.beliefs import as_beliefs
 from dialogym.transfer.attention.features import Visits
@@ -30,6 +30,8 @@ class Attention:
     """Learns from the sources to forecast an order from earlier visits, and plans on the forecast.
 
     Args:
+        task: What every method is told about the track.
+        seed: Seeds the initial weights and the training.
         steps: The most gradient steps. Training stops sooner when held-out sources stop improving.
     """
 
@@ -112,7 +114,9 @@ class RemarkTaker(OrderTaker):
         return lanes, np.hstack([orders, places])
 
 
-class AttentionBarista(Planner):
+class AttentionBarista(OfferingPlanner):
+    """Keeps each customer's last `window` visits. The network itself never changes."""
+
     def __init__(
         self,
         task: Task,
@@ -141,19 +145,12 @@ class AttentionBarista(Planner):
             beliefs = as_beliefs(self.menu, forecast, visits.orders[:, 1:], network.common_orders)
         return beliefs, np.arange(len(turn.first))
 
-    def decide(self, turn: Turn) -> tuple[Array, Array]:
-        actions, sure = super().decide(turn)
-        # With more slots than turns, only an offer leads to payment, and so to anything learned.
-        if len(self.menu) >= MAX_TURNS:
-            actions[turn.first, 0] = self.menu.offer
-        return actions, sure
-
     def observe(self, step: Step) -> None:
-        lanes, orders = self.paid(step)
-        visits = Visits(*(part.numpy() for part in self._visits))
-        visits.orders[lanes, 0] = orders + self.menu.offsets
+        lanes, paid_orders = self.paid(step)
+        orders, _, _, farewells = parts = [part.numpy() for part in self._visits]
+        orders[lanes, 0] = paid_orders + self.menu.offsets
         if self.layout.remarks:
             for lane in lanes:
-                visits.farewells[lane, 0] = self._encoder.encode(step.next_text[lane])
-        for part in visits:
+                farewells[lane, 0] = self._encoder.encode(step.next_text[lane])
+        for part in parts:  # Today becomes the latest of the past visits.
             part[lanes, 1:] = part[lanes, :-1]

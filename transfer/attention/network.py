@@ -5,6 +5,7 @@ values. Or it makes up a new order, slot by slot. One more head chooses among th
 orders. No step lists all possible orders.
 """
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -16,7 +17,6 @@ from dialogym.envs.coffee.rules import NONE
 from dialogym.transfer.attention.features import (
     ALIKE,
     LAG,
-    LAGS,
     TALLIES,
     VisitFeatures,
     Visits,
@@ -30,8 +30,9 @@ HEADS = 3
 STATE, HIDDEN, TASTE, WORD = 64, 24, 16, 24
 WORD_DROPOUT = 0.2
 TASTE_DROPOUT = 0.1
+LAGS = 8  # A farewell has a weight for each of so many lags. Older ones share the last.
 IMPOSSIBLE = -1e4
-_VALUE_FEATURES = TALLIES + 3
+_VALUE_FEATURES = TALLIES + 3  # with its popularity, and its mentions in greetings and farewells
 
 
 class OrderForecast(NamedTuple):
@@ -48,6 +49,7 @@ class OrderNetwork(nn.Module):
     """Forecasts today's order. Untrained, it counts recent orders, much as `counts` does.
 
     Args:
+        menu: The track's menu.
         popularity: Each value's share of its slot among the sources.
         common_orders: The sources' commonest orders.
         words: The size of the vocabulary.
@@ -76,6 +78,7 @@ class OrderNetwork(nn.Module):
         inputs = of_today + WORD + TALLIES * (HIDDEN + TASTE)
         self.read_customer = nn.Sequential(_layer(inputs, STATE), _layer(STATE, STATE))
         self.taste = nn.Linear(STATE, TASTE)
+        # At first, heads prefer recent, similar visits, and differ in how much they keep.
         queries = torch.zeros(HEADS, of_visit + HIDDEN)
         queries[:, LAG], queries[:, ALIKE] = -2.0, 2.0
         gates = torch.zeros(HEADS + 1, slots, _VALUE_FEATURES)
@@ -85,6 +88,7 @@ class OrderNetwork(nn.Module):
         self.routes = _Output(torch.tensor([[-2.0, *[-4.0] * HEADS], [-2.5] * (HEADS + 1)]))
 
     def forward(self, visits: Visits, sentences: Tensor) -> OrderForecast:
+        """`sentences` has the words of each sentence that `visits` refers to by its number."""
         seen = describe(visits, self.popularity)
         orders = visits.orders[:, 1:].clamp(min=0)
         heard = dropout((sentences > 0).float(), WORD_DROPOUT, self.training)
@@ -93,6 +97,7 @@ class OrderNetwork(nn.Module):
         greetings = visits.greetings[..., SENTENCE]
         today = torch.cat([seen.today, meanings[greetings[:, 0]]], 1)
 
+        # A vector for each past visit, and from their weighted means one for the customer.
         hidden = self.read_visit(seen.visits) + self.read_today(today)[:, None]
         if len(sentences) > 1:
             hidden += embedding(greetings[:, 1:], self.read_greeting(meanings))
@@ -104,15 +109,16 @@ class OrderNetwork(nn.Module):
         pooled = seen.weights / totals @ hidden
         state = self.read_customer(torch.cat([today, pooled.flatten(1), tastes.flatten(1)], 1))
 
+        # Each head's odds of values. One more row scores common orders, and the last past visits.
         taste = self.taste(state)
         liking = torch.einsum("ct,vht->chv", taste, self.value_outputs)
         logits = liking[:, :-1] + self._copied_values(state, seen, visits, announced)
-        by_slot = logits.split(self.sizes, 2)
+        by_slot = torch.split(logits, self.sizes, 2)
         values = torch.cat([slot.log_softmax(2) for slot in by_slot], 2)
         replace = torch.stack([slot[:, :HEADS].logsumexp(2) for slot in by_slot], 2)
 
-        routes = self.routes(state)
-        queries = self.queries(state)
+        # One softmax over the three routes: copying a past order, a new order, and a common one.
+        routes, queries = self.routes(state), self.queries(state)
         copy = (seen.visits @ queries[..., :-HIDDEN].mT + hidden @ queries[..., -HIDDEN:].mT).mT
         copy = copy + routes[:, 0, :HEADS, None] + _sum_over_slots(liking[:, -1], orders)[:, None]
         copy = copy.masked_fill(~seen.visited[:, None], IMPOSSIBLE)
@@ -127,7 +133,10 @@ class OrderNetwork(nn.Module):
         )
 
     def _announcements(self, farewells: Tensor, meanings: Tensor) -> tuple[Tensor, ...]:
-        """Two weights for each value that past farewells mentioned, from their words and lags."""
+        """Two weights for each value that past farewells mentioned, from their words and lags.
+
+        The first favours the value itself, and the second the past visits that had it.
+        """
         lags = torch.arange(farewells.shape[1]).clamp(max=LAGS - 1)
         by_lag = self.read_farewell(meanings).view(-1, 2)
         weights = embedding(farewells[..., SENTENCE] * LAGS + lags, by_lag)
@@ -146,10 +155,9 @@ class OrderNetwork(nn.Module):
             4.0 * mentioned[:, None],
             announced[:, None],
         ]
-        by_slot = zip(
-            self.gates(state).unbind(2), torch.cat(features, 1).split(self.sizes, 2), strict=True
-        )
-        return torch.cat([gates @ slot for gates, slot in by_slot], 2)
+        gates = self.gates(state).unbind(2)
+        by_slot = torch.split(torch.cat(features, 1), self.sizes, 2)
+        return torch.cat([gate @ slot for gate, slot in zip(gates, by_slot, strict=True)], 2)
 
     def loss(self, visits: Visits, sentences: Tensor) -> Tensor:
         """The mean negative log-likelihood of today's orders."""
@@ -171,7 +179,7 @@ class _Output(nn.Module):
         self.weight = nn.Parameter(torch.zeros(STATE, start.numel()))
 
     def forward(self, state: Tensor) -> Tensor:
-        return self.bias + (state @ self.weight).view(-1, *self.bias.shape) / STATE**0.5
+        return self.bias + (state @ self.weight).view(-1, *self.bias.shape) / math.sqrt(STATE)
 
 
 def _layer(inputs: int, outputs: int) -> nn.Module:

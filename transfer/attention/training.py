@@ -1,7 +1,7 @@
 """Training: predict each source's orders from its earlier ones."""
 
 from copy import deepcopy
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -33,6 +33,7 @@ class Examples:
 
     Args:
         visits: All visits in one row, by customer and then in time order.
+        customers: The customer of each visit.
         horizon: Longer histories are cut into pieces of this length, which start as a target does.
     """
 
@@ -72,13 +73,14 @@ def train(
     rows = torch.tensor(np.flatnonzero(~held_out))
     validation = torch.tensor(np.flatnonzero(held_out)) if held_out.any() else rows
     validation = validation[torch.randperm(len(validation))[:MAX_HELD_OUT]]
-    validation_batches = [examples.batch(part) for part in validation.split(2 * BATCH)]
+    validation_batches = [examples.batch(part) for part in torch.split(validation, 2 * BATCH)]
     strangers = int(BATCH * min(0.9, STRANGERS / (customers.max() + 1)))
     round_steps = int(np.clip(2 * len(rows) // BATCH, SHORTEST_ROUND, LONGEST_ROUND))
 
     network = new_network(menu, examples.visits.orders[rows].numpy(), customers[~held_out], words)
     optimizer = _optimizer(network, len(rows))
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1.5 / round_steps))
+    moving_average = get_ema_multi_avg_fn(1 - 1.5 / round_steps)  # type: ignore[no-untyped-call]
+    average = AveragedModel(network, multi_avg_fn=moving_average)
     averaged = cast(OrderNetwork, average.module).eval()
     best, losses = deepcopy(averaged), [_mean_loss(averaged, validation_batches, sentences)]
     for step in range(1, steps + 1):
@@ -104,7 +106,10 @@ def _optimizer(network: OrderNetwork, orders: int) -> torch.optim.Optimizer:
     parameters = dict(network.named_parameters())
     biases = [parameters.pop(name) for name in list(parameters) if name.endswith("bias")]
     decay = min(PRIOR_ORDERS / orders, 0.1 / LEARNING_RATE)
-    groups = [{"params": biases, "weight_decay": 0.0}, {"params": list(parameters.values())}]
+    groups: list[dict[str, Any]] = [
+        {"params": biases, "weight_decay": 0.0},
+        {"params": list(parameters.values())},
+    ]
     return torch.optim.AdamW(groups, LEARNING_RATE, weight_decay=decay, fused=True)
 
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from dialogym import checks
-from dialogym.agents.coffee.baristas import Planner
+from dialogym.agents.coffee.baristas import OfferingPlanner
 from dialogym.agents.coffee.plan import Beliefs
 from dialogym.agents.coffee.tries import Trying, cost_of_refusal, with_usual_drinks
 from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.arrays import Array
 from dialogym.envs.coffee.menu import Menu
-from dialogym.envs.coffee.rules import DRINK, MAX_TURNS, NONE
+from dialogym.envs.coffee.rules import DRINK, NONE
 from dialogym.transfer.bayes.coffee.posterior import CustomerPrior, Posterior
 from dialogym.transfer.bayes.coffee.prior import learn_prior, uninformed_prior
 from dialogym.transfer.bayes.coffee.storing import pack_prior, unpack_prior
@@ -33,7 +33,7 @@ MAX_VISITS = 200  # of one source
 MAX_ORDERS = 40_000  # Past this many, an evenly spaced sample of the sources is served.
 
 
-class BayesianBarista(Planner):
+class BayesianBarista(OfferingPlanner):
     def __init__(self, task: Task, lanes: int, prior: CustomerPrior) -> None:
         super().__init__(task, lanes)
         self.posterior = Posterior(prior, lanes)
@@ -41,13 +41,6 @@ class BayesianBarista(Planner):
     def expect(self, turn: Turn) -> tuple[Beliefs, Array]:
         times = self.layout.time(turn.observation)
         return self.posterior.beliefs(times), np.arange(len(times))
-
-    def decide(self, turn: Turn) -> tuple[Array, Array]:
-        actions, sure = super().decide(turn)
-        # With more slots than turns, only an offer leads to payment, and so to anything learned.
-        if len(self.menu) >= MAX_TURNS:
-            actions[turn.first, 0] = self.menu.offer
-        return actions, sure
 
     def observe(self, step: Step) -> None:
         lanes, orders = self.paid(step)
@@ -94,6 +87,8 @@ class CoffeeBayes:
     """Plans each dialogue on a posterior over the customer's usual, loyalty and rate of change.
 
     Args:
+        task: What every method is told about the track.
+        seed: Seeds the fitting of the prior.
         greedy: With tips, try a drink only if that pays today.
     """
 
