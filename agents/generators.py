@@ -10,12 +10,12 @@ import numpy as np
 
 @contextmanager
 def global_generators_kept() -> Iterator[None]:
-    """Leave the caller's global generators as they were."""
+    """Restore the global random generators on exit."""
     torch = sys.modules.get("torch")
-    of_python, of_numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
         with torch.random.fork_rng(devices=[]) if torch else nullcontext():
             yield
     finally:
-        random.setstate(of_python)
-        np.random.set_state(of_numpy)  # noqa: NPY002
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002

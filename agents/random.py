@@ -1,4 +1,4 @@
-"""The floor of every leaderboard."""
+"""`random`: the lower baseline of every leaderboard."""
 
 import copy
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ from dialogym.streams import Dice
 
 
 class RandomAgent:
+    """A batched agent for `Discrete` and `MultiDiscrete` spaces."""
+
     def __init__(self, space: spaces.Space[Any], seeds: Sequence[int]) -> None:
         self._shape = space.shape or ()
         self._sizes = np.ravel(getattr(space, "nvec" if self._shape else "n"))
@@ -26,12 +28,12 @@ class RandomAgent:
 
 
 class _Sampling:
-    """For any other kind of space, which then has to draw its own."""
+    """A batched agent for any other space. Each lane samples from a seeded copy of it."""
 
     def __init__(self, space: spaces.Space[Any], seeds: Sequence[int]) -> None:
         self._spaces = [copy.deepcopy(space) for _ in seeds]
-        for own, seed in zip(self._spaces, seeds, strict=True):
-            own.seed(seed)
+        for lane_space, seed in zip(self._spaces, seeds, strict=True):
+            lane_space.seed(seed)
 
     def act(self, turn: Turn) -> list[Any]:
         lanes = zip(self._spaces, turn.active, strict=True)
@@ -39,11 +41,11 @@ class _Sampling:
 
 
 class Random:
-    """Any action of the space, evenly."""
+    """Uniformly random actions."""
 
     def __init__(self, task: Task, seed: int) -> None:
         self._space = task.action_space
 
     def new_agents(self, seeds: Sequence[int]) -> RandomAgent | _Sampling:
-        counted = isinstance(self._space, spaces.Discrete | spaces.MultiDiscrete)
-        return (RandomAgent if counted else _Sampling)(self._space, seeds)
+        discrete = isinstance(self._space, spaces.Discrete | spaces.MultiDiscrete)
+        return (RandomAgent if discrete else _Sampling)(self._space, seeds)

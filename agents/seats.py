@@ -23,7 +23,7 @@ class SeatSide(LazyTurnData, Protocol):
     It is built as `SeatSide(env, name, action_mode)`.
 
     Attributes:
-        user_seats: The players whom a simulated user can stand in for, with `user_move(env)`.
+        user_seats: The players whose moves `user_move(env)` can make for a simulated user.
     """
 
     action_space: spaces.Space[Any]
@@ -37,15 +37,16 @@ class SeatSide(LazyTurnData, Protocol):
 
 
 class Seat:
-    """An agent for one user, as the barista or as either negotiator.
+    """Lets an agent play in a two-player game, as the barista or as either negotiator.
 
-    It is given the turns and steps that it would get on the leaderboard, and lives on from one
+    The agent receives the same turns and steps as on the leaderboard, and keeps its memory from one
     dialogue to the next.
 
     Args:
         env: `dialogym/CoffeeOrder-v0` or `dialogym/Negotiation-v0`.
-        name: The player whose place it takes.
-        action_mode: The agent's own, which need not be the env's.
+        name: The player that the agent controls.
+        agent: An agent for one user, not a batched agent.
+        action_mode: The agent's action mode, which may differ from the env's.
         learning: False makes test dialogues. It may be changed between dialogues.
     """
 
@@ -59,7 +60,7 @@ class Seat:
         self._last: tuple[Array, Any] | None = None
 
     def act(self) -> Any:
-        """The move to step with; None once the dialogue is over, when the agent hears its end."""
+        """The action for `env.step`. After the end, the agent observes it and this returns None."""
         checks.choice("the player to move", self._env.agent_selection, [self._name])
         state = CurrentState(self._side)
         try:
@@ -87,13 +88,19 @@ class Seat:
 
 
 class UserSeat:
-    """The user that the env was given for this player, acting as in the one-player game."""
+    """Lets the env's simulated user play in a two-player game, as in the one-player game.
+
+    Args:
+        env: `dialogym/CoffeeOrder-v0` or `dialogym/Negotiation-v0`.
+        name: The player that the simulated user controls.
+    """
 
     def __init__(self, env: Any, name: str) -> None:
         self._side, self._env = _game(env).load("seat"), env.unwrapped
         self._name = checks.choice("the seat of a user", name, self._side.user_seats)
 
     def act(self) -> int | None:
+        """The action for `env.step`, or None once the dialogue is over."""
         env = self._env
         checks.choice("the player to move", env.agent_selection, [self._name])
         over = env.terminations[self._name] or env.truncations[self._name]

@@ -1,4 +1,4 @@
-"""What every command shares: figures on standard output, all else on standard error."""
+"""What every command shares: results go to standard output, and all else to standard error."""
 
 import json
 import os
@@ -26,7 +26,7 @@ Timeout = Annotated[
 Pdb = Annotated[bool, typer.Option("--pdb", help="Open the debugger where a method fails.")]
 MAX_NAMED = 3
 QUIET_SECONDS = 5
-owns_process = False  # The process ends with its command.
+owns_process = False  # Whether the process ends when its command does.
 
 
 class _PlainConsole(Console):
@@ -47,7 +47,7 @@ def print_json(rows: Iterable[Mapping[str, Any]]) -> None:
 def print_table(
     title: str, header: Sequence[str], rows: Iterable[Sequence[str]], caption: str = ""
 ) -> None:
-    """Print a table whose first column is names and whose others are figures, never cut short."""
+    """Print a table with names in its first column and figures in the others, never cropped."""
     from rich import box
     from rich.table import Table
 
@@ -66,9 +66,9 @@ def print_table(
 
 @contextmanager
 def stdout_diverted() -> Iterator[None]:
-    """Send to standard error whatever others print: Python, compiled code or child processes.
+    """Redirect to standard error whatever Python, compiled code or child processes print.
 
-    If the process ends with its command this is not undone, since a method's threads may go on.
+    If the process ends with its command this is not undone, since a method's threads may still run.
     """
     sys.stdout.flush()
     undo = ExitStack()
@@ -76,9 +76,9 @@ def stdout_diverted() -> Iterator[None]:
     undo.callback(os.close, original)
     undo.callback(setattr, out, "file", None)
     out.file = sys.stdout
-    how: dict[str, Any] = {"encoding": sys.stdout.encoding, "errors": sys.stdout.errors}
+    codec: dict[str, Any] = {"encoding": sys.stdout.encoding, "errors": sys.stdout.errors}
     if sys.stdout is sys.__stdout__:
-        out.file = open(original, "w", closefd=False, **how)  # noqa: SIM115
+        out.file = open(original, "w", closefd=False, **codec)  # noqa: SIM115
     os.dup2(2, 1)
     undo.callback(os.dup2, original, 1)
     undo.callback(sys.stdout.flush)
@@ -91,7 +91,7 @@ def stdout_diverted() -> Iterator[None]:
 
 
 class ProgressLine:
-    """Moved by calling with (done, total). A log gets a line each tenth, and when all is quiet."""
+    """Call it with (done, total). A log gets a line at every tenth, and after a quiet period."""
 
     def __init__(self, description: str, bar: "Progress", logged: bool) -> None:
         self._description, self._bar, self._logged = description, bar, logged
@@ -107,9 +107,8 @@ class ProgressLine:
             err.print(f"{self._description}:{self._count}")
 
     def running(self, names: Sequence[str]) -> None:
-        """Name what is under way, the oldest first."""
-        more = f" and {len(names) - MAX_NAMED} more" * (len(names) > MAX_NAMED)
-        self._running = checks.printable(", ".join(names[:MAX_NAMED]) + more, keep="")
+        """Show the names of the running jobs, the oldest first."""
+        self._running = checks.printable(checks.listed(names, MAX_NAMED), keep="")
         self._bar.update(self._task, running=self._running)
         self._quiet.cancel()
         if self._logged and names:
@@ -121,7 +120,7 @@ class ProgressLine:
 
 @contextmanager
 def progress(description: str, logged: bool = True, live: bool = True) -> Iterator[ProgressLine]:
-    """A progress bar if standard error is a terminal, and `live`. Else lines, if `logged`."""
+    """A progress bar if `live` and standard error is a terminal; in a log, lines if `logged`."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
     from rich.progress import TimeRemainingColumn as Remaining
     from rich.table import Column

@@ -14,11 +14,14 @@ def command(
     table: Annotated[
         str, typer.Argument(metavar="handcrafted|knn", help="The paper's Table 2 or Table 3.")
     ],
-    seeds: Annotated[int, typer.Option(min=1, help="Runs to average.")] = 10,
+    seeds: Annotated[int, typer.Option(min=1, help="The number of replicates.")] = 10,
     seed: Seed = 0,
     harsh: Annotated[
         bool,
-        typer.Option("--harsh", help="Deterministic users go dearest first, and hang up early."),
+        typer.Option(
+            "--harsh",
+            help="Deterministic users offer their costliest slot first, and hang up early.",
+        ),
     ] = False,
     plot: Annotated[
         Path | None, typer.Option(help="Also draw the policies, to a .png, .svg or .pdf file.")

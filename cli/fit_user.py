@@ -13,7 +13,7 @@ from dialogym.errors import InputError
 
 def command(
     logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Logs of played games.")],
-    player: Annotated[str, typer.Option(help="Whose moves to model.")],
+    player: Annotated[str, typer.Option(help="The name of the player to model.")],
     out: Annotated[Path, typer.Option(help="The model file to write, such as ann.json.")],
     slots: Annotated[
         int | None, typer.Option(min=2, help="Refuse games with another number of slots.")
@@ -23,8 +23,8 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="ID",
-            help="Who is meant, if several have this name. Repeat it for one person's ids, or "
-            "give all.",
+            help="The participant's id, if several people used this name. Repeat it if one person "
+            "has several ids, or give `all`.",
         ),
     ] = None,
 ) -> None:
@@ -46,7 +46,7 @@ def command(
         (name.replace("held_out", "held-out").replace("_", " "), _percent(share))
         for name, share in {**shares, **errors}.items()
     ]
-    title = checks.printable(player, keep="") + " (synthetic)" * model.synthetic
+    title = checks.printable(f"{player} (synthetic)" if model.synthetic else player, keep="")
     caption = f"{len(model.moves)} states from {dialogues} dialogues, written to {out}"
     console.print_table(title, ["move", "share"], rows, caption)
 

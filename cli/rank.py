@@ -19,17 +19,17 @@ def command(
         list[Path] | None,
         typer.Argument(
             metavar="CORPUS...",
-            help="Taskmaster, LAPS or JSON Lines files, or folders of them: together one corpus.",
+            help="Taskmaster, LAPS or JSON Lines files, or folders of them. They form one corpus.",
         ),
     ] = None,
     method: Annotated[
         list[str] | None,
         typer.Option(
-            help="Names, each with any settings after commas: petal,rate=0.01.",
+            help="Method names, with any settings after commas, as in petal,rate=0.01.",
             show_default="all of them",
         ),
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, help="Replicates.")] = 5,
+    seeds: Annotated[int, typer.Option(min=1, help="The number of replicates.")] = 5,
     seed: Seed = 0,
     menu: Annotated[
         Path | None, typer.Option(help='The choice sets, as JSON: {"drink": ["latte", ...], ...}.')
@@ -40,7 +40,7 @@ def command(
     show: Annotated[
         int | None,
         typer.Option(
-            min=1, metavar="TURN", help="Instead of scores, one test turn's candidates and values."
+            min=1, metavar="TURN", help="Show this test turn's candidates instead of the scores."
         ),
     ] = None,
     jobs: Jobs = None,
@@ -90,14 +90,19 @@ def print_scores(rows: list[dict[str, Any]], title: str) -> None:
 def print_case(case: "Case", json: bool) -> None:
     from rich.text import Text
 
-    values = [
-        {name: own[place] for name, own in case.values.items()}
+    by_candidate = [
+        {name: values[place] for name, values in case.values.items()}
         for place in range(len(case.candidates))
     ]
     if json:
         console.print_json(
-            {"history": case.history, "candidate": text, "true": place == 0, "values": own}
-            for place, (text, own) in enumerate(zip(case.candidates, values, strict=True))
+            {
+                "history": case.history,
+                "candidate": text,
+                "true": place == 0,
+                "values": by_candidate[place],
+            }
+            for place, text in enumerate(case.candidates)
         )
         return
     for place, text in enumerate(case.history):
@@ -105,13 +110,13 @@ def print_case(case: "Case", json: bool) -> None:
             speaker = "Agent" if place % 2 else "User"
             console.out.print(f"{speaker}: {_on_one_line(text)}", soft_wrap=True)
     rows = []
-    for place, (text, own) in enumerate(zip(case.candidates, values, strict=True)):
+    for place, (text, values) in enumerate(zip(case.candidates, by_candidate, strict=True)):
         cell = Text(("  " if place else "* ") + _on_one_line(text))
         cell.truncate(WIDEST_CANDIDATE, overflow="ellipsis")
-        rows.append([cell.plain, *(f"{value:.2f}" for value in own.values())])
+        rows.append([cell.plain, *(f"{value:.2f}" for value in values.values())])
     console.print_table("", ["candidate", *case.values], rows, "* the true reply")
 
 
 def _on_one_line(text: str) -> str:
-    """Also without control characters, which a terminal would obey."""
+    """The text on one line, and without control characters, which a terminal would obey."""
     return "".join(filter(str.isprintable, " ".join(text.split())))

@@ -15,20 +15,24 @@ PARTS = ("steps", "first-use", "track", "growth")
 def command(
     only: Annotated[
         list[str] | None,
-        typer.Option(help=f"Some of {', '.join(PARTS)}.", show_default="all but growth"),
+        typer.Option(
+            help=f"The parts to run: any of {', '.join(PARTS)}.", show_default="all but growth"
+        ),
     ] = None,
     lanes: Annotated[
         list[int] | None, typer.Option(help="Sizes of vector envs.", show_default="1 to 65,536")
     ] = None,
     repeats: Annotated[int, typer.Option(min=1, help="Interleaved runs of each env.")] = 9,
-    seconds: Annotated[float, typer.Option(min=0, help="The length of each run.")] = 0.05,
+    seconds: Annotated[
+        float, typer.Option(min=0, help="The length of each run, in seconds.")
+    ] = 0.05,
     track: Annotated[str, typer.Option(help="The track to time.")] = "negotiation-paper",
     plot: Annotated[
         Path | None, typer.Option(help="Also draw steps against lanes, to a .png, .svg or .pdf.")
     ] = None,
     json: Json = False,
 ) -> None:
-    """Measure the environments' speed beside their peers."""
+    """Measure the environments' speed, and compare it with similar environments."""
     from dialogym import checks
     from dialogym.benchmarks.speed import processes
     from dialogym.benchmarks.speed.cases import LANES

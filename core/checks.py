@@ -1,4 +1,4 @@
-"""Checks of arguments, whose errors name the argument, what it got and what it allows."""
+"""Argument checks. Their errors name the argument, its value and what is allowed."""
 
 import math
 import re
@@ -15,14 +15,14 @@ from dialogym.errors import InputError
 T = TypeVar("T")
 MAX_LISTED = 40
 
-# With the marks that reverse the order of writing, and halves of surrogate pairs.
+# Control characters, the marks that change the direction of writing, and lone surrogates.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
 
 
 def shown(value: object) -> str:
-    """A value as a message can hold it, however large it is."""
+    """A value's `repr`, shortened to fit into a message."""
     try:
         return _short.repr(value)
     except ValueError:  # Python refuses to write a number of thousands of digits.
@@ -30,14 +30,14 @@ def shown(value: object) -> str:
 
 
 def printable(text: str, keep: str = "\n") -> str:
-    """Text with control characters spelled out, so that a name cannot steer a terminal."""
+    """Text with control characters escaped, so that a name cannot control a terminal."""
     return _CONTROL.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
-def listed(choices: Iterable[object]) -> str:
+def listed(choices: Iterable[object], limit: int = MAX_LISTED) -> str:
     names = [str(choice) for choice in choices]
-    more = f" and {len(names) - MAX_LISTED} more" if len(names) > MAX_LISTED else ""
-    return ", ".join(names[:MAX_LISTED]) + more
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
 
 
 def validation_error(name: str, allowed: str, value: object) -> InputError:

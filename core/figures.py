@@ -1,4 +1,4 @@
-"""Plots as files."""
+"""Saving plots to files."""
 
 import io
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Where every stream comes from: a SeedSequence of (seed, replicate, role, user)."""
+"""The origin of every random stream: a SeedSequence of (seed, replicate, role, user)."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from dialogym.arrays import Array
 class Role(IntEnum):
     SOURCE_DIALOGUES = 0
     TARGET_DIALOGUES = 1
-    PRACTICE_DIALOGUES = 2  # the specialist's own with a target
+    PRACTICE_DIALOGUES = 2  # an informed reference's extra dialogues with a target
     SOURCE_TRAITS = 3
     TARGET_TRAITS = 4
     POPULATION = 5

@@ -1,8 +1,5 @@
 """The games by name."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
-
 import gymnasium
 import pettingzoo
 
@@ -12,9 +9,6 @@ from dialogym.envs.game import Game
 from dialogym.envs.negotiation.game import NEGOTIATION
 from dialogym.envs.tangrams.game import TANGRAMS
 from dialogym.registry import Registry
-
-if TYPE_CHECKING:
-    from dialogym.envs.engine.lanes import Lanes
 
 GAMES: Registry[Game] = Registry("game")
 
@@ -36,12 +30,6 @@ def register_game(game: Game) -> Game:
     if game.two_player_env:
         pettingzoo.register("aec", f"dialogym/{game.env_id}", game.two_player_env)
     return game
-
-
-def make_lanes(
-    game: str, count: int, rules: Mapping[str, Any], action_mode: str = "flat"
-) -> "Lanes":
-    return GAMES.find(game).lanes(count, rules, action_mode)
 
 
 register_game(COFFEE)

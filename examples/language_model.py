@@ -13,8 +13,8 @@ from functools import cached_property
 from dialogym import bench, language_method, make_track
 from dialogym.errors import needs_extra
 
-# From the rules alone, a model this small only apologises. So it is shown one order being taken.
-SHOWN = [
+# Given only the rules, a model this small just apologises, so the prompt has an example dialogue.
+EXAMPLE = [
     ("Hello, a coffee please.", "What would you like to drink?"),
     ("Make it mocha.", "What temperature would you like?"),
     ("Hot, please.", "What size would you like?"),
@@ -37,18 +37,18 @@ class LocalModel:
 
     def __call__(self, messages):
         tokenizer, model = self.parts
-        shown = [
+        example = [
             {"role": role, "content": words}
-            for turn in SHOWN
+            for turn in EXAMPLE
             for role, words in zip(("user", "assistant"), turn, strict=True)
         ]
         prompt = tokenizer.apply_chat_template(
-            [messages[0], *shown, *messages[1:]], add_generation_prompt=True, return_tensors="pt"
+            [messages[0], *example, *messages[1:]], add_generation_prompt=True, return_tensors="pt"
         )
         tokens = prompt["input_ids"][0].tolist()
-        # Within a dialogue the prompt only grows, so what has been read need not be read again.
-        goes_on = tokens[: len(self.seen)] == self.seen
-        cache = self.cache if goes_on else None
+        # Within a dialogue the prompt only grows, so the cached prefix can be reused.
+        extends_cache = tokens[: len(self.seen)] == self.seen
+        cache = self.cache if extends_cache else None
         output = model.generate(**prompt, cache=cache, **DECODING)
         self.seen, self.cache = output.sequences[0].tolist(), output.cache
         return tokenizer.decode(self.seen[len(tokens) :], skip_special_tokens=True)
@@ -61,14 +61,14 @@ def main(chat, dialogues=2):
     """Serve one customer, show every turn, and compare the score with the references'."""
     screen = sys.stdout  # `bench` sends a method's prints to standard error.
 
-    def aloud(messages):
+    def printing_chat(messages):
         reply = chat(messages)
         print(f"Customer: {messages[-1]['content']}\nBarista: {reply}", file=screen, flush=True)
         return reply
 
     budgets = {"targets": 1, "learning": dialogues}
     track = make_track({"name": "one-customer", "game": "coffee", "budgets": budgets})
-    for row in bench([track], [language_method(aloud, "model")], seeds=1).rows():
+    for row in bench([track], [language_method(printing_chat, "model")], seeds=1).rows():
         print(f"{row['method']}: {row.get('error') or format(row['score'], '.2f')}")
 
 

@@ -1,4 +1,4 @@
-"""A method of your own: offer each slot's commonest value, once the customer has been heard.
+"""A method of your own: after the first order, suggest each slot's most frequent value.
 
 dialogym bench coffee-cold --method examples/own_method.py:Habits
 """

@@ -1,14 +1,14 @@
-"""A user of your own in plain Python, and a Fitted-Q system that learns to deal with it."""
+"""A user of your own in plain Python, and a Fitted-Q policy that learns to negotiate with it."""
 
 from dialogym.benchmarks.papers.cross import cross
 from dialogym.envs.negotiation.rules import Move
 
 
 class Proud:
-    """Mumbles its own best slot, and takes the other's third proposal, whatever it is."""
+    """Is often misheard, proposes their best slot, and accepts the other's third proposal."""
 
     error_rate = 0.5
-    score_right = score_wrong = 0  # Its recognition scores say nothing.
+    score_right = score_wrong = 0  # Recognition scores carry no information.
 
     def act(self, view, rng):
         return Move.ACCEPT if sum(view.times_heard) >= 3 else Move.PROPOSE

@@ -2,7 +2,7 @@
 
 With a customer who only answers, the best score on this menu is 1.10. It takes both to reach 1.20:
 the customer must learn to volunteer the whole order, and the barista to ask once and then charge.
-Some seeds go further, when the manner of a reply comes to tell the barista what to suggest.
+Some seeds score more, because the customer learns to signal the order by how they reply.
 """
 
 from collections import defaultdict

@@ -1,1 +1,1 @@
-"""Fitted-Q negotiators."""
+"""Agents for the negotiation game: Fitted-Q, and a threshold rule."""

@@ -1,4 +1,4 @@
-"""Fitted-Q systems playing in many lanes, ε-greedily, and keeping what they see."""
+"""Fitted-Q policies that play ε-greedily in many lanes, and record their transitions."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,7 +11,7 @@ from dialogym.agents.negotiation.fitted_q import (
     SAMPLE,
     TRACKER,
     FittedQ,
-    tracked,
+    state_features,
     value,
 )
 from dialogym.agents.protocol import Step, Turn
@@ -53,11 +53,11 @@ class Explorer:
             self._samples = np.tile(self._samples.view(np.uint8), 2).view(SAMPLE)
             self._lanes = np.tile(self._lanes, 2)
         transitions = step.observation, step.action, step.reward, step.next_observation
-        room = self._samples[self._kept :], self._lanes[self._kept :]
-        self._kept += _keep(*transitions, step.terminated, step.active, *room)
+        free = self._samples[self._kept :], self._lanes[self._kept :]
+        self._kept += _record(*transitions, step.terminated, step.active, *free)
 
     def take(self, lanes_each: int = 1) -> list[Array]:
-        """The samples since the last call, dialogue by dialogue, for each run of `lanes_each`."""
+        """The samples since the last call, in time order, for each group of `lanes_each` lanes."""
         lanes, self._kept = self._lanes[: self._kept], 0
         ordered = np.empty(len(lanes), SAMPLE)
         counts = np.bincount(lanes, minlength=len(self._choice))
@@ -71,18 +71,18 @@ class Explorer:
 def _choose(
     weights: Array, choice: Array, observations: Array, lanes: Array, draws: Array, actions: Array
 ) -> None:
-    """A draw below 1 explores, and is then itself an even choice of action."""
+    """A draw below 1 means exploration, and also picks the uniformly random action."""
     for row, lane in enumerate(lanes):
-        own, terms = weights[choice[lane]], tracked(observations[lane])
-        best, highest = 0, value(own, 0, terms)
+        lane_weights, terms = weights[choice[lane]], state_features(observations[lane])
+        best, highest = 0, value(lane_weights, 0, terms)
         for action in range(1, ACTIONS):
-            if value(own, action, terms) > highest:
-                best, highest = action, value(own, action, terms)
+            if value(lane_weights, action, terms) > highest:
+                best, highest = action, value(lane_weights, action, terms)
         actions[lane] = int(draws[row] * ACTIONS) if draws[row] < 1 else best
 
 
 @kernel
-def _keep(
+def _record(
     observations: Array,
     actions: Array,
     rewards: Array,

@@ -44,14 +44,18 @@ def make_samples(
 
 
 def join(*batches: Array) -> Array:
-    """Batches of samples end to end. As raw bytes, which NumPy copies far faster than records."""
+    """Concatenate batches of samples, as raw bytes, which NumPy copies far faster than records."""
     raw = [np.ascontiguousarray(batch, SAMPLE).view(np.uint8) for batch in batches]
     return np.concatenate([np.empty(0, np.uint8), *raw]).view(SAMPLE)
 
 
 @dataclass(frozen=True, eq=False)
 class FittedQ:
-    """A system: a Q-function that is linear in seven features, with a row of weights an action."""
+    """A negotiation policy (the paper's "system"): greedy on a linear Q-function.
+
+    Args:
+        weights: A 5 × 7 float64 array, with a row for each action and a column for each feature.
+    """
 
     weights: Array
 
@@ -69,19 +73,19 @@ class FittedQ:
         iterations: int = 200,
         ridge: float = 1.0,
     ) -> "FittedQ":
-        """Iterate equation 4 from zero. An action that no sample has keeps the value 0.
+        """Fit a policy by iterating equation 4 from zero. An unsampled action keeps the value 0.
 
         Args:
-            samples: `SAMPLE` records.
-            discount: γ.
-            tolerance: δ: stop once the weights move no further than this.
-            iterations: max_it.
+            samples: Transitions, from this module's `make_samples`.
+            discount: The discount factor γ.
+            tolerance: δ. Fitting stops once the weights move no further than this.
+            iterations: The greatest number of iterations.
             ridge: λ, added to the diagonal of the covariance matrix.
         """
         if getattr(samples, "dtype", None) != SAMPLE or samples.ndim != 1:
             raise checks.validation_error("samples", "an array from make_samples", samples)
         samples = np.ascontiguousarray(samples)
-        # Each action has features of its own, so the covariance matrix is a 7 × 7 block for each.
+        # Actions share no features, so the covariance matrix has a 7 × 7 block for each.
         blocks, rewards = _regression(samples, checks.number("ridge", ridge, 1e-9))
         weights = _iterate(
             samples,
@@ -94,26 +98,28 @@ class FittedQ:
         return cls(weights)
 
     def values(self, observations: ArrayLike) -> Array:
-        """Q of each action, for one observation or for many. Only the tracker is read."""
+        """Q of each action, for one observation or many. Only `cost`, `srs` and `up` are read."""
         cost, srs, up = np.moveaxis(np.asarray(observations, np.float64)[..., :TRACKER], -1, 0)
         terms = np.broadcast_arrays(*features.py_func(cost, srs, up))  # type: ignore[attr-defined]
         values: Array = np.stack(terms, axis=-1) @ self.weights.T
         return values
 
     def policy(self, observations: ArrayLike) -> Array:
-        """The greedy action."""
+        """The greedy action, for one observation or many."""
         actions: Array = self.values(observations).argmax(axis=-1)
         return actions
 
     def act(self, turn: Turn) -> Array:
-        """A system is an agent, for one user or for a batch."""
+        """The greedy action for a turn, so that a policy is also an agent, batched or not."""
         return self.policy(turn.observation)
 
     def save(self, path: files.PathLike) -> None:
+        """Write the weights to `path`, as an `.npz` file without pickle."""
         files.save_arrays(path, *FORMAT, {"weights": self.weights})
 
     @classmethod
     def load(cls, path: files.PathLike) -> "FittedQ":
+        """Read the policy that `save` wrote to `path`."""
         weights = files.load_arrays(path, *FORMAT, "weights")[0]["weights"]
         try:
             return cls(weights)
@@ -127,7 +133,7 @@ def features(cost: float, srs: float, up: float) -> tuple[float, ...]:
 
 
 @rule
-def tracked(state: Array) -> tuple[float, ...]:
+def state_features(state: Array) -> tuple[float, ...]:
     return features(np.float64(state[0]), np.float64(state[1]), np.float64(state[2]))
 
 
@@ -140,11 +146,11 @@ def value(weights: Array, action: int, terms: tuple[float, ...]) -> float:
 
 @numeric
 def _iterate(
-    samples: Array, inverses: Array, rewards: Array, discount: float, tolerance: float, most: int
+    samples: Array, inverses: Array, rewards: Array, discount: float, tolerance: float, limit: int
 ) -> Array:
     columns, edges = _continuing_by_action(samples)
     weights, future = np.zeros((ACTIONS, FEATURES)), np.zeros((ACTIONS, FEATURES))
-    for _ in range(most):
+    for _ in range(limit):
         for action in range(ACTIONS):
             _sum_future(columns, edges[action], edges[action + 1], weights, future[action])
         moved = 0.0
@@ -169,7 +175,7 @@ def _regression(samples: Array, ridge: float) -> tuple[Array, Array]:
     for sample in samples:
         if not 0 <= sample.action < ACTIONS:
             raise ValueError("a sample's action must be from 0 to 4")
-        for row, term in enumerate(tracked(sample.state)):
+        for row, term in enumerate(state_features(sample.state)):
             terms[row] = term
         for row in range(FEATURES):
             rewards[sample.action, row] += terms[row] * sample.reward
@@ -183,7 +189,7 @@ def _regression(samples: Array, ridge: float) -> tuple[Array, Array]:
 
 @numeric
 def _continuing_by_action(samples: Array) -> tuple[Array, Array]:
-    """The states and next states of the samples that go on, as columns, and each action's span."""
+    """The states and next states of non-terminal samples, as columns, and each action's span."""
     edges = np.zeros(ACTIONS + 1, np.int64)
     for sample in samples:
         for later in range(ACTIONS + 1):

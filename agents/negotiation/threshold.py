@@ -14,13 +14,13 @@ from dialogym.envs.negotiation.observation import MAX_TURNS, Block, Feature
 class Threshold:
     """A rule with no memory, which ignores the sources.
 
-    It proposes if there is no offer, asks to repeat a doubtful one, and else accepts, unless it is
-    early and its own next slot is much cheaper.
+    It proposes if there is no offer, and asks the user to repeat a doubtful offer. Otherwise it
+    accepts, unless the dialogue is still early and its next slot is much cheaper.
 
     Args:
         score: An offer with a lower recognition score is doubtful.
         margin: How much cheaper its next slot must be.
-        turns: The last of its turns that is early.
+        turns: How many of its turns count as early.
     """
 
     def __init__(
@@ -35,10 +35,10 @@ class Threshold:
         return self
 
     def act(self, turn: Turn) -> Array:
-        seen = turn.observation
-        early = np.rint(1 / (1 - seen[:, Feature.UP])) <= self._turns
-        no_offer = ~seen[:, self._heard].any(axis=1)
-        doubtful = seen[:, Feature.SRS] < self._score
-        dear = early & (seen[:, Feature.COST] < -self._margin)
+        observation = turn.observation
+        early = np.rint(1 / (1 - observation[:, Feature.UP])) <= self._turns
+        no_offer = ~observation[:, self._heard].any(axis=1)
+        doubtful = observation[:, Feature.SRS] < self._score
+        too_costly = early & (observation[:, Feature.COST] < -self._margin)
         actions = [Action.NEXT_BEST, Action.REPEAT, Action.NEXT_BEST]
-        return np.select([no_offer, doubtful, dear], actions, Action.ACCEPT)
+        return np.select([no_offer, doubtful, too_costly], actions, Action.ACCEPT)

@@ -9,7 +9,7 @@ import numpy as np
 from dialogym import checks
 from dialogym.benchmarks.estimates import estimate
 from dialogym.envs.engine.lanes import EVERY
-from dialogym.envs.games import make_lanes
+from dialogym.envs.negotiation.game import NEGOTIATION
 from dialogym.envs.negotiation.users import PRESETS, STAND_INS, User, parse_user
 from dialogym.seeds import Role, Seeds
 from dialogym.transfer.clustered.database import Source
@@ -23,14 +23,14 @@ TRAINING_DIALOGUES = {"handcrafted": 6 * 200, "knn": 6 * 500}
 
 
 class Cross(NamedTuple):
-    """A row for each user and system, and the first seed's specialists by their users' names."""
+    """A row for each user and specialist, and the first seed's specialists by user name."""
 
     rows: list[dict[str, Any]]
     specialists: dict[str, Source]
 
 
 def user_pool(table: str, harsh: bool = False) -> dict[str, User]:
-    """The users of a table. `harsh` gives the deterministic ones both of their optional habits."""
+    """A table's users. `harsh` sets `dearest_first` and `hangs_up_early` for deterministic ones."""
     if checks.choice("table", table, TRAINING_DIALOGUES) == "knn":
         return {name: parse_user(name) for name in STAND_INS}
     return {
@@ -48,7 +48,19 @@ def cross(
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
 ) -> Cross:
-    """Train a specialist on `dialogues` with each user, and test all on the same new dialogues."""
+    """Train a negotiation specialist with each user, and test every specialist with every user.
+
+    Args:
+        users: The users by name, each in any form that `Negotiation-v0` takes.
+        dialogues: Training dialogues for each specialist.
+        seeds: The number of replicates.
+        seed: The root of all randomness.
+        progress: Called with (done, total) after each replicate.
+
+    Returns:
+        `rows`, with the `user`, the `system` and its mean `score` in a 95% interval from `low` to
+        `high`; and `specialists`, the first replicate's policies with their samples.
+    """
     names, parsed = list(users), [parse_user(user) for user in users.values()]
     slots = next((user.model.slots for user in parsed if user.model), 4)
     scores = np.empty((len(names), len(names), checks.integer("seeds", seeds, 1)))
@@ -78,8 +90,8 @@ def cross(
 
 
 def _test(split: TaskSplit, user: int, source: Source) -> float:
-    """One user's test dialogues, side by side."""
-    lanes = make_lanes(split.game, TEST_DIALOGUES, split.rules)
+    """A policy's mean score in one user's test dialogues, which are played in parallel lanes."""
+    lanes = NEGOTIATION.lanes(TEST_DIALOGUES, split.rules)
     lanes.seat(split.targets[user])
     lanes.seed(EVERY, split.seeds.streams(Role.TARGET_DIALOGUES, [user]))
     lanes.skip_to(EVERY, np.arange(TEST_DIALOGUES))

@@ -23,7 +23,7 @@ _MAX_POINTS = 3000
 
 
 def plot_policies(specialists: Mapping[str, Source], path: files.PathLike, title: str = "") -> None:
-    """Each system's greedy action in the states that it learned from, a panel for each."""
+    """Plot each policy's greedy action in the states that it learned from, one panel each."""
     columns = min(len(specialists), 4)
     rows = math.ceil(len(specialists) / columns)
     figure = Figure(figsize=(2.8 * columns, 2.7 * rows + 0.8), layout="constrained")

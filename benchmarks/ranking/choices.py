@@ -11,7 +11,7 @@ from dialogym.envs.coffee.menu import Menu
 from dialogym.errors import InputError
 from dialogym.files import PathLike, parse_json, read_text
 
-MAX_TELLING_WORDS = 200
+MAX_PERSONAL_WORDS = 200
 Words = Sequence[str]
 
 
@@ -39,27 +39,27 @@ class Choices:
 
     @classmethod
     def of(
-        cls, training: Sequence[Dialogue], menu: Mapping[str, Sequence[str]] | None, most: int
+        cls, training: Sequence[Dialogue], menu: Mapping[str, Sequence[str]] | None, limit: int
     ) -> "Choices":
-        """From a menu, else from recorded preferences, else from the words that set users apart."""
+        """The choices of a menu, or else recorded preferences, or else users' personal words."""
         if menu is not None:
             pairs = [(slot, value) for slot, values in Menu(menu).items() for value in values]
-            if len(pairs) > most:
+            if len(pairs) > limit:
                 raise InputError(
-                    f"the menu has {len(pairs):,} values, past the limit of {most:,} "
+                    f"the menu has {len(pairs):,} values, past the limit of {limit:,} "
                     f"for {len(training):,} training dialogues"
                 )
             return cls(pairs)
         recorded = Counter(pair for dialogue in training for pair in dialogue.preferences or ())
         if recorded:
-            return cls(pair for pair, _ in recorded.most_common(most))
-        return cls((word, word) for word in telling_words(training))
+            return cls(pair for pair, _ in recorded.most_common(limit))
+        return cls((word, word) for word in personal_words(training))
 
     def __len__(self) -> int:
         return len(self.set_of)
 
     def named(self, words: Words) -> list[int]:
-        """The choices that a text spells out."""
+        """The choices that a text mentions."""
         found = {
             number
             for start, word in enumerate(words)
@@ -69,7 +69,7 @@ class Choices:
         return sorted(found)
 
     def made(self, dialogue: Dialogue, named: Iterable[Sequence[int]]) -> list[int]:
-        """What the user chose: as recorded, or else the last that anyone named from each set."""
+        """The user's recorded choices, or else the last choice that was mentioned from each set."""
         recorded = ((name, tuple(split(text))) for name, text in dialogue.preferences or ())
         if known := {self._numbers[pair] for pair in recorded if pair in self._numbers}:
             return sorted(known)
@@ -79,15 +79,15 @@ class Choices:
         return list(latest.values())
 
 
-def telling_words(training: Sequence[Dialogue]) -> list[str]:
-    """The words that come back in one user's dialogues far more than chance would have it."""
+def personal_words(training: Sequence[Dialogue]) -> list[str]:
+    """The words that recur in one user's dialogues far more often than by chance."""
     by_user: dict[str, Counter[str]] = defaultdict(Counter)
     sizes = Counter(dialogue.user for dialogue in training if dialogue.user)
     for dialogue in training:
         if dialogue.user:
             words = split(" ".join(dialogue.texts))
             by_user[dialogue.user].update({word for word in words if word[0].isalnum()})
-    # Of the pairs of dialogues with one user, how many share the word, and how many would.
+    # Among pairs of dialogues with the same user, compare how many share a word with chance.
     uses: Counter[str] = Counter()
     shared: Counter[str] = Counter()
     for counts in by_user.values():
@@ -100,4 +100,4 @@ def telling_words(training: Sequence[Dialogue]) -> list[str]:
         expected = pairs * uses[word] * (uses[word] - 1) / (total * (total - 1))
         if count > 1.25 * expected:
             excess[word] = (count - expected) / (expected + 1) ** 0.5
-    return sorted(excess, key=lambda word: (-excess[word], word))[:MAX_TELLING_WORDS]
+    return sorted(excess, key=lambda word: (-excess[word], word))[:MAX_PERSONAL_WORDS]

@@ -30,7 +30,7 @@ SPEAKERS = {"user": "user", "customer": "user", "agent": "agent", "assistant": "
 
 @dataclass(frozen=True)
 class Dialogue:
-    """`texts` alternate, from the user's first to the user's last. Either of those may be empty."""
+    """A logged dialogue. `texts` alternate, and begin and end with the user's, maybe empty."""
 
     user: str | None
     texts: tuple[str, ...]
@@ -80,7 +80,11 @@ E = TypeVar("E", bound=_Entry)
 
 
 def read_corpus(paths: PathLike | Iterable[PathLike]) -> list[Dialogue]:
-    """The dialogues of files and folders, in order. Those where no agent speaks are left out."""
+    """Read logged dialogues in order, leaving out those in which no agent speaks.
+
+    Args:
+        paths: One or more Taskmaster, LAPS or JSON Lines files, or folders of them.
+    """
     files = _files([Path(paths)] if isinstance(paths, str | os.PathLike) else [*map(Path, paths)])
     if not files:
         raise InputError("name a corpus: Taskmaster, LAPS or JSON Lines files, or their folder")
@@ -97,7 +101,7 @@ def read_corpus(paths: PathLike | Iterable[PathLike]) -> list[Dialogue]:
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:
-    # Each file once, since a dialogue read twice could both train and test.
+    # Read each file once, since a dialogue that is read twice could both train and test.
     files: dict[Path, Path] = {}
     for path in paths:
         found = [path]
@@ -110,7 +114,7 @@ def _files(paths: Sequence[Path]) -> list[Path]:
 
 
 def _entries(file: Path) -> Iterator[tuple[str, Any]]:
-    """Each entry of a JSON array or of JSON Lines, and how a message names it."""
+    """Each entry of a JSON array or of JSON Lines, with its location for error messages."""
     text = read_text(file, MAX_BYTES)
     if text.lstrip().startswith("["):
         for number, entry in enumerate(parse_json(text, file), 1):
@@ -133,7 +137,7 @@ def _dialogues(entry: Any, where: str) -> Iterator[Dialogue]:
         worker = _checked(_Worker, entry, where)
         for session in worker.sessions:
             liked = [(key, item) for key, items in session.preferences.items() for item in items]
-            # One worker's films say nothing of its recipes, so each topic has users of its own.
+            # A worker's films say nothing about their recipes, so each topic has separate users.
             user = f"{worker.topic}/{worker.worker_id}"
             yield Dialogue(user, *_alternate(session.dialogue), tuple(liked))
     else:
@@ -154,7 +158,7 @@ def _checked(model: type[E], entry: Any, where: str) -> E:
 
 
 def _alternate(turns: Sequence[_Turn]) -> tuple[tuple[str, ...], tuple[float | None, ...]]:
-    """Join each speaker's turns in a row. A reward on a user's turn goes to the reply before it."""
+    """Join a speaker's consecutive turns. A reward on a user's turn goes to the previous reply."""
     silence = _Turn(speaker="user", text="")
     texts: list[str] = []
     rewards: list[float | None] = []

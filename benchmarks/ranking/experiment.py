@@ -31,9 +31,9 @@ class Trial:
         rng = np.random.default_rng([seed, replicate])
         self.split = split = divide(corpus, rng)
         self.training = Training(split.sources, split.targets, menu, int(rng.integers(1 << 31)))
-        tests = [dialogue for own in split.tests for dialogue in own]
+        tests = [dialogue for dialogues in split.tests for dialogue in dialogues]
         tested = sum(len(dialogue.rewards) for dialogue in tests)
-        # Rivals are test replies too, or being familiar would tell them from the true one.
+        # Negatives are test replies too, or a model could recognise them from training.
         self._pool = tests if tested > NEGATIVES else tests + self.training.dialogues
         self.script, turns = self.training.encode(self._pool)
         self.turns = turns[:tested]
@@ -43,25 +43,25 @@ class Trial:
         self._target_of = np.repeat(np.arange(len(split.tests)), list(map(len, split.tests)))
 
     def values(self, name: str, method: Ranker) -> Array:
-        """For each test turn, the method's value of the true reply and then of each rival."""
+        """For each test turn, the method's value of the true reply and then of each negative."""
         owners, found = self._target_of[self._dialogue_of], []
         edges = np.searchsorted(owners, np.arange(len(self.split.tests) + 1))
         try:
-            for target, judge in enumerate(method.judges(self.training, method.settings)):
-                own = slice(edges[target], edges[target + 1])
-                found.append(judge(self.script, self.turns[own], self.negatives[own]))
+            for target, scorer in enumerate(method.scorers(self.training, method.settings)):
+                rows = slice(edges[target], edges[target + 1])
+                found.append(scorer(self.script, self.turns[rows], self.negatives[rows]))
         except DialogymError as error:
             raise DialogymError(f"{name}: {error}") from error
         return np.concatenate(found)
 
     def auc(self, values: Array) -> float:
-        """The share of negatives below the true reply, ties as half; by dialogue, then user."""
+        """The share of negatives below the true reply (ties count half), by dialogue, then user."""
         by_turn = (1 + np.sign(values[:, :1] - values[:, 1:])).mean(axis=1) / 2
         return float(_means(self._target_of, _means(self._dialogue_of, by_turn)).mean())
 
     @property
     def texts(self) -> list[str]:
-        """Of each line of `script`."""
+        """The text of each line of `script`."""
         return [text for dialogue in self._pool for text in dialogue.texts]
 
 
@@ -80,11 +80,21 @@ def rank(
     jobs: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> list[dict[str, Any]]:
-    """A row for each method (default: all) and for both controls, with a 95% interval over seeds.
+    """Measure how well each method ranks the true reply above random replies.
 
     Args:
+        corpus: Dialogues from `read_corpus`.
+        methods: Names, with any settings, as in "petal,rate=0.01". By default, all methods. Both
+            controls always run.
+        seeds: The number of replicates.
+        seed: The root of all randomness.
         menu: The choice sets of the personal part. By default they come from the corpus.
-        against: Also give each method's paired difference from this one.
+        against: Also give each method's paired difference from this method.
+        jobs: The number of threads. By default, one for each core.
+        progress: Called with (done, total).
+
+    Returns:
+        A row for each `method`, with its `auc` in a 95% interval over seeds from `low` to `high`.
     """
     seeds, seed = checks.integer("seeds", seeds, 1), checks.integer("seed", seed, 0)
     chosen = parse_methods([*(list(methods) or METHODS), *CONTROLS])
@@ -126,7 +136,7 @@ def _row(name: str, scores: dict[str, Array], seeds: int, against: str | None) -
 class Case:
     """One test turn. The true reply is the first candidate, and `values` are by method."""
 
-    history: list[str]  # The user's texts and the agent's by turns; the first may be empty.
+    history: list[str]  # The user's and the agent's texts alternate. The first may be empty.
     candidates: list[str]
     values: dict[str, list[float]]
 
@@ -138,7 +148,18 @@ def case(
     seed: int = 0,
     menu: Slots | None = None,
 ) -> Case:
-    """The test turn of this number, from 1, in the first replicate. As the paper's Table 2."""
+    """Show one test turn of the first replicate, like the paper's Table 2.
+
+    Args:
+        corpus: Dialogues from `read_corpus`.
+        turn: The number of the test turn, from 1.
+        methods: As for `rank`. By default, `all`, `petal` and `petal-ranked`.
+        seed: The root of all randomness.
+        menu: As for `rank`.
+
+    Returns:
+        The `history`, the `candidates` with the true reply first, and each method's `values`.
+    """
     chosen = parse_methods(list(methods) or ["all", "petal", "petal-ranked"])
     trial = Trial(corpus, checks.integer("seed", seed, 0), 0, menu)
     row = checks.integer("the turn to show", turn, 1, len(trial.turns)) - 1

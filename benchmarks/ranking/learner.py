@@ -15,22 +15,22 @@ from dialogym.benchmarks.ranking.split import Training
 NEGATIVES = 10
 MAX_PASSES = 1000
 
-# From a script, some of its turns and their negatives, the value of each true reply and negative.
-Judge = Callable[[Script, Array, Array], Array]
+# Takes a script, some of its turns and their negatives. Returns the value of each candidate reply.
+Scorer = Callable[[Script, Array, Array], Array]
 
 
 @dataclass(frozen=True)
 class RankingSettings:
-    """What may follow a method's name, as in `petal,rate=0.01`.
+    """The settings that may follow a method's name, as in `petal,rate=0.01`.
 
     Attributes:
-        rate: With the sources. Each rate falls evenly to 0 over its passes.
-        personal_rate: Of w_p. At 0 there is no personal part.
-        preference_rate: Of p_u. At 0 it is counted instead.
-        pull: How far a model goes back to its prior after each pass over a target.
+        rate: The learning rate with the sources. Each rate decays linearly to 0 over its passes.
+        personal_rate: The learning rate of w_p. At 0 there is no personal part.
+        preference_rate: The learning rate of p_u. At 0, p_u is counted instead.
+        pull: How far a model moves back to its prior after each pass over a target.
         dropout: The share of words left out of each pass over all sources.
-        ranking: The weight of the ranking loss beside the paper's.
-        sharpness: Multiplies Q in that loss's softmax.
+        ranking: The weight of the ranking loss, which is added to the paper's loss.
+        sharpness: The factor of Q in the ranking loss's softmax.
     """
 
     rate: float = 0.4
@@ -71,31 +71,32 @@ class Learner:
         self._preferences = training.preferences * np.float32(not self._by_gradient)
 
     def from_all(self) -> Weights:
-        """The model of all sources, which methods that train it alike share."""
-        own, training = self.settings, self.training
-        key = replace(own, target_rate=0, target_passes=0, pull=0)
+        """The model of all sources. Methods with the same source settings share it."""
+        settings, training = self.settings, self.training
+        key = replace(settings, target_rate=0, target_passes=0, pull=0)
         if key not in training.fitted:
-            fitted = self._fit(self.start, training.sources, own.rate, own.passes, own.dropout)
-            training.fitted[key] = fitted
+            training.fitted[key] = self._fit(
+                self.start, training.sources, settings.rate, settings.passes, settings.dropout
+            )
         return training.fitted[key]
 
     def from_one(self, source: int) -> Weights:
         return self._fit(self.start, [source], self.settings.rate, self.settings.passes)
 
     def adapted(self, prior: Weights, target: int) -> Weights:
-        own = self.settings
-        return self._fit(prior, [target], own.target_rate, own.target_passes, pull=own.pull)
+        rate, passes = self.settings.target_rate, self.settings.target_passes
+        return self._fit(prior, [target], rate, passes, pull=self.settings.pull)
 
-    def judge(self, weights: Weights, user: int) -> Judge:
-        """A judge with the preferences of `user`."""
+    def scorer(self, weights: Weights, user: int) -> Scorer:
+        """A scorer that uses the preferences of `user`."""
 
         def values(script: Script, turns: Array, negatives: Array) -> Array:
             turns = turns.copy()
             turns["taste"] = user
             found = logged.reply_values(weights, self._preferences, script, turns, negatives)
             if not (np.abs(found) < RUNAWAY).all():
-                own = self.settings
-                raise Diverged(max(own.rate, own.target_rate), own.preference_rate)
+                rate = max(self.settings.rate, self.settings.target_rate)
+                raise Diverged(rate, self.settings.preference_rate)
             return found
 
         return values
@@ -109,7 +110,7 @@ class Learner:
         dropout: float = 0,
         pull: float = 0,
     ) -> Weights:
-        training, own, weights = self.training, self.settings, prior.copy()
+        training, settings, weights = self.training, self.settings, prior.copy()
         if not users:
             return weights
         rng = np.random.default_rng([training.seed, users[0], len(users)])
@@ -118,16 +119,16 @@ class Learner:
         if self._by_gradient:  # A user then has one row of preferences, which starts empty.
             tastes = self._preferences
             turns["taste"] = np.repeat(users, [len(training.turns[user]) for user in users])
-        full = np.array([rate, rate, own.personal_rate, own.preference_rate])
+        full = np.array([rate, rate, settings.personal_rate, settings.preference_rate])
         for done in range(passes):
             rates = Rates(*(full * (1 - done / passes)).tolist())
             negatives = rng.choice(training.replies, (len(turns), NEGATIVES))
             order = turns[rng.permutation(len(turns))]
-            script = _thinned(training.script, dropout, rng) if dropout else training.script
+            script = _with_dropout(training.script, dropout, rng) if dropout else training.script
             if not logged.train_on_turns(
                 weights, tastes, script, order, negatives, self._loss, rates
             ):
-                raise Diverged(rate, own.preference_rate)
+                raise Diverged(rate, settings.preference_rate)
             if pull:
                 weights.pull(prior, pull)
         return weights
@@ -142,8 +143,8 @@ def _highest_return(training: Training, discount: float) -> float:
     return highest
 
 
-def _thinned(script: Script, share: float, rng: np.random.Generator) -> Script:
-    """The script with a random share of its words left out, and the rest weighing more."""
+def _with_dropout(script: Script, share: float, rng: np.random.Generator) -> Script:
+    """The script with a random share of its words left out, and the rest scaled up."""
     lines = script.lines.copy()
     words_end = np.repeat(lines["split"], lines["stop"] - lines["start"])
     kept = (rng.random(len(words_end)) >= share) | (np.arange(len(words_end)) >= words_end)

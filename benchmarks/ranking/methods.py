@@ -1,4 +1,4 @@
-"""The methods of reply ranking. Each learns from a `Training` and gives a judge for each target."""
+"""The methods of reply ranking. Each learns from a `Training` and yields a scorer per target."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -13,7 +13,7 @@ from dialogym import checks
 from dialogym.agents.petal.logged import TURN
 from dialogym.agents.petal.qfunction import Script
 from dialogym.arrays import Array
-from dialogym.benchmarks.ranking.learner import NEGATIVES, Judge, Learner, RankingSettings
+from dialogym.benchmarks.ranking.learner import NEGATIVES, Learner, RankingSettings, Scorer
 from dialogym.benchmarks.ranking.split import Training
 from dialogym.benchmarks.run.naming import named_methods
 
@@ -23,36 +23,36 @@ MAX_POSITIONS = 12  # Later turns count as the same.
 
 def from_all(
     training: Training, settings: RankingSettings, shuffled: bool = False
-) -> Iterator[Judge]:
+) -> Iterator[Scorer]:
     learner = Learner(training, settings)
     prior = learner.from_all()
     for target in training.targets:
-        # Targets stand in random order, so the next one is a stranger.
+        # Targets are in random order, so the next target is an unrelated user.
         owner = (target + shuffled) % len(training.targets)
-        yield learner.judge(learner.adapted(prior, target), owner)
+        yield learner.scorer(learner.adapted(prior, target), owner)
 
 
-def from_none(training: Training, settings: RankingSettings) -> Iterator[Judge]:
+def from_none(training: Training, settings: RankingSettings) -> Iterator[Scorer]:
     learner = Learner(training, settings)
     for target in training.targets:
-        yield learner.judge(learner.adapted(learner.start, target), target)
+        yield learner.scorer(learner.adapted(learner.start, target), target)
 
 
 def from_one(
     training: Training, settings: RankingSettings, choose: Callable[[Learner], Array]
-) -> Iterator[Judge]:
+) -> Iterator[Scorer]:
     learner = Learner(training, settings)
     for target, source in enumerate(choose(learner)):
-        yield learner.judge(learner.adapted(learner.from_one(source), target), target)
+        yield learner.scorer(learner.adapted(learner.from_one(source), target), target)
 
 
 def most_similar(learner: Learner) -> Array:
-    """For each target, the source whose choices have the highest cosine with its own."""
+    """For each target, the source whose choices have the highest cosine similarity."""
     training = learner.training
-    theirs = training.preferences[training.sources]
-    theirs /= np.linalg.norm(theirs, axis=1, keepdims=True) + 1e-9
-    likeness = csr_array(theirs)
-    nearest = [(likeness @ training.preferences[target]).argmax() for target in training.targets]
+    sources = training.preferences[training.sources]
+    sources /= np.linalg.norm(sources, axis=1, keepdims=True) + 1e-9
+    normalised = csr_array(sources)
+    nearest = [(normalised @ training.preferences[target]).argmax() for target in training.targets]
     return np.array(training.sources)[nearest]
 
 
@@ -62,13 +62,13 @@ def least_surprised(learner: Learner) -> Array:
     arms = sorted(training.sources, key=lambda user: -len(training.turns[user]))[:MAX_ARMS]
     each = [training.turns[target] for target in training.targets]
     turns = np.concatenate(each, dtype=TURN)
-    owners = np.repeat(training.targets, [len(own) for own in each])
+    owners = np.repeat(training.targets, [len(part) for part in each])
     negatives = np.random.default_rng(training.seed).choice(
         training.replies, (len(turns), NEGATIVES)
     )
     errors = []
     for source in arms:
-        values = learner.judge(learner.from_one(source), source)(training.script, turns, negatives)
+        values = learner.scorer(learner.from_one(source), source)(training.script, turns, negatives)
         ahead = np.roll(values.max(axis=1), -1) * ~turns["last"]
         error = turns["reward"] + learner.settings.discount * ahead - values[:, 0]
         errors.append(np.bincount(owners, error**2))
@@ -76,8 +76,8 @@ def least_surprised(learner: Learner) -> Array:
     return chosen
 
 
-def turn_position(training: Training, settings: RankingSettings) -> Iterator[Judge]:
-    """Prefers replies whose words are typical of this turn. It hears nothing that was said."""
+def turn_position(training: Training, settings: RankingSettings) -> Iterator[Scorer]:
+    """Prefers replies whose words are typical of the turn's position. It ignores the history."""
 
     def bags(script: Script, replies: Array) -> csr_array:
         words = [script.tokens[line["start"] : line["split"]] for line in script.lines[replies]]
@@ -103,9 +103,9 @@ def turn_position(training: Training, settings: RankingSettings) -> Iterator[Jud
 
 
 class Ranker(NamedTuple):
-    judges: Callable[[Training, RankingSettings], Iterator[Judge]]
+    scorers: Callable[[Training, RankingSettings], Iterator[Scorer]]
     settings: RankingSettings
-    least_targets: int = 0  # who have training dialogues
+    least_targets: int = 0  # that have training dialogues
     least_sources: int = 0
 
     def applies(self, training: Training) -> bool:
@@ -134,10 +134,12 @@ CONTROLS = ("turn-position", "shuffled-users")
 
 
 def parse_methods(texts: Iterable[str]) -> dict[str, Ranker]:
-    """By label, the methods of texts such as "petal", "petal,rate=0.01" or "petal,all"."""
+    """The methods, by label, that texts such as "petal,rate=0.01" or "petal,all" name."""
     methods = {}
-    for one in (one for text in texts for one in named_methods(text)):
-        method = METHODS[checks.choice("method", one.name, METHODS)]
-        checks.known_keys("a ranking method", one.settings, list(vars(method.settings)))
-        methods[one.label()] = method._replace(settings=replace(method.settings, **one.settings))
+    for named in (named for text in texts for named in named_methods(text)):
+        method = METHODS[checks.choice("method", named.name, METHODS)]
+        checks.known_keys("a ranking method", named.settings, list(vars(method.settings)))
+        methods[named.label()] = method._replace(
+            settings=replace(method.settings, **named.settings)
+        )
     return methods

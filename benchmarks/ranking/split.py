@@ -26,7 +26,7 @@ MAX_PASSES, MAX_WORDS_READ = 10, 1_500_000
 class Split:
     """Each user's dialogues in time order. `tests[i]` are the later ones of `targets[i]`.
 
-    Without users who return, all who train are one source, and one target has only tests.
+    If no user returns, all training dialogues form one source, and one target has only tests.
     """
 
     sources: list[list[Dialogue]]
@@ -55,7 +55,7 @@ def divide(corpus: Sequence[Dialogue], rng: np.random.Generator) -> Split:
 
 
 class Training:
-    """All that a method may learn from. It is made without the test dialogues.
+    """Everything that a method may learn from. It is built without the test dialogues.
 
     Users are numbered with the targets first. `turns[user]` are that user's, and their `taste` is
     a row of `counted`: the share of the user's earlier dialogues in which each choice was made.
@@ -76,15 +76,15 @@ class Training:
         self.fitted: dict[object, Weights] = {}  # models of all sources, for methods to share
         self._texts = [split(text) for dialogue in dialogues for text in dialogue.texts]
         self.vocabulary = Vocabulary.of(self._texts, MAX_WORDS, least=2)
-        most = MAX_COUNTED // len(dialogues)
-        self.choices = Choices.of(dialogues, menu, most) if self.has_users else Choices([])
+        limit = MAX_COUNTED // len(dialogues)
+        self.choices = Choices.of(dialogues, menu, limit) if self.has_users else Choices([])
         self.script, turns = self.encode(dialogues)
         turns["reward"] = _rewards(dialogues, turns["last"])
         self.replies: Array = turns["reply"]
         ends = np.cumsum([sum(len(dialogue.rewards) for dialogue in user) for user in users])
         self.turns = np.split(turns, ends[:-1])
 
-        # A dialogue's own choices must not count towards it: in a test they are not known yet.
+        # Count only earlier dialogues, since a test dialogue's choices are not known yet.
         self.counted = np.zeros((len(dialogues), len(self.choices)), np.float32)
         self.preferences = np.zeros((len(users), len(self.choices)), np.float32)
         named = (self.script.tokens[line["split"] : line["stop"]] for line in self.script.lines)
@@ -103,7 +103,7 @@ class Training:
         return word_vectors(self.vocabulary, self._texts, self.seed, passes)
 
     def encode(self, dialogues: Sequence[Dialogue]) -> tuple[Script, Array]:
-        """A script in the words of the training part, and its turns, whose taste is a dialogue."""
+        """A script in the training vocabulary, and its turns, whose `taste` is their dialogue."""
         tokens: list[int] = []
         lines: list[tuple[int, int, int, float]] = []
         turns = []
@@ -113,7 +113,7 @@ class Training:
                 words = split(text)
                 start, bag = len(tokens), self.vocabulary.bag(words)
                 tokens += bag + self.choices.named(words)
-                # Bags of unit length, or one learning rate could not suit short and long texts.
+                # Bags have unit length, so that one learning rate suits short and long texts.
                 lines.append((start, start + len(bag), len(tokens), len(bag) ** -0.5))
             replies = range(first + 1, len(lines), 2)
             turns += [(first, reply, number, 0, reply == replies[-1]) for reply in replies]

@@ -13,13 +13,13 @@ def enum_dtype(enum: type[IntEnum]) -> np.dtype[np.int64]:
 
 
 class EnumArray(np.ndarray[Any, Any]):
-    """Integers to NumPy and torch. With an `enum_dtype`, one that is taken out is a member."""
+    """An integer array to NumPy and torch. With an `enum_dtype`, its items are enum members."""
 
     def __getitem__(self, index: Any) -> Any:
         return self._named(super().__getitem__(index))
 
     def __array_wrap__(self, array: Array, context: Any = None, scalar: bool = False, /) -> Any:
-        """What is computed from members is plain."""
+        """Arithmetic on members gives a plain array."""
         return np.asarray(array)[()] if scalar else np.asarray(array)
 
     def __repr__(self) -> str:
@@ -28,12 +28,10 @@ class EnumArray(np.ndarray[Any, Any]):
     def tolist(self) -> Any:
         return self._named(super().tolist())
 
-    def _named(self, taken: Any) -> Any:
-        if isinstance(taken, np.ndarray) or not self.dtype.metadata:
-            return taken
+    def _named(self, items: Any) -> Any:
+        if isinstance(items, np.ndarray) or not self.dtype.metadata:
+            return items
         members = self.dtype.metadata["members"]
-        if isinstance(taken, list):
-            return [
-                members.get(one, one) if type(one) is int else self._named(one) for one in taken
-            ]
-        return members.get(taken, taken)
+        if isinstance(items, list):
+            return [members.get(x, x) if type(x) is int else self._named(x) for x in items]
+        return members.get(items, items)

@@ -41,8 +41,8 @@ def _flatten(space: AnyText, text: str) -> Array:  # type: ignore[misc]
         raise checks.validation_error("text", f"at most {space.max_length:,} characters", text)
     codes = np.full(space.max_length, _PADDING, np.int32)
     codes[: len(text)] = [
-        space.character_index(one) if one in space.character_set else _OTHERS + ord(one)
-        for one in text
+        space.character_index(char) if char in space.character_set else _OTHERS + ord(char)
+        for char in text
     ]
     return codes
 
@@ -57,7 +57,7 @@ def _unflatten(space: AnyText, codes: Array) -> str:  # type: ignore[misc]
 
 @read_from_shared_memory.register(AnyText)
 class _SharedTexts(Sequence[str]):
-    """Decodes when it is read: `AsyncVectorEnv` asks only once, and then copies what it got."""
+    """Decodes on every read, because `AsyncVectorEnv` reads shared memory once and copies it."""
 
     def __init__(self, space: AnyText, shared_memory: Any, n: int = 1) -> None:
         self._space = space

@@ -37,11 +37,11 @@ class TwoPlayerEnv(AECEnv[str, Array, Any]):  # type: ignore[misc]
 
     @abstractmethod
     def _begin(self, options: dict[str, Any]) -> None:
-        """Begin a dialogue, and `_publish` how it stands. Unknown options are to be ignored."""
+        """Begin a dialogue, and `_publish` its state. Unknown options must be ignored."""
 
     @abstractmethod
     def _play(self, action: Any) -> None:
-        """Check and play the selected agent's action, and `_publish` how the dialogue stands."""
+        """Check and play the selected agent's action, and `_publish` the new state."""
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -82,12 +82,12 @@ class TwoPlayerEnv(AECEnv[str, Array, Any]):  # type: ignore[misc]
         return str(self._transcript) if self._transcript else None
 
     def close(self) -> None:
-        """Nothing is held open."""
+        """There is nothing to release."""
 
     def _publish(self, next_agent: str, rewards: list[float], infos: list[dict[str, Any]]) -> None:
         _, terminated, truncated, info = self._lanes.result_one()
         self.agent_selection = next_agent
-        first, second = self.agents  # Written out, the dicts are quicker to make.
+        first, second = self.agents  # Dict literals are faster than comprehensions.
         self.rewards = {first: rewards[0], second: rewards[1]}
         self.terminations = {first: terminated, second: terminated}
         self.truncations = {first: truncated, second: truncated}

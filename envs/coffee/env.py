@@ -7,64 +7,54 @@ from gymnasium.vector import AutoresetMode
 from dialogym.envs.api.scalar import DialogueEnv
 from dialogym.envs.api.vector import DialogueVectorEnv
 from dialogym.envs.coffee.lanes import CoffeeLanes
-from dialogym.envs.coffee.options import split_last
 
 
 class CoffeeOrderEnv(DialogueEnv):
-    """Take a coffee order from a customer who usually wants the same.
+    """`CoffeeOrder-v0`: take an order from a customer who usually wants the same thing.
 
-    ## Actions
-    Ask for a slot, ask for payment, suggest one value, or suggest a whole order. Flat, in that
-    order, as `Discrete(312)` on the default menu; or factored, as an act and a value for each slot.
+    An order has one value for each slot of the menu, such as its drink and its size.
 
-    ## Observations
-    A float32 `Box`: the settled values, one-hot; what the customer just did; which slots it
-    confirmed and corrected; the turn. `layout` says where each stands.
+    **Actions.** Ask for a slot, ask for payment, suggest one value, or suggest a whole order. Flat
+    actions are numbered in that order, as `Discrete(312)` on the default menu. A factored action is
+    an act followed by a value for each slot.
 
-    ## Rewards
-    By default each turn costs 0.05. A stated value earns 0.1, a suggested one 0.3 if right and
-    −0.2 if wrong, and payment 1. An action that puzzles the customer costs 0.2.
+    **Observations.** A float32 `Box` with the settled values (one-hot), the customer's last reply,
+    the slots that it confirmed or corrected, and the turn. `layout[part]` is each part's slice.
 
-    ## Episode end
-    Terminated by payment. Truncated after 20 turns without one.
+    **Rewards.** Each turn costs 0.05. A stated value earns 0.1, a suggested value 0.3 if it is
+    right and −0.2 if it is wrong, and payment 1. An action that puzzles the customer costs 0.2.
 
-    ## Arguments
-    - `customer`: "regular", "undecided", a dict or a Python object.
-      `reset(options={"customer": ...})` changes it until it is changed again.
-    - `menu`: a dict of slots and their values.
-    - `action_mode`: "flat" or "factored".
-    - `history`: also show each value's share of this customer's paid orders.
-    - `drift`: the probability that the whole usual is redrawn after a dialogue.
-    - `context`: draw and show a time of day, on which the usual may depend.
-    - `error_rate`: the probability that a stated value is misheard.
-    - `terse`: a suggestion with any wrong value gets a bare no.
-    - `render_mode`: "ansi" for a transcript.
+    **Episode end.** Terminated by payment, or truncated after 20 turns.
 
-    Those above may also be given by position, in that order.
-    - `rewards`: a dict with any of turn, stated, right, wrong, puzzled, payment and wrong_order.
-    - `tips`: the customer may try a drink that is suggested, and tips by how much it likes it.
-    - `remarks`: the customer's first and last words say whom an order is for, point to an earlier
-      order, or announce a change. Only `text()` shows them.
+    Args:
+        customer: "regular", "undecided", a dict or a Python object.
+            `reset(options={"customer": ...})` replaces the customer for all later dialogues.
+        render_mode: "ansi" for a transcript.
 
-    ## Versions
-    - v0: the first.
+    Keyword Args:
+        menu (dict): The slots, each with a list of its values.
+        action_mode (str): "flat" or "factored".
+        history (bool): Also observe each value's share of this customer's paid orders.
+        drift (float): The probability that the usual order is redrawn after a dialogue.
+        context (bool): Draw and observe a time of day, on which the usual order may depend.
+        error_rate (float): The probability that a stated value is misheard.
+        terse (bool): The customer declines a wrong suggestion without correcting it.
+        rewards (dict): Any of turn, stated, right, wrong, puzzled, payment and wrong_order.
+        tips (bool): The customer may try a suggested drink, and tips more for a drink they like.
+        remarks (bool): The greeting and the farewell may say whom an order is for, refer to an
+            earlier order, or announce a change. Only `text()` shows them.
     """
 
     def __init__(
-        self,
-        customer: Any = "regular",
-        *arguments: Any,
-        render_mode: str | None = None,
-        **options: Any,
+        self, customer: Any = "regular", *, render_mode: str | None = None, **options: Any
     ) -> None:
-        arguments, render_mode = split_last(arguments, render_mode)
-        lanes = CoffeeLanes(1, *arguments, **options)
+        lanes = CoffeeLanes(1, **options)
         super().__init__(lanes, customer, render_mode)
         self.menu = lanes.menu
 
 
 class CoffeeOrderVectorEnv(DialogueVectorEnv):
-    """`CoffeeOrderEnv`, with its arguments, in many lanes. `customer` may be a list of them."""
+    """`CoffeeOrderEnv` in many lanes. `customer` may be a list, with one for each lane."""
 
     def __init__(
         self,

@@ -1,7 +1,7 @@
-"""How the compiled customers come to today's order.
+"""How the simulated customers choose today's order.
 
-It depends on the seed and the dialogue's number alone, never on what the barista did. Habits that
-change are followed through the dialogues that a lane skips.
+The order depends only on the seed and the dialogue's number, never on what the barista did. Habits
+that change are also simulated through the dialogues that a lane skips.
 """
 
 from enum import IntEnum
@@ -39,13 +39,13 @@ VISIT = np.dtype([("hour", "f4"), ("weekday", "i1")], align=True)
 class CustomerPool(NamedTuple):
     customers: Array  # CUSTOMER
     usuals: Array  # USUAL, by customer, time of day and slot
-    visits: Array  # VISIT: the recorded ones of all customers, end to end
+    visits: Array  # VISIT: all customers' recorded visits, concatenated
     orders: Array  # by visit and slot
 
 
 @rule
 def arrive(table: Table, pool: CustomerPool, scratch: SearchBuffer) -> None:
-    """Begin the lane's next dialogue with the time of day and the order that is wanted."""
+    """Begin the lane's next dialogue: draw the time of day and the customer's order."""
     lane = table.lane
     customer = pool.customers[lane.user]
     number = lane.dialogue - lane.met
@@ -55,14 +55,14 @@ def arrive(table: Table, pool: CustomerPool, scratch: SearchBuffer) -> None:
         lane.lived, lane.paid, lane.drifted, lane.visit = 0, 0, False, NONE
     if customer.kind == CustomerKind.KNN or table.house.drift > 0:
         for passed in range(lane.lived, number + 1):
-            live_through(table, pool, passed, scratch)
+            advance_habits(table, pool, passed, scratch)
     lane.lived = number + 1
     if customer.kind == CustomerKind.REPLAY:
         lane.visit = customer.first_visit + number % customer.visits
         lane.time = time_of_day(pool.visits[lane.visit].hour)
     elif customer.kind == CustomerKind.HABITUAL or customer.kind == CustomerKind.SCRIPT:
         lane.time = pick(lane.key, CoffeeDraw.TIME, 0, _TIMES) if table.house.context else 0
-    elif customer.kind != CustomerKind.KNN:  # That one has recalled its visit.
+    elif customer.kind != CustomerKind.KNN:  # `advance_habits` has chosen its visit.
         raise NotImplementedError("the coffee rules do not know this kind of customer")
     loyal = uniform(lane.key, CoffeeDraw.LOYALTY, 0) < customer.loyalty
     for slot in range(len(table.slots)):
@@ -76,11 +76,11 @@ def arrive(table: Table, pool: CustomerPool, scratch: SearchBuffer) -> None:
 
 
 @rule
-def live_through(table: Table, pool: CustomerPool, number: int, scratch: SearchBuffer) -> None:
+def advance_habits(table: Table, pool: CustomerPool, number: int, scratch: SearchBuffer) -> None:
     lane = table.lane
     key = dialogue_key(lane.seed, lane.met + number)
     if pool.customers[lane.user].kind == CustomerKind.KNN:
-        recall_a_visit(lane, pool, key, scratch)
+        draw_similar_visit(lane, pool, key, scratch)
     elif number > 0 and uniform(key, CoffeeDraw.DRIFT, 0) < table.house.drift:
         lane.drifted, lane.era = True, key
 
@@ -102,8 +102,10 @@ def time_of_day(hour: float) -> int:
 
 
 @rule
-def recall_a_visit(lane: Record, pool: CustomerPool, key: np.uint64, scratch: SearchBuffer) -> None:
-    """Come at the time of a recorded visit, and order as on one of the most similar occasions."""
+def draw_similar_visit(
+    lane: Record, pool: CustomerPool, key: np.uint64, scratch: SearchBuffer
+) -> None:
+    """Draw a recorded visit's time, and take the order of one of the most similar visits."""
     first, count = pool.customers[lane.user].first_visit, pool.customers[lane.user].visits
     now = pool.visits[first + pick(key, CoffeeDraw.OCCASION, 0, count)]
     for index in range(count):
@@ -118,20 +120,20 @@ def recall_a_visit(lane: Record, pool: CustomerPool, key: np.uint64, scratch: Se
 
 
 @rule
-def times_apart(one: Record, other: Record) -> float:
-    """Up to 1 for six hours or more, plus ½ for another weekday, or 1 across the weekend's edge."""
-    hours = abs(one.hour - other.hour)
-    days = int(one.weekday != other.weekday)
-    days += (one.weekday >= SATURDAY) != (other.weekday >= SATURDAY)
+def times_apart(visit: Record, other: Record) -> float:
+    """Up to 1 for six hours or more, plus ½ for another day, and ½ if only one is a weekend."""
+    hours = abs(visit.hour - other.hour)
+    days = int(visit.weekday != other.weekday)
+    days += (visit.weekday >= SATURDAY) != (other.weekday >= SATURDAY)
     return float(min(hours, 24 - hours, 6) / 6 + days / 2)
 
 
 @rule
-def orders_apart(orders: Array, one: int, other: int) -> float:
-    """The share of slots in which two visits' orders differ. No order is like no order alone."""
-    if one == NONE or other == NONE:
-        return 1.0 * (one != other)
+def orders_apart(orders: Array, visit: int, other: int) -> float:
+    """The share of slots in which two visits' orders differ. NONE matches only NONE."""
+    if visit == NONE or other == NONE:
+        return 1.0 * (visit != other)
     different = 0
     for slot in range(orders.shape[1]):
-        different += orders[one, slot] != orders[other, slot]
+        different += orders[visit, slot] != orders[other, slot]
     return float(different / orders.shape[1])

@@ -1,4 +1,4 @@
-"""The compiled ways into the coffee rules."""
+"""The compiled entry points to the coffee rules."""
 
 from typing import Any, NamedTuple
 
@@ -34,7 +34,7 @@ class CoffeeState(NamedTuple):
     house: Array  # one HOUSE
     flat: Array  # `Menu.factored`, in flat mode
     pool: CustomerPool
-    # What `tips` or `remarks` keeps. Each has a kernel of its own, so other games pay nothing.
+    # The state of `tips` or `remarks`. Each has a separate kernel, so the plain game stays fast.
     extra: Any = ()
 
 
@@ -111,7 +111,7 @@ def advance(
 
 @kernel
 def sensible_heads(state: CoffeeState, masks: Array) -> None:
-    """Which first entries of a factored action would not puzzle, in each lane."""
+    """Mark the first entries of factored actions that would not puzzle each lane's customer."""
     for index in range(len(masks)):
         table = table_of(state, index)
         for head in range(masks.shape[1]):
@@ -121,7 +121,7 @@ def sensible_heads(state: CoffeeState, masks: Array) -> None:
 
 @kernel
 def describe_replies(state: CoffeeState, start: int, rows: Array) -> None:
-    """All that each customer's words depend on: reply, wording, time, then marks and values."""
+    """Fill a row for each lane's words: the reply, wording and time, then marks and values."""
     for row in range(len(rows)):
         table = table_of(state, start + row)
         lane, count = table.lane, len(table.slots)
@@ -129,10 +129,10 @@ def describe_replies(state: CoffeeState, start: int, rows: Array) -> None:
         rows[row, 1] = pick(lane.key, CoffeeDraw.WORDING, lane.turns, WORDINGS)
         rows[row, 2] = lane.time if table.house.context and lane.turns == 0 else NONE
         for slot in range(count):
-            this = table.slots[slot]
-            spoken = this.mark == Mark.STATED or this.mark == Mark.CORRECTED
-            rows[row, 3 + slot] = this.mark if spoken else Mark.NOTHING.value
-            rows[row, 3 + count + slot] = this.settled if spoken else NONE
+            entry = table.slots[slot]
+            spoken = entry.mark == Mark.STATED or entry.mark == Mark.CORRECTED
+            rows[row, 3 + slot] = entry.mark if spoken else Mark.NOTHING.value
+            rows[row, 3 + count + slot] = entry.settled if spoken else NONE
 
 
 @kernel

@@ -13,7 +13,7 @@ from dialogym.envs.coffee.habits import TIMES, CustomerPool
 from dialogym.envs.coffee.kernels import CoffeeState
 from dialogym.envs.coffee.menu import MAX_FLAT_ACTIONS, Menu
 from dialogym.envs.coffee.observation import CoffeeLayout
-from dialogym.envs.coffee.options import CoffeeOptions, split_last
+from dialogym.envs.coffee.options import CoffeeOptions
 from dialogym.envs.coffee.remarks.rules import RemarkKind, RemarkState, advance_with_remarks
 from dialogym.envs.coffee.remarks.words import remark_words
 from dialogym.envs.coffee.rules import DRINK, Act, Rewards
@@ -35,12 +35,9 @@ class CoffeeLanes(Lanes):
     layout: CoffeeLayout
     menu: Menu
 
-    def __init__(
-        self, count: int, *arguments: Any, threads: int | None = None, **named: Any
-    ) -> None:
+    def __init__(self, count: int, *, threads: int | None = None, **named: Any) -> None:
         """All other arguments are those of `CoffeeOptions`."""
-        arguments, threads = split_last(arguments, threads)
-        self.options = options = CoffeeOptions(*arguments, **named)
+        self.options = options = CoffeeOptions(**named)
         self.menu = menu = options.menu if isinstance(options.menu, Menu) else Menu(options.menu)
         self.barred_modes = ("flat",) if menu.flat_actions > MAX_FLAT_ACTIONS else ()
         self.layout = layout = CoffeeLayout(
@@ -124,7 +121,7 @@ class CoffeeLanes(Lanes):
         return heads.take(self.state.flat[:, 0], axis=1)
 
     def usuals(self) -> Array:
-        """What each lane's customer wants today, but for a whim. For the oracle alone."""
+        """What each lane's customer wants today if they are loyal. Only the oracle reads it."""
         if self.options.remarks:
             return np.array(self.state.extra.meant, np.int64)
         usuals = np.empty((self.count, len(self.menu)), np.int64)
@@ -134,7 +131,7 @@ class CoffeeLanes(Lanes):
         return usuals
 
     def loyalties(self) -> Array:
-        """The chance that it has no whim today. For the oracle alone."""
+        """The probability that each customer is loyal today. Only the oracle reads it."""
         if self.options.remarks:
             return np.array(self.state.extra.loyalty)
         return np.array(self.state.pool.customers["loyalty"][self.state.lanes["user"]])
@@ -176,7 +173,7 @@ class CoffeeLanes(Lanes):
 
     def _add_remarks(self, texts: list[str], lanes: slice) -> None:
         records = self.state.lanes[lanes]
-        users, (greetings, farewells) = records["user"], self.state.extra.said[lanes].T
+        users, (greetings, farewells) = records["user"], self.state.extra.remarks[lanes].T
         for row in np.flatnonzero(records["turns"] == 0):
             texts[row] = remark_words(self.menu, self.pool[users[row]], greetings.item(row))
         announcing = (records["outcome"] != 0) & (farewells["kind"] != RemarkKind.PLAIN)

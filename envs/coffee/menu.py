@@ -38,7 +38,7 @@ DEFAULT_MENU = {
 
 
 class Menu(Mapping[str, tuple[str, ...]]):
-    """An ordered set of slots, each with its values. It reads like a dict."""
+    """An ordered, read-only mapping from each slot to its values."""
 
     def __init__(self, menu: Mapping[str, Sequence[str]] | None = None) -> None:
         menu = DEFAULT_MENU if menu is None else menu
@@ -71,7 +71,7 @@ class Menu(Mapping[str, tuple[str, ...]]):
         return f"Menu({self._values})"
 
     def places(self, order: Any, name: str = "order", whole: bool = False) -> tuple[int, ...]:
-        """The place of each slot's value in `order`, a dict; −1 for a slot left out."""
+        """The index of each slot's value in the dict `order`, or −1 for a slot that is left out."""
         if not isinstance(order, Mapping):
             raise checks.validation_error(
                 name, f"a dict with the slots {checks.listed(self)}", order
@@ -100,7 +100,7 @@ class Menu(Mapping[str, tuple[str, ...]]):
         return spaces.Discrete(self.flat_actions)
 
     def ask(self, slot: Any) -> Any:
-        """The first entry of a factored action; so too `pay`, `suggest` and `offer`."""
+        """The first entry of a factored action. `pay`, `suggest` and `offer` give the others."""
         return slot
 
     @property
@@ -156,7 +156,9 @@ def _checked(slot: Any, values: Any) -> tuple[str, ...]:
             raise checks.validation_error(f"{name}: each value", "text that is not empty", value)
     value, times = Counter(values).most_common(1)[0]
     if times > 1:
-        raise InputError(f"{name} lists {checks.shown(value)} twice; each value may stand once")
+        raise InputError(
+            f"{name} lists {checks.shown(value)} twice; each value may appear only once"
+        )
     return tuple(values)
 
 
@@ -174,7 +176,7 @@ def split_head(head: int, count: int) -> tuple[int, int]:
 
 @rule
 def take_action(table: Table, action: Array) -> None:
-    """Note what the barista says with a factored action."""
+    """Record a factored action in the lane's state."""
     lane = table.lane
     act, chosen = split_head(action[0], len(table.slots))
     lane.act, lane.slot = act, chosen

@@ -1,7 +1,8 @@
-"""What the barista knows: written by the kernel, and found again by name."""
+"""The barista's observation: the kernel that writes it, and the layout that names its parts."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import ClassVar
 
 import numpy as np
@@ -23,10 +24,10 @@ def observe(table: Table, paid: Array, observation: Array) -> None:
     lane, house, count = table.lane, table.house, len(table.slots)
     marks = house.values + _REPLIES
     for slot in range(count):
-        this = table.slots[slot]
-        put(observation, table.menu[slot].offset + max(this.settled, 0), this.settled != NONE)
-        put(observation, marks + slot, this.mark == Mark.CONFIRMED)
-        put(observation, marks + count + slot, this.mark == Mark.CORRECTED)
+        entry = table.slots[slot]
+        put(observation, table.menu[slot].offset + max(entry.settled, 0), entry.settled != NONE)
+        put(observation, marks + slot, entry.mark == Mark.CONFIRMED)
+        put(observation, marks + count + slot, entry.mark == Mark.CORRECTED)
     put(observation, house.values + lane.reply, True)
     at = marks + 2 * count
     observation[at] = lane.turns * (1 / MAX_TURNS)
@@ -50,11 +51,16 @@ def put(observation: Array, at: int, flag: bool) -> None:
     observation[np.uint64(at)] = flag
 
 
+def consecutive_slices(widths: dict[str, int]) -> dict[str, slice]:
+    stops = zip(widths, accumulate(widths.values()), strict=True)
+    return {name: slice(stop - widths[name], stop) for name, stop in stops}
+
+
 @dataclass(frozen=True)
 class CoffeeLayout:
-    """Where things stand in an observation. `layout["reply"]` is a slice, empty if it is off.
+    """The parts of an observation. `layout["reply"]` is a slice, which is empty if a part is off.
 
-    It also holds the rules that any barista is told.
+    It also holds the rules that every barista may know.
     """
 
     game: ClassVar[str] = "coffee"
@@ -82,10 +88,7 @@ class CoffeeLayout:
             "orders": 1 * self.history,
             "tip": 1 * self.tips,
         }
-        stops = np.cumsum(list(widths.values())).tolist()
-        return {
-            name: slice(stop - widths[name], stop) for name, stop in zip(widths, stops, strict=True)
-        }
+        return consecutive_slices(widths)
 
     def __getitem__(self, part: str) -> slice:
         return self.parts[part]

@@ -1,14 +1,13 @@
-"""The coffee game's options, which all its APIs take. `CoffeeOrderEnv` says what each means."""
+"""The options that all APIs of the coffee game take. `CoffeeOrderEnv` documents them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any
+from dataclasses import dataclass, fields
 
 from dialogym import checks
 from dialogym.errors import InputError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CoffeeOptions:
     menu: Mapping[str, Sequence[str]] | None = None
     action_mode: str = "flat"
@@ -17,7 +16,6 @@ class CoffeeOptions:
     context: bool = False
     error_rate: float = 0.0
     terse: bool = False
-    _: KW_ONLY
     rewards: Mapping[str, float] | None = None
     tips: bool = False
     remarks: bool = False
@@ -34,17 +32,9 @@ class CoffeeOptions:
             )
 
 
-_POSITIONAL = sum(not option.kw_only for option in fields(CoffeeOptions))
-# What a track may set. A method chooses its own view of the game, and the menu is a key of its own.
+# A track's `rules`. The method chooses `action_mode` and `history`, and `menu` is a separate key.
 RULES = tuple(
     option.name
     for option in fields(CoffeeOptions)
     if option.name not in ("menu", "action_mode", "history")
 )
-
-
-def split_last(arguments: tuple[Any, ...], last: Any) -> tuple[tuple[Any, ...], Any]:
-    """The options that were given by position, and the one argument that may follow them."""
-    if len(arguments) == _POSITIONAL + 1:
-        return arguments[:-1], arguments[-1]
-    return arguments, last

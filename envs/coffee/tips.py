@@ -1,7 +1,7 @@
-"""The rule `tips`: a customer who does not know what it would love, and tips for what it gets.
+"""The rule `tips`: the customer may try a new drink, and tips by how much they like it.
 
-A drink is a value of the menu's first slot. What the customer has had depends on the barista, so
-unlike its other habits it belongs to the lane, and begins afresh when the lane meets it anew.
+A drink is a value of the menu's first slot. The drinks that a customer has tried depend on the
+barista, so they are stored in the lane, and are cleared when the lane meets the customer anew.
 """
 
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ class TipState(NamedTuple):
 
 @rule
 def know_only_the_usual(table: Table, state: TipState, index: int, usual: int) -> None:
-    """A customer who was given no usual drink takes the first one that it wanted as its usual."""
+    """A customer without a usual drink takes the first drink that they wanted as their usual."""
     if usual == NONE:
         usual = table.slots[DRINK].wanted
     state.usuals[index] = usual
@@ -59,7 +59,7 @@ def know_only_the_usual(table: Table, state: TipState, index: int, usual: int) -
 
 @rule
 def consider_a_new_drink(table: Table, state: TipState, index: int) -> None:
-    """Asked twice about one drink in a dialogue, the customer is of the same mind."""
+    """Within a dialogue, the customer gives the same answer whenever a drink is suggested."""
     lane, drink = table.lane, table.slots[DRINK].named
     new = drink != NONE and not state.had[index, drink] and makes_sense(table, lane.act, lane.slot)
     if new and uniform(lane.key, CoffeeDraw.OPENNESS, drink) < state.openness[lane.user]:
@@ -88,13 +88,13 @@ def advance_with_tips(
     tipping = state.extra
     for index in range(start, stop):
         table, command = table_of(state, index), commands[index]
-        lane, stranger = table.lane, table.lane.lived == 0
+        lane, first_visit = table.lane, table.lane.lived == 0
         if command == Command.ACT:
             hear_action(state, index, actions[index])
             consider_a_new_drink(table, tipping, index)
         carry_out(state, index, command, actions, observations[index], scratch)
         if command == Command.BEGIN:
-            if stranger:
+            if first_visit:
                 know_only_the_usual(table, tipping, index, usual_value(table, state.pool, DRINK))
             table.slots[DRINK].wanted, tipping.given[index] = tipping.usuals[index], 0
         elif command == Command.ACT and lane.outcome == CoffeeOutcome.PAID:

@@ -1,7 +1,7 @@
 """The coffee game in words.
 
-The customer has four wordings for each thing that it says, so that words are more than labels of
-acts. The barista has one for each action.
+The customer has four wordings for each reply, so that the words are more than labels of acts.
+The barista has one wording for each action.
 """
 
 from collections.abc import Mapping, Sequence
@@ -79,7 +79,7 @@ def customer_words(menu: Menu, description: Sequence[int]) -> str:
     marks, values = rest[: len(menu)], rest[len(menu) :]
 
     def sentence(reply: Reply, mark: Mark) -> str:
-        places = [value if own == mark else NONE for own, value in zip(marks, values, strict=True)]
+        places = [value if marks[slot] == mark else NONE for slot, value in enumerate(values)]
         neutral = reply == Reply.GREETED and not menu.is_default
         wordings = _GREETINGS_ON_ANY_MENU if neutral else _REPLIES[reply]
         return capital(wordings[wording].format(describe(menu.order(places))))

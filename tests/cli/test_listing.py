@@ -18,7 +18,7 @@ def test_everything_that_can_be_named_has_a_line(cli):
 
 def test_every_listed_environment_can_be_made(cli):
     names = [row["name"] for row in cli("list", "--json").rows if row["type"] == "environment"]
-    assert len(names) == 4
+    assert len(names) == 5
     for name in names:
         env = pettingzoo.make("aec", name) if "/" in name else gymnasium.make(name)
         assert env.render_mode is None

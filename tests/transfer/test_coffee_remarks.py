@@ -35,7 +35,7 @@ class Told(AskAll):
     """Is told what each remark means, when it is made, and nothing else."""
 
     def new_informed_agents(self, seeds, privileged):
-        return ToldBarista(self.task, privileged.lanes.state.extra.said)
+        return ToldBarista(self.task, privileged.lanes.state.extra.remarks)
 
 
 @cache

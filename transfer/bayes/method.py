@@ -6,23 +6,20 @@ from dialogym import checks
 from dialogym.agents.protocol import Task
 
 
-# Each is imported only for its game, since both compile kernels.
-def _coffee() -> Any:
-    from dialogym.transfer.bayes.coffee.method import CoffeeBayes
+def Bayes(task: Task, seed: int, **settings: Any) -> Any:
+    """Build the method `bayes`, which plans on a posterior over the user, for the task's game.
 
-    return CoffeeBayes
+    Args:
+        task: A task of the coffee game or the negotiation game.
+        seed: The method's seed.
+        **settings: For coffee, those of `CoffeeBayes`. For negotiation, `horizon`, `trust` and
+            `calendar`.
+    """
+    # Each is imported only for its game, since both compile kernels.
+    if checks.choice("the game of bayes", task.game, ("coffee", "negotiation")) == "coffee":
+        from dialogym.transfer.bayes.coffee.method import CoffeeBayes
 
-
-def _negotiation() -> Any:
+        return CoffeeBayes(task, seed, **settings)
     from dialogym.transfer.bayes.negotiation.method import NegotiationBayes
 
-    return NegotiationBayes
-
-
-_BY_GAME = {"coffee": _coffee, "negotiation": _negotiation}
-
-
-def Bayes(task: Task, seed: int, **settings: Any) -> Any:
-    return _BY_GAME[checks.choice("the game of bayes", task.game, _BY_GAME)]()(
-        task, seed, **settings
-    )
+    return NegotiationBayes(task, seed, **settings)

@@ -1,4 +1,4 @@
-"""Section 3: the adaptation process with new users, a lane for each."""
+"""The adaptation process of the paper's section 3, with one new user in each lane."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ from dialogym.transfer.clustered.selection import UCB1, select_instances
 
 @dataclass(frozen=True)
 class Schedule:
-    """The paper's section 5.4.
+    """The phases of adaptation. The defaults are those of the paper's section 5.4.
 
     Attributes:
         bandit: Dialogues in which UCB1 chooses among the arms.
         batch: Dialogues between two fits.
-        radius: η, of instance selection.
+        radius: η, the radius of instance selection.
         explore: Follow the paper's ε(b). Without it every batch is greedy.
     """
 
@@ -38,14 +38,18 @@ class Schedule:
 
 
 class Adaptation:
-    """A batched agent: choose a source, then fit on its samples and the target's, batch by batch.
+    """A batched agent that transfers from the best source to each new user.
 
-    With no arms, the first phase is played at random and nothing is transferred.
+    A bandit first chooses among the sources. After that, the agent refits its policy before each
+    batch of dialogues, on the chosen source's samples and the target's.
 
     Args:
-        bandit: Makes the source selector from each lane's order of arms; it is used like `UCB1`.
-        select: The instance selector, used like `select_instances`. It is given only what it has
-            kept so far, and the target's newest samples.
+        arms: The sources to choose among. If there are none, the first phase is played at random.
+        seeds: One seed for each lane.
+        schedule: The lengths of the phases. By default, the paper's.
+        bandit: Builds the source selector from each lane's order of arms, as `UCB1` does.
+        select: The instance selector, called like `select_instances`. It receives only the source
+            samples that it has kept so far, and the target's newest samples.
     """
 
     def __init__(
@@ -63,7 +67,7 @@ class Adaptation:
         self._lanes = np.arange(len(seeds))
         self._pulled: Array | None = None
         self._scores = np.zeros(len(seeds))
-        self._own = [join() for _ in seeds]
+        self._samples = [join() for _ in seeds]
         self._transferred: list[Array] | None = None
         self._dialogues = 0
         self._testing = False
@@ -78,9 +82,9 @@ class Adaptation:
         self._scores += step.reward
 
     def sources(self) -> list[Source]:
-        """Each lane's adapted system and its own dialogues, ready to join a database."""
+        """Each lane's adapted policy and the target's samples, to be added to a database."""
         systems = self._fit()
-        return list(map(Source, systems, self._own))
+        return list(map(Source, systems, self._samples))
 
     def _begin_dialogue(self, learning: bool) -> None:
         if not learning:
@@ -108,15 +112,15 @@ class Adaptation:
     def _fit(self) -> list[FittedQ]:
         self._credit_arm()
         fresh = self._explorer.take()
-        self._own = list(map(join, self._own, fresh))
+        self._samples = list(map(join, self._samples, fresh))
         if not self._arms:
-            return [FittedQ.fit(own) for own in self._own]
+            return [FittedQ.fit(samples) for samples in self._samples]
         if self._transferred is None or self._dialogues <= self._schedule.bandit:
             self._transferred = [self._arms[arm].samples for arm in self._bandit.best()]
-            fresh = self._own
-        # What was once near a target sample stays so, and only the new ones need a look.
+            fresh = self._samples
+        # A dropped sample stays dropped, so only the target's new samples need to be compared.
         self._transferred = [
             self._select(kept, new, self._schedule.radius)
             for kept, new in zip(self._transferred, fresh, strict=True)
         ]
-        return [FittedQ.fit(both) for both in map(join, self._transferred, self._own)]
+        return [FittedQ.fit(both) for both in map(join, self._transferred, self._samples)]

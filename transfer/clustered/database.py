@@ -1,4 +1,4 @@
-"""The source database: for each past user, a system and the dialogues that it was fitted on."""
+"""The source database: for each past user, a policy and the samples that it was fitted on."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -14,13 +14,13 @@ FORMAT = ("source-database", 1)
 
 
 class Source(NamedTuple):
-    """A system with its samples, which stand dialogue after dialogue."""
+    """A policy (the paper's "system") and its samples, which are ordered by dialogue."""
 
     system: FittedQ
     samples: Array
 
     def some_dialogues(self, count: int, rng: np.random.Generator) -> Array:
-        """The samples of `count` of its dialogues, drawn without replacement; or of all."""
+        """The samples of at most `count` dialogues, drawn without replacement."""
         ended = self.samples["ended"]
         dialogue_of = ended.cumsum() - ended
         chosen = rng.permutation(dialogue_of.max(initial=0) + 1) < count
@@ -28,9 +28,10 @@ class Source(NamedTuple):
 
 
 class SourceDatabase(list[Source]):
-    """A list of sources that can be saved. `append` a newly adapted user's to let it grow."""
+    """A list of `Source(system, samples)` that can be saved. Append adapted users to grow it."""
 
     def save(self, path: files.PathLike) -> None:
+        """Write the database to `path`, as an `.npz` file without pickle."""
         arrays = {
             "weights": np.array([source.system.weights for source in self]),
             "samples": join(*(source.samples for source in self)),
@@ -40,6 +41,7 @@ class SourceDatabase(list[Source]):
 
     @classmethod
     def load(cls, path: files.PathLike) -> "SourceDatabase":
+        """Read the database that `save` wrote to `path`."""
         arrays, _ = files.load_arrays(path, *FORMAT, "weights", "samples", "counts")
         try:
             return cls(_sources(arrays["weights"], arrays["samples"], arrays["counts"]))
@@ -54,19 +56,21 @@ def _sources(weights: Array, samples: Array, counts: Array) -> Iterable[Source]:
     if not np.isin(samples["action"], range(ACTIONS)).all():
         raise InputError("a sample's action is not in the game")
     batches = np.split(samples, counts.cumsum())[:-1]
-    return [Source(FittedQ(own), batch) for own, batch in zip(weights, batches, strict=True)]
+    return [Source(FittedQ(matrix), batch) for matrix, batch in zip(weights, batches, strict=True)]
 
 
 def pool(
     sources: Sequence[Source], dialogues: int, rng: np.random.Generator, tolerance: float = 1e-6
 ) -> Source:
-    """One system for several sources, fitted on `dialogues` gathered evenly from them.
+    """One policy for several sources, fitted on `dialogues` that are drawn equally from them.
 
-    With more sources than dialogues, some give none.
+    If there are more sources than dialogues, some sources contribute none.
     """
     if not sources:
         raise checks.validation_error("sources", "at least one source", sources)
     each, extra = divmod(checks.integer("dialogues", dialogues, 1), len(sources))
     shares = each + (rng.permutation(len(sources)) < extra)
-    samples = join(*(one.some_dialogues(n, rng) for one, n in zip(sources, shares, strict=True)))
+    samples = join(
+        *(source.some_dialogues(n, rng) for source, n in zip(sources, shares, strict=True))
+    )
     return Source(FittedQ.fit(samples, tolerance=tolerance), samples)

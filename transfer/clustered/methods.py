@@ -18,7 +18,7 @@ _SCHEDULE = [field.name for field in fields(Schedule)]
 
 
 class Scratch:
-    """No transfer. The settings of every method are `Schedule`'s, and those in its `defaults`."""
+    """No transfer. Each method takes the settings of `Schedule`, and those in its `defaults`."""
 
     defaults: ClassVar[dict[str, Any]] = {}
 

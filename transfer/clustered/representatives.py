@@ -1,4 +1,4 @@
-"""Section 4: a few systems that stand for the whole database, found by what their policies do."""
+"""The paper's section 4: a few policies that represent the database, found by clustering."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ POOLED_DIALOGUES = 1200
 def sample_policies(
     sources: Sequence[Source], rng: np.random.Generator, states: int = SAMPLED_STATES
 ) -> Array:
-    """Each system's action in each of Ω, states drawn evenly from all that the sources reached."""
+    """Each policy's action in each state of Ω, a uniform sample of all the sources' states."""
     sizes = np.array([len(source.samples) for source in sources])
     shares = rng.multinomial(checks.integer("states", states, 1), sizes / sizes.sum())
     drawn = [np.empty((0, TRACKER), np.float32)]
@@ -27,14 +27,14 @@ def sample_policies(
 
 
 def pd_distances(policies: Array) -> Array:
-    """Equation 5 for every pair: the root of the number of states in which two policies differ."""
-    # An action has three bits. With a word for each, 64 states are compared at once.
+    """Equation 5 for every pair: the square root of the number of states where they differ."""
+    # An action has three bits. With a machine word for each bit, 64 states are compared at once.
     padded = np.pad(policies, [(0, 0), (0, -policies.shape[1] % 64)])
     words = np.packbits([padded & 1, padded & 2, padded & 4], axis=-1).view(np.uint64)
     differing = np.zeros((len(policies), len(policies)))
-    for one in range(len(policies)):
-        differ = np.bitwise_or.reduce(words[:, :one] ^ words[:, one, None])
-        differing[one, :one] = np.bitwise_count(differ).sum(axis=1)
+    for row in range(len(policies)):
+        differ = np.bitwise_or.reduce(words[:, :row] ^ words[:, row, None])
+        differing[row, :row] = np.bitwise_count(differ).sum(axis=1)
     distances: Array = np.sqrt(differing + differing.T)
     return distances
 
@@ -42,9 +42,10 @@ def pd_distances(policies: Array) -> Array:
 def medoids(
     distances: Array, clusters: int, rng: np.random.Generator, sampled_sets: int = 0
 ) -> list[int]:
-    """The sources that make J (equation 6) small. There are never more than distinct policies.
+    """The sources that minimise J (equation 6), and at most one for each distinct policy.
 
-    They are found by FasterPAM; or, as in the paper, as the best of `sampled_sets` random sets.
+    FasterPAM finds them. With `sampled_sets`, the best of that many random sets is taken instead,
+    as in the paper.
     """
     import kmedoids
 
@@ -65,14 +66,14 @@ def medoids(
 def mean_clusters(distances: Array, clusters: int, rng: np.random.Generator) -> list[list[int]]:
     """The members of each cluster, by k-means on the one-hot policy vectors.
 
-    Those vectors lie √2 × PD-distance apart, and k-means sees nothing but distances. So it runs on
-    points with the same distances in at most a dimension for each source, not in 5 × |Ω|.
+    Those vectors lie √2 × PD-distance apart, and k-means depends only on distances. So it runs on
+    points with the same distances, which need one dimension for each source instead of 5 × |Ω|.
     """
     from scipy.linalg import lapack
     from sklearn.cluster import KMeans
 
     count = min(checks.integer("clusters", clusters, 1), len(_distinct(distances)))
-    # The inner products of the vectors, seen from the first; its Cholesky factor is such points.
+    # Such points are the Cholesky factor of the Gram matrix, with the first vector as the origin.
     squared = distances**2
     factor, pivots, rank, _ = lapack.dpstrf(squared[:1] + squared[:, :1] - squared, lower=True)
     points = np.tril(factor)[np.argsort(pivots), : max(rank, 1)]
@@ -84,7 +85,14 @@ def mean_clusters(distances: Array, clusters: int, rng: np.random.Generator) -> 
 def by_medoids(
     sources: Sequence[Source], rng: np.random.Generator, clusters: int = 5, sampled_sets: int = 0
 ) -> list[Source]:
-    """KMEDOIDS: representatives picked from the database."""
+    """Pick representative sources by k-medoids on their policies (the paper's KMEDOIDS).
+
+    Args:
+        sources: The database.
+        rng: Draws the states in which policies are compared.
+        clusters: The greatest number of sources to return.
+        sampled_sets: If positive, take the best of this many random sets instead of FasterPAM's.
+    """
     distances = pd_distances(sample_policies(sources, rng))
     return [sources[index] for index in medoids(distances, clusters, rng, sampled_sets)]
 
@@ -95,7 +103,7 @@ def by_means(
     clusters: int = 5,
     dialogues: int = POOLED_DIALOGUES,
 ) -> list[Source]:
-    """KMEANS: a new system for each cluster, fitted on its members' dialogues."""
+    """Fit a new policy to each k-means cluster's dialogues (the paper's KMEANS)."""
     groups = mean_clusters(pd_distances(sample_policies(sources, rng)), clusters, rng)
     return [pool([sources[index] for index in group], dialogues, rng) for group in groups]
 

@@ -1,4 +1,4 @@
-"""Section 3's two selections: of a source by UCB1, and of its samples by their novelty."""
+"""The paper's section 3: selecting a source by UCB1, and its samples by their novelty."""
 
 import math
 
@@ -36,7 +36,7 @@ class UCB1:
         self._rounds += 1
 
     def best(self) -> Array:
-        """The arm with the best mean, of those that were tried; before any, the first in line."""
+        """The tried arm with the best mean. Before any has been tried, the first to be tried."""
         if self._rounds == 0:
             return self.choose()
         means = np.where(self._pulls > 0, self._totals / np.maximum(self._pulls, 1), -np.inf)

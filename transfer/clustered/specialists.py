@@ -16,13 +16,18 @@ USERS_AT_ONCE = 40  # Few enough that their lanes stay in the processor's cache.
 
 
 def source_database(sources: Sources, seed: int) -> SourceDatabase:
-    """Spend each source's budget on its specialist."""
+    """Train a Fitted-Q specialist for each source user, and return them with their samples.
+
+    Args:
+        sources: The source users. All their remaining dialogues are spent.
+        seed: The seed of exploration.
+    """
     seeds = np.random.default_rng(seed).integers(1 << 31, size=len(sources)).tolist()
     return SourceDatabase(train_specialists(sources, seeds))
 
 
 def train_specialists(sources: Sources, seeds: Sequence[int]) -> Iterator[Source]:
-    """The first batch is played at random, and each later one around the system fitted so far."""
+    """The first batch is played at random, and later ones ε-greedily with the latest fit."""
     for start in range(0, len(sources), USERS_AT_ONCE):
         users = np.arange(start, min(start + USERS_AT_ONCE, len(sources)))
         owners, places = np.divmod(np.arange(len(users) * LANES_EACH), LANES_EACH)
@@ -33,7 +38,7 @@ def train_specialists(sources: Sources, seeds: Sequence[int]) -> Iterator[Source
             each_lane = _share(_share(budgets, BATCHES, batch)[owners], LANES_EACH, places)
             sources.play(explorer, each_lane, users[owners])
             samples = list(map(join, samples, explorer.take(LANES_EACH)))
-            systems = [FittedQ.fit(own) for own in samples]
+            systems = [FittedQ.fit(collected) for collected in samples]
             explorer.follow(systems, owners, exploration(batch + 2))
         yield from map(Source, systems, samples)
 

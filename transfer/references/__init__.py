@@ -1,1 +1,1 @@
-"""Simple rules, and the references that set each track's scale."""
+"""The generic and informed references that set each track's scale."""

@@ -18,7 +18,7 @@ PRACTICE_DIALOGUES = 1200
 
 
 class Greedy:
-    """A batched agent whose lanes follow fixed systems, and keep nothing."""
+    """A batched agent whose lanes follow fixed policies, and learn nothing."""
 
     def __init__(self, systems: Sequence[FittedQ], choice: Array) -> None:
         self._explorer = Explorer(choice)
@@ -29,7 +29,7 @@ class Greedy:
 
 
 class Frozen:
-    """Generic: one system, fitted on 12 dialogues of each source and never adapted."""
+    """Generic reference: one policy, fitted on 12 dialogues of each source and never adapted."""
 
     def __init__(self, task: Task, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
@@ -43,7 +43,7 @@ class Frozen:
 
 
 class Specialist:
-    """Informed: Fitted-Q on 1,200 further dialogues with the very target. It is no ceiling."""
+    """Informed reference: Fitted-Q on 1,200 extra dialogues with the target. Others can beat it."""
 
     def __init__(self, task: Task, seed: int) -> None:
         pass

@@ -1,1 +1,1 @@
-"""The rule `remarks`: what matters is said in passing, and stands only in the words."""
+"""The rule `remarks`: the customer mentions what matters in passing, and only in words."""

@@ -1,6 +1,6 @@
-"""What a customer's first and last words mean, and the orders that follow from them.
+"""The meaning of a customer's greeting and farewell, and the orders that follow from them.
 
-Like the other habits, they depend on the seed and the dialogue's number alone.
+Like the other habits, they depend only on the seed and the dialogue's number.
 """
 
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ class RemarkKind(IntEnum):
     """In lower case, these are the keys of the files of wordings."""
 
     PLAIN = 0
-    ASIDE = 1  # names a value to no purpose
+    ASIDE = 1  # mentions an irrelevant value
     COMPANION = 2  # says whom the order is for
     LAST = 3
     BEFORE_LAST = 4
@@ -71,17 +71,17 @@ REMARK = np.dtype(
 
 
 class RemarkState(NamedTuple):
-    said: Array  # REMARK, by lane: the greeting and the farewell
-    plans: Array  # the customer's own usual, by lane, visit from today and slot
+    remarks: Array  # REMARK, by lane: the greeting and the farewell
+    plans: Array  # the customer's usual, by lane, visit from today and slot
     earlier: Array  # orders, by lane, row and slot
-    meant: Array  # by lane and slot: today's order, but for a whim
-    loyalty: Array  # by lane: the chance that there is no whim
+    meant: Array  # by lane and slot: today's order, unless it is drawn at random
+    loyalty: Array  # by lane: the probability that the order is `meant`
     companions: Array  # usuals, by customer, companion and slot
 
     @classmethod
     def of(cls, lanes: int, menu: Menu) -> "RemarkState":
         return cls(
-            said=np.zeros((lanes, 2), REMARK),
+            remarks=np.zeros((lanes, 2), REMARK),
             plans=np.zeros((lanes, PLANNED, len(menu)), np.int16),
             earlier=np.zeros((lanes, COMPANIONS_LAST + COMPANIONS, len(menu)), np.int16),
             meant=np.zeros((lanes, len(menu)), np.int16),
@@ -90,7 +90,7 @@ class RemarkState(NamedTuple):
         )
 
     def seating(self, pool: Sequence[Customer]) -> "RemarkState":
-        usuals = [[companion.usual for companion in one.companions] for one in pool]
+        usuals = [[companion.usual for companion in user.companions] for user in pool]
         return self._replace(companions=np.array(usuals, np.int16))
 
 
@@ -110,7 +110,7 @@ def start_remark(remark: Record, key: np.uint64, draw: int) -> None:
 
 @rule
 def name_a_value(table: Table, remark: Record, order: Array, key: np.uint64, draw: int) -> bool:
-    """One that the order does not have, unless the slot that is drawn has no other."""
+    """Draw a value that the order does not have. False if the drawn slot has no other value."""
     slot = pick(key, draw, Detail.SLOT.value, len(order))
     excluded = order[slot] != NONE
     others = table.menu[slot].size - excluded
@@ -128,8 +128,14 @@ def name_a_companion(remark: Record, companion: int, known: bool, key: np.uint64
 
 
 @rule
-def point_back(table: Table, state: RemarkState, index: int, key: np.uint64, who: int) -> None:
-    remark, meant, draw = state.said[index, GREETING], state.meant[index], CoffeeDraw.GREETING.value
+def refer_to_earlier_order(
+    table: Table, state: RemarkState, index: int, key: np.uint64, who: int
+) -> None:
+    remark, meant, draw = (
+        state.remarks[index, GREETING],
+        state.meant[index],
+        CoffeeDraw.GREETING.value,
+    )
     variant = pick(key, draw, Detail.VARIANT.value, 3)
     if variant == 0:
         kind, row = RemarkKind.LAST, LAST
@@ -150,7 +156,11 @@ def point_back(table: Table, state: RemarkState, index: int, key: np.uint64, who
 
 @rule
 def draw_greeting(table: Table, state: RemarkState, index: int, key: np.uint64) -> None:
-    remark, meant, draw = state.said[index, GREETING], state.meant[index], CoffeeDraw.GREETING.value
+    remark, meant, draw = (
+        state.remarks[index, GREETING],
+        state.meant[index],
+        CoffeeDraw.GREETING.value,
+    )
     start_remark(remark, key, draw)
     copy_order(state.plans[index, 0], meant)
     share = uniform(key, draw, Detail.KIND.value)
@@ -163,12 +173,12 @@ def draw_greeting(table: Table, state: RemarkState, index: int, key: np.uint64) 
         name_a_companion(remark, who, state.earlier[index, COMPANIONS_LAST + who, 0] != NONE, key)
         copy_order(state.companions[table.lane.user, who], meant)
     elif share < ASIDE_SHARE + COMPANION_SHARE + POINTER_SHARE:
-        point_back(table, state, index, key, who)
+        refer_to_earlier_order(table, state, index, key, who)
 
 
 @rule
 def draw_order(table: Table, state: RemarkState, index: int, key: np.uint64) -> None:
-    earlier, greeting = state.earlier[index], state.said[index, GREETING]
+    earlier, greeting = state.earlier[index], state.remarks[index, GREETING]
     loyal = uniform(key, CoffeeDraw.LOYALTY, 0) < state.loyalty[index]
     copy_order(earlier[LAST], earlier[BEFORE_LAST])
     for slot in range(len(table.slots)):
@@ -182,7 +192,7 @@ def draw_order(table: Table, state: RemarkState, index: int, key: np.uint64) -> 
 
 @rule
 def draw_announcement(table: Table, remark: Record, plans: Array, key: np.uint64) -> None:
-    """It overrules earlier announcements for the visits that it covers."""
+    """Draw a change of the usual, which overrules earlier ones for the visits that it covers."""
     draw = CoffeeDraw.FAREWELL.value
     start_remark(remark, key, draw)
     if uniform(key, draw, Detail.KIND.value) >= ANNOUNCEMENT_SHARE:
@@ -202,22 +212,22 @@ def draw_announcement(table: Table, remark: Record, plans: Array, key: np.uint64
 
 
 @rule
-def live_a_visit(state: CoffeeState, index: int, number: int) -> None:
-    table, own = table_of(state, index), state.extra
-    lane, plans = table.lane, own.plans[index]
+def draw_visit(state: CoffeeState, index: int, number: int) -> None:
+    table, memory = table_of(state, index), state.extra
+    lane, plans = table.lane, memory.plans[index]
     if number == 0:
         for slot in range(len(table.slots)):
             for visit in range(PLANNED):
                 plans[visit, slot] = state.pool.usuals[lane.user, 0, slot].value
-            for row in range(own.earlier.shape[1]):
-                own.earlier[index, row, slot] = NONE
+            for row in range(memory.earlier.shape[1]):
+                memory.earlier[index, row, slot] = NONE
     for visit in range(PLANNED - 1):
         copy_order(plans[visit + 1], plans[visit])
     key = dialogue_key(lane.seed, lane.met + number)
-    own.loyalty[index] = state.pool.customers[lane.user].loyalty
-    draw_greeting(table, own, index, key)
-    draw_order(table, own, index, key)
-    draw_announcement(table, own.said[index, FAREWELL], plans, key)
+    memory.loyalty[index] = state.pool.customers[lane.user].loyalty
+    draw_greeting(table, memory, index, key)
+    draw_order(table, memory, index, key)
+    draw_announcement(table, memory.remarks[index, FAREWELL], plans, key)
 
 
 @kernel
@@ -236,4 +246,4 @@ def advance_with_remarks(
         carry_out(state, index, commands[index], actions, observations[index], scratch)
         if commands[index] == Command.BEGIN:
             for number in range(lived if lived < lane.lived else 0, lane.lived):
-                live_a_visit(state, index, number)
+                draw_visit(state, index, number)

@@ -1,4 +1,4 @@
-"""Remarks in words. The wordings come in two halves, so that targets say what no source has."""
+"""Remarks in words. Sources and targets use separate halves of the wordings."""
 
 import tomllib
 from functools import cache

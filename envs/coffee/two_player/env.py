@@ -13,8 +13,7 @@ from dialogym.arrays import Array
 from dialogym.envs.api.two_player import TwoPlayerEnv
 from dialogym.envs.coffee.game import COFFEE
 from dialogym.envs.coffee.lanes import CoffeeLanes
-from dialogym.envs.coffee.observation import CoffeeLayout
-from dialogym.envs.coffee.options import split_last
+from dialogym.envs.coffee.observation import CoffeeLayout, consecutive_slices
 from dialogym.envs.coffee.rules import NONE, Act, Manner, Reply
 from dialogym.envs.coffee.two_player.kernels import LOOK, SPEAK, half_turn
 from dialogym.envs.coffee.words import barista_words
@@ -28,21 +27,21 @@ _MANNERS = len(Manner)
 
 
 class Request(NamedTuple):
-    """What the barista has just said, by name."""
+    """The barista's last action, with slots and values by name."""
 
     act: Act
     about: list[str]  # slots
     named: dict[str, str]
-    open: list[str]  # all slots that are
+    open: list[str]  # the slots that are not settled
     puzzling: bool
 
 
 class CustomerLayout(CoffeeLayout):
-    """Where things stand in the customer's observation. From "turn" on, it is the barista's."""
+    """The parts of the customer's observation. From "turn" on, they are the barista's."""
 
     @cached_property
     def parts(self) -> dict[str, slice]:
-        slots, stop = len(self.menu), 0
+        slots = len(self.menu)
         widths = {
             "wanted": sum(self.menu.sizes),
             "act": len(Act),
@@ -52,8 +51,8 @@ class CustomerLayout(CoffeeLayout):
             "open": slots,
             "about": slots,
         }
-        own = {name: slice(stop, (stop := stop + width)) for name, width in widths.items()}
-        return own | {name: part for name, part in super().parts.items() if part.start >= stop}
+        parts, stop = consecutive_slices(widths), sum(widths.values())
+        return parts | {name: part for name, part in super().parts.items() if part.start >= stop}
 
 
 class CounterLanes(CoffeeLanes):
@@ -82,17 +81,17 @@ class CounterLanes(CoffeeLanes):
 class TwoPlayerCoffeeOrder(TwoPlayerEnv):
     """`barista_0` takes an order from `customer_0`, who chooses how to reply.
 
-    Both have the spaces of `CoffeeOrder-v0`, since many multi-agent libraries take no others.
+    Both have the spaces of `CoffeeOrder-v0`, since many multi-agent libraries need equal spaces.
 
     ## Actions
     The barista's are those of `CoffeeOrder-v0`. The customer's are 0 answer, 1 answer and volunteer
     every open slot, 2 decline a suggestion without correcting it, and 3 leave; in factored mode,
-    alone or as the first entry. Any other is answering, and so is one that has no meaning just now.
+    alone or as the first entry. Any other action, or one that makes no sense now, counts as 0.
 
     ## Observations
     The barista's is that of `CoffeeOrder-v0`. The customer's has today's order, the barista's act,
     whether it puzzles, the share of slots that it gets wrong, the open slots and those that it is
-    about; `customer_layout` says where each stands. `info["action_mask"]` marks the actions that
+    about; `customer_layout` gives each part's slice. `info["action_mask"]` marks the actions that
     make sense, in the form that the action space's `sample` takes.
 
     ## Rewards
@@ -103,8 +102,8 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
     Terminated when the customer pays or leaves. Truncated after 20 turns.
 
     ## Arguments
-    Those of `CoffeeOrder-v0`, but for `tips` and `remarks`. `customer` decides what is wanted each
-    day, and `reset(options={"customer": ...})` changes it until it is changed again.
+    Those of `CoffeeOrder-v0`, except `tips` and `remarks`. `customer` decides each day's order, and
+    `reset(options={"customer": ...})` replaces the customer for all later dialogues.
 
     ## Versions
     - v0: the first.
@@ -119,14 +118,9 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
     _lanes: CounterLanes
 
     def __init__(
-        self,
-        customer: Any = "regular",
-        *arguments: Any,
-        render_mode: str | None = None,
-        **options: Any,
+        self, customer: Any = "regular", *, render_mode: str | None = None, **options: Any
     ) -> None:
-        arguments, render_mode = split_last(arguments, render_mode)
-        lanes = CounterLanes(1, *arguments, **options)
+        lanes = CounterLanes(1, **options)
         if lanes.options.tips or lanes.options.remarks:
             raise InputError(
                 "tips and remarks need the simulated customer, so nobody can play it: use "
@@ -137,7 +131,7 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
         self.customer_layout = CustomerLayout(
             **{field.name: getattr(lanes.layout, field.name) for field in fields(lanes.layout)}
         )
-        # Copies, so that each player's spaces are seeded apart.
+        # Copies, so that each player's spaces are seeded separately.
         observations: Any = {agent: copy.deepcopy(lanes.observation_space) for agent in _ROWS}
         actions = {agent: copy.deepcopy(lanes.action_space) for agent in _ROWS}
         super().__init__(lanes, observations, actions, render_mode)
@@ -151,7 +145,7 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
         return observation
 
     def text(self, agent: str) -> str:
-        """What the other player has just said; nothing, unless the other spoke last."""
+        """What the other player has just said to `agent`, or "" if `agent` spoke last."""
         action = self._lanes.unanswered()
         if checks.choice("agent", agent, self.possible_agents) == CUSTOMER:
             return "" if action is None else barista_words(self.menu, action)
@@ -159,11 +153,11 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
 
     @property
     def order(self) -> dict[str, str]:
-        """What the customer wants today. Not for the barista's eyes."""
+        """The customer's order today. The barista must not see it."""
         return self.menu.order(self._lanes.state.slots[0]["wanted"])
 
     def request(self) -> Request:
-        """What the customer is to reply to."""
+        """The action that the customer must reply to."""
         menu, action = self.menu, self._awaiting_reply()
         slots = self._lanes.state.slots[0]
         about = np.flatnonzero(self.observe(CUSTOMER)[self.customer_layout["about"]])
@@ -176,14 +170,14 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
         )
 
     def want(self, values: Mapping[str, str]) -> None:
-        """Change some of today's order before replying: a person decides as the talk goes on."""
+        """Change part of today's order before replying, as a person may during the dialogue."""
         self._awaiting_reply()
         places, wanted = np.array(self.menu.places(values)), self._lanes.state.slots[0]["wanted"]
         wanted[places != NONE] = places[places != NONE]
         self._half_turn(SPEAK)
 
     def barista_mask(self, action_mode: str) -> Array:
-        """As `CoffeeOrder-v0`'s `action_masks()` would be in this action mode."""
+        """The mask that `CoffeeOrder-v0`'s `action_masks()` would give in this action mode."""
         if action_mode == "flat":
             return self._heads.take(self.menu.factored[:, 0])
         return np.concatenate([self._heads, *self._any_value])
@@ -192,7 +186,7 @@ class TwoPlayerCoffeeOrder(TwoPlayerEnv):
     def _any_value(self) -> list[Array]:
         masks = [np.ones(size, np.int8) for size in self.menu.sizes]
         for mask in masks:
-            mask.flags.writeable = False  # Every info holds the same ones.
+            mask.flags.writeable = False  # All infos share these arrays.
         return masks
 
     def _awaiting_reply(self) -> Array:

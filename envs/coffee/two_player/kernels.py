@@ -1,4 +1,4 @@
-"""The compiled way into the coffee rules for two players, who each take half a turn."""
+"""The compiled entry point to the coffee rules for two players, who each take half a turn."""
 
 from dialogym.arrays import Array
 from dialogym.envs.coffee.kernels import CoffeeState, hear_action, table_of, take_turn
@@ -51,12 +51,12 @@ def observe_as_customer(table: Table, addressed: bool, observation: Array) -> No
         observation[entry] = 0
     wrong = 0
     for slot in range(count):
-        this = table.slots[slot]
-        observation[table.menu[slot].offset + this.wanted] = 1
-        observation[still_open + slot] = this.settled == NONE
+        record = table.slots[slot]
+        observation[table.menu[slot].offset + record.wanted] = 1
+        observation[still_open + slot] = record.settled == NONE
         asked = lane.act == Act.ASK and slot == lane.slot
-        observation[about + slot] = addressed and (asked or this.named != NONE)
-        wrong += this.named != NONE and this.named != this.wanted
+        observation[about + slot] = addressed and (asked or record.named != NONE)
+        wrong += record.named != NONE and record.named != record.wanted
     if addressed:
         observation[act + lane.act] = 1
         observation[act + _ACTS] = not makes_sense(table, lane.act, lane.slot)
@@ -65,7 +65,7 @@ def observe_as_customer(table: Table, addressed: bool, observation: Array) -> No
 
 @rule
 def sensible_manners(table: Table, addressed: bool, mask: Array) -> None:
-    """Rule out the manners that would come to the same as answering."""
+    """Mask out the manners that would have the same effect as answering."""
     lane = table.lane
     understood = addressed and makes_sense(table, lane.act, lane.slot)
     others_open = lane.open > (table.slots[lane.slot].settled == NONE)

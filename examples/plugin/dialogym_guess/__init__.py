@@ -1,4 +1,4 @@
-"""dialogym imports this module by its entry point, and so learns of all that it registers."""
+"""dialogym imports this module through its entry point, which runs these registrations."""
 
 import gymnasium as gym
 

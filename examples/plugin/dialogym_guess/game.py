@@ -33,7 +33,7 @@ class GuessEnv(gym.Env):
 
 
 class Favourites(Population):
-    """Synthetic people, each with an evenly drawn favourite."""
+    """Synthetic people, each with a uniformly random favourite."""
 
     games = ("guess",)
     loyalty: float = 0.8

@@ -6,7 +6,7 @@ from dialogym_guess.game import HIGHER, NUMBERS
 
 
 class Bisect:
-    """Halves the range, whoever it meets."""
+    """Binary search, the same for every user."""
 
     games = ("guess",)
 
@@ -30,7 +30,7 @@ class Bisect:
 
 
 class Favourite(Bisect):
-    """Begins with the number that this person has had most often."""
+    """Begins with the number that this user has chosen most often."""
 
     def observe(self, step):
         if step.info["is_success"]:

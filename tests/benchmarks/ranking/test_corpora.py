@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dialogym.benchmarks.ranking import Dialogue, read_corpus, read_menu
-from dialogym.benchmarks.ranking.choices import Choices, telling_words
+from dialogym.benchmarks.ranking.choices import Choices, personal_words
 from dialogym.errors import InputError
 
 HELLO = {"speaker": "user", "text": "Hi"}
@@ -86,4 +86,4 @@ def test_choices_are_found_as_whole_phrases():
 
 def test_the_words_that_set_users_apart_are_their_drinks(cafe):
     drinks = {"latte", "mocha", "flat", "white", "chai", "cocoa", "cortado", "espresso", "抹", "茶"}
-    assert set(telling_words(read_corpus([cafe]))) == drinks
+    assert set(personal_words(read_corpus([cafe]))) == drinks

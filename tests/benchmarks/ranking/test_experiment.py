@@ -50,7 +50,7 @@ def test_half_of_the_returning_users_are_tested_on_their_last_third():
 def test_nothing_of_a_test_dialogue_reaches_training(corpus, monkeypatch, users):
     """Rewriting every test dialogue changes no number that any method learns from, or learns."""
     changes = {"named": {}, "with preferences": {"preferences": (("drink", "chai"),)}}
-    log = [replace(one, **changes.get(users, {"user": None})) for one in corpus[:72:2]]
+    log = [replace(dialogue, **changes.get(users, {"user": None})) for dialogue in corpus[:72:2]]
     study = logged.study
 
     def all_that_is_learned(log):
@@ -62,31 +62,35 @@ def test_nothing_of_a_test_dialogue_reaches_training(corpus, monkeypatch, users)
             return sound
 
         monkeypatch.setattr(logged, "study", recorded)
-        # Each judge values the training turns, so that what it holds shows too.
+        # Each scorer values the training turns, so that what it holds shows too.
         training = trial.training
         probe = training.script, training.turns[-1], training.replies[None, :2].repeat(999, 0)
         for method in METHODS.values():
             if method.applies(training):
-                judges = method.judges(training, replace(method.settings, passes=2))
-                steps += [judge(*probe[:2], probe[2][: len(probe[1])]).tolist() for judge in judges]
+                scorers = method.scorers(training, replace(method.settings, passes=2))
+                steps += [
+                    scorer(*probe[:2], probe[2][: len(probe[1])]).tolist() for scorer in scorers
+                ]
         return trial.split, steps
 
     split, before = all_that_is_learned(log)
     tested = {id(dialogue) for own in split.tests for dialogue in own}
     secret = ("secret secret", "secret mocha", "", "secret", "", "secret", ""), (9.0, 9.0, 9.0)
     rewritten = [
-        Dialogue(one.user, *secret, (("drink", "secret"),)) if id(one) in tested else one
-        for one in log
+        Dialogue(dialogue.user, *secret, (("drink", "secret"),))
+        if id(dialogue) in tested
+        else dialogue
+        for dialogue in log
     ]
     assert all_that_is_learned(rewritten)[1] == before
-    rewritten = [replace(one, rewards=(1.0, 0.0)) for one in log]
+    rewritten = [replace(dialogue, rewards=(1.0, 0.0)) for dialogue in log]
     assert all_that_is_learned(rewritten)[1] != before
 
 
 def test_auc_is_averaged_by_dialogue_and_then_by_user(corpus):
     uneven = [
-        replace(one, texts=one.texts[:3], rewards=(None,)) if number % 5 else one
-        for number, one in enumerate(corpus[:130])
+        replace(dialogue, texts=dialogue.texts[:3], rewards=(None,)) if number % 5 else dialogue
+        for number, dialogue in enumerate(corpus[:130])
     ]
     trial = Trial(uneven, 0, 0)
     values = np.random.default_rng(0).integers(4, size=(len(trial.turns), 11))
@@ -100,7 +104,7 @@ def test_auc_is_averaged_by_dialogue_and_then_by_user(corpus):
 
 
 def test_without_users_the_methods_that_need_them_are_not_applicable(corpus):
-    rows = by_method(rank([replace(one, user=None) for one in corpus], seeds=1))
+    rows = by_method(rank([replace(dialogue, user=None) for dialogue in corpus], seeds=1))
     scored = {name for name, row in rows.items() if row["auc"] is not None}
     assert scored == {"petal", "petal-ranked", "all", "turn-position"}
     assert rows["petal"]["auc"] == rows["all"]["auc"]

@@ -7,7 +7,6 @@ import pytest
 from dialogym.benchmarks.tracks import make_track
 from dialogym.envs.coffee.customers import Customer
 from dialogym.envs.coffee.env import CoffeeOrderEnv
-from dialogym.envs.coffee.lanes import CoffeeLanes
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.options import CoffeeOptions
 from dialogym.envs.coffee.rules import Rewards
@@ -20,7 +19,7 @@ REWARDS = Rewards(-1, 20, 300, -40, -5, 600, -700)._asdict()
 
 
 def rewards_of(actions, **options):
-    env = CoffeeOrderEnv(LOYAL, MENU, "factored", rewards=REWARDS, **options)
+    env = CoffeeOrderEnv(LOYAL, menu=MENU, action_mode="factored", rewards=REWARDS, **options)
     env.reset(seed=0)
     return [env.step(action)[1] + 1 for action in actions]
 
@@ -50,19 +49,9 @@ def test_wrong_rewards_are_refused(rewards, message):
         make_track({"name": "t", "game": "coffee", "rules": {"rewards": rewards}})
 
 
-def test_options_may_be_given_by_position():
-    given = MENU, "factored", True, 0.1, True, 0.2, True
-    for kind in (CoffeeOrderEnv, TwoPlayerCoffeeOrder):
-        env = kind("undecided", *given, "ansi")
-        assert (env._lanes.options, env.render_mode) == (CoffeeOptions(*given), "ansi")
-        with pytest.raises(TypeError):
-            kind("undecided", *given, "ansi", True)
-    assert CoffeeLanes(8, *given, 2).threads == CoffeeLanes(8, *given, threads=2).threads
-
-
 def test_the_env_documents_every_option():
     for option in dataclasses.fields(CoffeeOptions):
-        assert f"- `{option.name}`:" in CoffeeOrderEnv.__doc__
+        assert f"    {option.name} (" in CoffeeOrderEnv.__doc__
 
 
 @pytest.mark.parametrize("rule", ["tips", "remarks"])
@@ -71,7 +60,7 @@ def test_what_cannot_go_with_a_rule_is_refused(rule):
         with pytest.raises(InputError, match="cannot go with"):
             CoffeeOrderEnv(**{rule: True} | other)
     with pytest.raises(InputError, match="needs a customer with a usual"):
-        CoffeeOrderEnv({"orders": [LOYAL["usual"]]}, MENU, **{rule: True})
+        CoffeeOrderEnv({"orders": [LOYAL["usual"]]}, menu=MENU, **{rule: True})
     with pytest.raises(InputError, match="play --as agent"):
         TwoPlayerCoffeeOrder(**{rule: True})
     with pytest.raises(InputError, match=f"needs the rule {rule}=True"):

@@ -39,7 +39,7 @@ def histories(loyalty=1):
         first = env.texts()
         env.step(np.full(LANES, 311))
         orders = env.layout.settled(env.step(np.full(LANES, 4))[0]).tolist()
-        greetings, farewells = env._lanes.state.extra.said.copy().T
+        greetings, farewells = env._lanes.state.extra.remarks.copy().T
         visits.append(zip(greetings, first, orders, farewells, env.texts(), strict=True))
     return list(zip(*visits, strict=True))
 

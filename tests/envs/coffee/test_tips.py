@@ -16,7 +16,9 @@ def customer(**changes):
 
 
 def make(menu=MENU, options=None, **changes):
-    env = CoffeeOrderEnv(customer(**changes), menu, "factored", tips=True, **options or {})
+    env = CoffeeOrderEnv(
+        customer(**changes), menu=menu, action_mode="factored", tips=True, **options or {}
+    )
     env.reset(seed=0)
     return env
 

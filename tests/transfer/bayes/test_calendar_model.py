@@ -20,7 +20,7 @@ from dialogym.transfer.bayes.negotiation.calendar.belief import (
 )
 from dialogym.transfer.bayes.negotiation.calendar.planner import move_values
 from dialogym.transfer.bayes.negotiation.calendar.update import update
-from dialogym.transfer.bayes.negotiation.exchanges import EXCHANGE, News
+from dialogym.transfer.bayes.negotiation.exchanges import EXCHANGE, Event
 from dialogym.transfer.bayes.negotiation.recognition import RECOGNITION_MODEL
 from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.references.calendar import EvenCosts, UsualCosts
@@ -38,10 +38,10 @@ def exchange(**fields):
 
 
 def offer(slot, **fields):
-    return exchange(news=News.OFFER, heard_slot=slot, logit=5, **fields)
+    return exchange(event=Event.OFFER, heard_slot=slot, logit=5, **fields)
 
 
-SILENCE = exchange(begins=True, news=News.NOTHING)
+SILENCE = exchange(begins=True, event=Event.NOTHING)
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_an_offer_moves_todays_costs_and_then_the_usual_ones(world):
 def test_a_refusal_makes_a_slot_dearer(world):
     beliefs, _, today, ranks = world
     update(beliefs, SILENCE)
-    update(beliefs, exchange(action=Move.PROPOSE, offered_slot=1, news=News.HUNG_UP))
+    update(beliefs, exchange(action=Move.PROPOSE, offered_slot=1, event=Event.HUNG_UP))
     expected = today[ranks[:, 1] >= ACCEPTABLE, 1].mean()
     assert beliefs.today[0, 1].sum(axis=0) @ MIDDLES == pytest.approx(expected, abs=0.01)
 
@@ -80,7 +80,7 @@ def test_a_refusal_makes_a_slot_dearer(world):
 def test_a_reward_gives_a_cost_away(world):
     beliefs, usual, today, _ = world
     update(beliefs, SILENCE)
-    agreed = {"news": News.AGREED, "own_cost": 0.2, "reward": 2 - 0.2 - 0.3}
+    agreed = {"event": Event.AGREED, "own_cost": 0.2, "reward": 2 - 0.2 - 0.3}
     update(beliefs, exchange(action=Move.PROPOSE, offered_slot=2, **agreed))
     update(beliefs, SILENCE)
     expected = usual[abs(today[:, 2] - 0.3) < 0.01, 2].mean()

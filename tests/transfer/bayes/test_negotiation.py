@@ -10,7 +10,7 @@ from dialogym.envs.negotiation.users import HANDCRAFTED, User
 from dialogym.errors import InputError
 from dialogym.seeds import Seeds
 from dialogym.transfer.bayes.method import Bayes
-from dialogym.transfer.bayes.negotiation.patience import likely
+from dialogym.transfer.bayes.negotiation.patience import likely_patience
 from dialogym.transfer.orchestrator import Evaluator
 from dialogym.transfer.rollouts import rollout
 from dialogym.transfer.task_split import TaskSplit
@@ -50,7 +50,7 @@ def acquainted(evaluator, dialogues):
 
 
 class Steady:
-    """Always the same action; or, with None, accepts what sounds right and else asks again."""
+    """Always the same action; or, with None, accepts what slot_fit right and else asks again."""
 
     def __init__(self, action):
         self.action = action
@@ -157,7 +157,7 @@ def test_it_learns_patience_from_the_sources_and_then_from_the_target():
     evaluator = trained(among(sources, [User("always-best", patience=p) for p in patiences]))
     assert evaluator.method.prior.patience == pytest.approx(0.8, abs=0.005)
     believed = acquainted(evaluator, 150)[0].beliefs.patience.view(np.recarray)
-    assert [likely.py_func(one) for one in believed] == pytest.approx(patiences, abs=0.05)
+    assert [likely_patience.py_func(one) for one in believed] == pytest.approx(patiences, abs=0.05)
 
 
 @pytest.mark.parametrize("slots", [2, 3, 64])

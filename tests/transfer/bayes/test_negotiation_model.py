@@ -8,13 +8,13 @@ from scipy.stats import norm
 
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.transfer.bayes.negotiation.belief import UserPrior, first_beliefs
-from dialogym.transfer.bayes.negotiation.exchanges import EXCHANGE, News
+from dialogym.transfer.bayes.negotiation.exchanges import EXCHANGE, Event
 from dialogym.transfer.bayes.negotiation.planner import action_values
 from dialogym.transfer.bayes.negotiation.pooling import group_alike
 from dialogym.transfer.bayes.negotiation.recognition import (
     RECOGNITION_MODEL,
     RIGHT,
-    UNHEARD_OF,
+    UNINFORMED,
     WRONG,
 )
 from dialogym.transfer.bayes.negotiation.reply_model import (
@@ -22,8 +22,8 @@ from dialogym.transfer.bayes.negotiation.reply_model import (
     TABLE,
     WHICH_OFFER,
     WHICH_REPLY,
-    Cue,
     Relation,
+    SystemAct,
     UserReply,
 )
 from dialogym.transfer.bayes.negotiation.update import update
@@ -41,19 +41,19 @@ def told(prior, slots, *offers):
     """The beliefs after (action, slot heard, logit) exchanges, the first being the opening."""
     exchanges = np.zeros(len(offers), EXCHANGE)
     exchanges["action"], exchanges["heard"], exchanges["logit"] = zip(*offers, strict=True)
-    exchanges["news"], exchanges["begins"][0] = News.OFFER, True
+    exchanges["event"], exchanges["begins"][0] = Event.OFFER, True
     beliefs = first_beliefs(prior, 1, slots)
     update(beliefs, prior, exchanges)
     return beliefs
 
 
 def random_rows(rng):
-    """A row of chances for each cue, alike for slots that were offered earlier or never."""
+    """A row of chances for each act, alike for slots that were offered earlier or never."""
     rows = np.zeros(TABLE[1:])
     for part in (WHICH_OFFER, WHICH_REPLY):
         rows[:, part] = rng.dirichlet(np.ones(rows[:, part].shape[1]), len(rows))
-    for cue in (Cue.PROPOSE, Cue.INSIST):
-        rows[cue + Relation.EARLIER] = rows[cue]
+    for act in (SystemAct.PROPOSE, SystemAct.INSIST):
+        rows[act + Relation.EARLIER] = rows[act]
     return rows
 
 
@@ -72,7 +72,13 @@ def test_the_belief_about_the_offer_is_that_of_enumerating_all_offers(slots):
         SURE * np.tile(rows, (1, TABLE[0], 1, 1)), np.ones(1), model(0.3, centre), 0.9
     )
     actions = [Action.REPEAT, Action.NEXT_BEST, Action.REPEAT, Action.INSIST, Action.NEXT_BEST]
-    cues = [Cue.REPEAT, Cue.PROPOSE, Cue.REPEAT, Cue.INSIST, Cue.PROPOSE]
+    acts = [
+        SystemAct.REPEAT,
+        SystemAct.PROPOSE,
+        SystemAct.REPEAT,
+        SystemAct.INSIST,
+        SystemAct.PROPOSE,
+    ]
     proposed, tried = [-1, 0, -1, 0, 1], [0, 1, 1, 1, 2]
     heard, logits = rng.integers(slots, size=5), rng.normal(0, 0.2, 5)
     right = (1 - error_rate) * norm.pdf(logits, centre, 0.2)
@@ -81,7 +87,7 @@ def test_the_belief_about_the_offer_is_that_of_enumerating_all_offers(slots):
     for said in product(range(slots), repeat=5):
         chance = np.where(said == heard, right, wrong).prod()
         for turn, (before, after) in enumerate(zip((None, *said), said, strict=False)):
-            row = rows[cues[turn] + Relation.CURRENT * (before == proposed[turn])]
+            row = rows[acts[turn] + Relation.CURRENT * (before == proposed[turn])]
             chance *= chance_of_offer(row, before, after, tried[turn], slots)
         expected[said[-1]] += chance
     beliefs = told(prior, slots, *zip(actions, heard, logits, strict=True))
@@ -95,8 +101,8 @@ def test_kinds_are_weighed_by_bayes_rule():
     prior = UserPrior(kinds, weights, model(0.2, 3), 0.9)
     beliefs = told(prior, 4, (Action.REPEAT, 2, 3), (Action.NEXT_BEST, 0, 3))
     expected = weights * [
-        chance_of_offer(rows[Cue.REPEAT], None, 2, 0, 4)
-        * chance_of_offer(rows[Cue.PROPOSE], 2, 0, 1, 4)
+        chance_of_offer(rows[SystemAct.REPEAT], None, 2, 0, 4)
+        * chance_of_offer(rows[SystemAct.PROPOSE], 2, 0, 1, 4)
         for rows in tables
     ]
     assert beliefs.weights[0] == pytest.approx(expected / expected.sum())
@@ -106,10 +112,10 @@ def stubborn(agrees=0.0):
     """Stays with an offer that costs it 0.25, or agrees to a proposal that costs it 0.5."""
     kinds = np.zeros((1, *TABLE))
     kinds[..., [UserReply.SAME, UserReply.OFFER]] = SURE
-    kinds[:, :, Cue.PROPOSE :, UserReply.OFFER] = SURE * (1 - agrees)
-    kinds[:, :, Cue.PROPOSE :, UserReply.AGREE + 2] = SURE * agrees
-    kinds[:, :, Cue.ACCEPT] = 0
-    kinds[:, :, Cue.ACCEPT, UserReply.AGREE + 1] = SURE
+    kinds[:, :, SystemAct.PROPOSE :, UserReply.OFFER] = SURE * (1 - agrees)
+    kinds[:, :, SystemAct.PROPOSE :, UserReply.AGREE + 2] = SURE * agrees
+    kinds[:, :, SystemAct.ACCEPT] = 0
+    kinds[:, :, SystemAct.ACCEPT, UserReply.AGREE + 1] = SURE
     return kinds
 
 
@@ -144,13 +150,13 @@ def test_on_the_last_turn_asking_again_has_no_value():
 
 
 def test_a_new_recognition_model_is_learned_from_accepted_hearings():
-    rng, prior = np.random.default_rng(0), UserPrior(stubborn(), np.ones(1), UNHEARD_OF, 0.9)
+    rng, prior = np.random.default_rng(0), UserPrior(stubborn(), np.ones(1), UNINFORMED, 0.9)
     wrong = rng.random(200) < 0.25
     logits = np.where(wrong, 0.5, 1.5) + rng.normal(0, 0.2, 200)
     exchanges = np.zeros((200, 2), EXCHANGE)
     exchanges["begins"], exchanges["action"] = (True, False), (Action.REPEAT, Action.ACCEPT)
-    exchanges["logit"][:, 0], exchanges["news"][:, 0] = logits, News.OFFER
-    exchanges["news"][:, 1] = np.where(wrong, News.MISUNDERSTOOD, News.AGREED)
+    exchanges["logit"][:, 0], exchanges["event"][:, 0] = logits, Event.OFFER
+    exchanges["event"][:, 1] = np.where(wrong, Event.MISUNDERSTOOD, Event.AGREED)
     exchanges["reward"][:, 1] = np.where(wrong, -0.25, 1.75)
     beliefs = first_beliefs(prior, 1, 4)
     update(beliefs, prior, exchanges.ravel())
@@ -158,7 +164,7 @@ def test_a_new_recognition_model_is_learned_from_accepted_hearings():
     assert learned["centre"][WRONG] == pytest.approx(logits[wrong].mean(), abs=1e-3)
     assert learned["centre"][RIGHT] == pytest.approx(logits[~wrong].mean(), abs=1e-3)
     assert learned["times"] == pytest.approx([1 + wrong.sum(), 2 + (~wrong).sum()])
-    assert beliefs.counts[0, ANY_STAGE, Cue.ACCEPT, UserReply.AGREE + 1] == pytest.approx(200)
+    assert beliefs.counts[0, ANY_STAGE, SystemAct.ACCEPT, UserReply.AGREE + 1] == pytest.approx(200)
 
 
 @pytest.mark.parametrize("groups", [1, 4])
@@ -166,6 +172,6 @@ def test_sources_are_grouped_as_they_were_drawn(groups):
     rng = np.random.default_rng(0)
     truth, chances = rng.integers(groups, size=60), rng.dirichlet(np.ones(8), (groups, 3))
     counts = np.zeros((60, ANY_STAGE, *TABLE[1:]))
-    counts[:, :3, Cue.PROPOSE, WHICH_REPLY] = rng.multinomial(40, chances[truth])
+    counts[:, :3, SystemAct.PROPOSE, WHICH_REPLY] = rng.multinomial(40, chances[truth])
     labels = group_alike(counts, np.arange(60) % 20)
     assert np.array_equal(labels[:, None] == labels, truth[:, None] == truth)

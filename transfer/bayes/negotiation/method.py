@@ -1,4 +1,4 @@
-"""`bayes` for negotiation: a posterior over the user, learned from the sources and planned on."""
+"""`bayes` for negotiation: it learns a prior from the sources, and plans on the posterior."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from dialogym.agents.protocol import Step, Task, Turn
 from dialogym.arrays import Array
 from dialogym.envs.negotiation.observation import MAX_TURNS, Block, NegotiationLayout
 from dialogym.transfer.bayes.negotiation.belief import NO_SOURCES, Belief, UserPrior, first_beliefs
-from dialogym.transfer.bayes.negotiation.calendar.agent import Schedulers, learn_calendar_prior
+from dialogym.transfer.bayes.negotiation.calendar.agent import CalendarAgent, learn_calendar_prior
 from dialogym.transfer.bayes.negotiation.calendar.belief import CalendarPrior
 from dialogym.transfer.bayes.negotiation.exchanges import before_turn, endings
 from dialogym.transfer.bayes.negotiation.planner import action_values
@@ -20,16 +20,16 @@ from dialogym.transfer.sources import Sources
 
 
 class NegotiationBayes:
-    """Bayesian reuse of what the sources taught (after Rosman, Hawasly and Ramamoorthy, 2016).
+    """Bayesian policy reuse (after Rosman, Hawasly and Ramamoorthy, 2016).
 
-    It reuses models of users, not their policies, so that it can also plan for a mixture of them,
-    or for a user unlike them all.
+    It reuses models of users instead of policies, so it can also plan for a mixture of users, or
+    for a user who is unlike every source.
 
     Args:
         horizon: How many proposals ahead it plans.
-        trust: The most replies that a kind's record of one cue counts for, against a user's own.
+        trust: The prior's greatest strength, in replies, for each kind of user and system act.
         calendar: Keep a posterior over the user's usual costs, and propose any slot. The user is
-            then taken to be of the deterministic kind, and `trust` plays no part.
+            then assumed to be of the deterministic kind, and `trust` has no effect.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class NegotiationBayes:
         self._trust = checks.number("trust", trust, 1, 1e9)
         self._calendar = checks.flag("calendar", calendar)
         self.action_mode = "free" if calendar else "flat"
-        self.prior: Any = CalendarPrior.ignorant(task.layout.slots) if calendar else NO_SOURCES
+        self.prior: Any = CalendarPrior.uninformed(task.layout.slots) if calendar else NO_SOURCES
 
     def pretrain(self, sources: Sources) -> None:
         if self._calendar:
@@ -48,13 +48,13 @@ class NegotiationBayes:
         else:
             self.prior = sources.shared(learn_prior, self._layout, self._trust)
 
-    def new_agents(self, seeds: Sequence[int]) -> "Negotiators | Schedulers":
+    def new_agents(self, seeds: Sequence[int]) -> "BayesAgent | CalendarAgent":
         if self._calendar:
-            return Schedulers(self.prior.beliefs(len(seeds)), self._layout, self._horizon)
-        return Negotiators(self.prior, len(seeds), self._layout, self._horizon)
+            return CalendarAgent(self.prior.beliefs(len(seeds)), self._layout, self._horizon)
+        return BayesAgent(self.prior, len(seeds), self._layout, self._horizon)
 
 
-class Negotiators:
+class BayesAgent:
     """A batched agent with a belief in each lane. It draws no random numbers."""
 
     def __init__(
@@ -67,8 +67,8 @@ class Negotiators:
     def act(self, turn: Turn) -> Array:
         if turn.first.any():
             # A test dialogue works on a copy, which is then dropped.
-            kept = self._learned
-            self.beliefs = kept if turn.learning.all() else Belief(*map(np.copy, kept))
+            learned = self._learned
+            self.beliefs = learned if turn.learning.all() else Belief(*map(np.copy, learned))
         update(self.beliefs, self._prior, before_turn(turn, self._actions, self._layout))
         lanes = np.flatnonzero(turn.active)
         costs = turn.observation[lanes, self._layout.block(Block.COSTS)].astype(float, order="C")

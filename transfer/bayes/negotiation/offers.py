@@ -1,6 +1,6 @@
 """Which slots SAME, MINE and OTHER name, in time that grows only linearly with the slots.
 
-Slots go by their rank among the system's costs, so those that it has proposed are the first
+Slots are indexed by rank among the system's costs, so those that it has proposed are the first
 `tried`. A reply that can name no slot stands for OTHER, or else for MINE.
 """
 
@@ -13,7 +13,7 @@ from dialogym.transfer.bayes.negotiation.reply_model import Relation, UserReply
 
 
 class Sums(NamedTuple):
-    """Of some values, over the slots that the system has tried and over the others."""
+    """Sums of values, over the slots that the system has proposed and over the others."""
 
     mine: float
     others: float

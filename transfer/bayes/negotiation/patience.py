@@ -1,4 +1,4 @@
-"""Taking a reward apart into the user's patience and the user's cost."""
+"""Inferring the user's patience and the user's cost from a reward."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from dialogym.jit import rule
 PATIENCE = np.dtype(
     [
         ("usual", "f8"),  # among the sources
-        ("least", "f8"),  # what this user's delayed rewards have proved
+        ("least", "f8"),  # bounds from this user's delayed rewards
         ("most", "f8"),
         ("rewards", "f8"),
     ]
@@ -19,8 +19,8 @@ _ROUNDING = 1e-6
 
 
 @rule
-def likely(patience: Record) -> float:
-    """The usual patience, as far as this user's rewards allow it."""
+def likely_patience(patience: Record) -> float:
+    """The sources' usual patience, clipped to the bounds that this user's rewards set."""
     most = min(patience.most, patience.least + _SLACK / max(patience.rewards, 1))
     return float(max(min(patience.usual, most), patience.least))
 
@@ -34,11 +34,11 @@ def users_cost(patience: Record, reward: float, best: float, delay: int) -> floa
         patience.least = max(patience.least, (reward / farther) ** (1 / delay))
         if nearer != 0:
             patience.most = min(patience.most, (reward / nearer) ** (1 / delay))
-    return float(min(max(best - reward / max(likely(patience) ** delay, _TINY), 0.0), 1.0))
+    return float(min(max(best - reward / max(likely_patience(patience) ** delay, _TINY), 0.0), 1.0))
 
 
 def common_patience(patiences: Array) -> float:
-    """The middle of the span that the most users' bounds allow."""
+    """The middle of the interval that lies within the bounds of the most users."""
     lows, highs = np.sort(patiences["least"]), np.sort(patiences["most"])
     ruled_out = np.searchsorted(highs + _ROUNDING, lows).clip(max=len(highs) - 1)
     best = (np.arange(len(lows)) - ruled_out).argmax()

@@ -1,6 +1,6 @@
 """Choosing an action: dynamic programming over the next few proposals, on the posterior.
 
-The next hearing is judged on the full belief, and each later one on its own.
+The next hearing is evaluated under the full belief, and each later one under a uniform belief.
 """
 
 from typing import NamedTuple
@@ -15,20 +15,20 @@ from dialogym.jit import kernel, rule
 from dialogym.transfer.bayes.negotiation.belief import (
     Belief,
     UserPrior,
-    about,
-    cue_of,
-    held,
+    belief_of,
+    offer_if_any,
     proposal,
     stage_now,
+    system_act,
 )
 from dialogym.transfer.bayes.negotiation.offers import expect_offer
-from dialogym.transfer.bayes.negotiation.patience import likely
-from dialogym.transfer.bayes.negotiation.recognition import NEGLIGIBLE, foresee
+from dialogym.transfer.bayes.negotiation.patience import likely_patience
+from dialogym.transfer.bayes.negotiation.recognition import NEGLIGIBLE, predict_hearing
 from dialogym.transfer.bayes.negotiation.reply_model import (
-    CUES,
     REPLIES,
+    SYSTEM_ACTS,
     TABLE,
-    Cue,
+    SystemAct,
     UserReply,
     later,
     predict,
@@ -37,30 +37,30 @@ from dialogym.transfer.bayes.negotiation.reply_model import (
 from dialogym.transfer.bayes.negotiation.values import (
     ACTIONS,
     BOTH_UTILITIES,
-    Outlook,
+    PlanContext,
+    act_value,
     answer_to,
-    listen,
+    hearing_value,
     offer_cost,
     repeat_until_clear,
-    speak,
 )
 
-_MAX_DISCOUNT = 0.99  # Even a user of endless patience has only so many turns.
+_MAX_DISCOUNT = 0.99  # Even with a fully patient user, the number of turns is limited.
 
 
 class PlanTree(NamedTuple):
-    """A plan's values, by further proposals and by how many of those go on to the next slot."""
+    """A plan's values, by further proposals and by how many of those move to the next slot."""
 
     acting: Array  # of each action
     hearing: Array  # of an offer that is about to be heard
     clarifying: Array  # of having been asked to repeat
     chances: Array  # a TABLE: the posterior mean over kinds
-    even: Array  # how offers are expected after the next
+    uniform: Array  # the distribution of offers after the next one
     offers: Array  # The rest is working space.
     coming: Array
-    judged: Array
+    next_hearing: Array
     values: Array
-    spare: Array
+    scratch: Array
 
 
 def action_values(
@@ -73,12 +73,12 @@ def action_values(
         hearing=np.zeros((*nodes, slots)),
         clarifying=np.zeros((*nodes, slots)),
         chances=np.zeros(TABLE),
-        even=np.full(slots, 1 / slots),
+        uniform=np.full(slots, 1 / slots),
         offers=np.zeros((slots, UserReply.OFFER)),
         coming=np.zeros(slots),
-        judged=np.zeros(slots),
+        next_hearing=np.zeros(slots),
         values=np.zeros(slots),
-        spare=np.zeros((2, ACTIONS)),
+        scratch=np.zeros((2, ACTIONS)),
     )
     values = np.zeros((len(lanes), ACTIONS))
     _plan(beliefs, prior.kinds, lanes, costs, tree, values)
@@ -90,25 +90,27 @@ def _plan(
     beliefs: Belief, kinds: Array, lanes: Array, costs: Array, tree: PlanTree, values: Array
 ) -> None:
     for row in range(len(lanes)):
-        belief = about(beliefs, lanes[row])
-        talk, own, solved = belief.talk, costs[row], NONE
-        clear, doubtful = foresee(belief.recognition, len(own))
-        discount = min(likely(belief.patience), _MAX_DISCOUNT) * (talk.turns + 1 < MAX_TURNS)
-        outlook = Outlook(own, belief.earlier, clear, doubtful, discount)
+        belief = belief_of(beliefs, lanes[row])
+        state, our_costs, solved = belief.state, costs[row], NONE
+        clear, doubtful = predict_hearing(belief.recognition, len(our_costs))
+        discount = min(likely_patience(belief.patience), _MAX_DISCOUNT) * (
+            state.turns + 1 < MAX_TURNS
+        )
+        context = PlanContext(our_costs, belief.earlier, clear, doubtful, discount)
         for action in (Action.NEXT_BEST.value, Action.INSIST.value, Action.REPEAT.value):
-            stage = stage_now(talk)
+            stage = stage_now(state)
             if action == Action.REPEAT:
-                leads = talk.user_led or talk.proposals == 0
-                stage = stage_of(leads, talk.heard != NONE, talk.proposals)
+                leads = state.user_led or state.proposals == 0
+                stage = stage_of(leads, state.heard != NONE, state.proposals)
             if stage != solved:
                 _forecast(belief, kinds, stage, tree)
-                _solve(tree, outlook, stage, talk.advances)
+                _solve(tree, context, stage, state.advances)
                 solved = stage
-            values[row, action] = _value(belief, tree, outlook, cue_of(talk, action), stage)
+            values[row, action] = _value(belief, tree, context, system_act(state, action), stage)
         values[row, Action.ACCEPT.value] = -np.inf
-        if talk.heard != NONE:
-            price = own[talk.heard] + offer_cost(tree.chances[stage_now(talk)])
-            values[row, Action.ACCEPT.value] = BOTH_UTILITIES * belief.current[talk.heard] - price
+        if state.heard != NONE:
+            price = our_costs[state.heard] + offer_cost(tree.chances[stage_now(state)])
+            values[row, Action.ACCEPT.value] = BOTH_UTILITIES * belief.current[state.heard] - price
 
 
 @rule
@@ -116,51 +118,55 @@ def _forecast(belief: Belief, kinds: Array, first: int, tree: PlanTree) -> None:
     """The posterior mean of the reply model, in the stages within the horizon."""
     last = later(first, len(tree.hearing) - 2)
     for stage in range(first, last + 1):
-        for cue in range(CUES):
+        for act in range(SYSTEM_ACTS):
             for reply in range(REPLIES):
-                tree.chances[stage, cue, reply] = 0
+                tree.chances[stage, act, reply] = 0
     for kind in range(len(kinds)):
         weight = belief.weights[kind]
-        for cue in range(CUES if weight > NEGLIGIBLE else 0):
-            predict(kinds[kind], belief.counts, cue, first, last, weight, tree.chances)
+        for act in range(SYSTEM_ACTS if weight > NEGLIGIBLE else 0):
+            predict(kinds[kind], belief.counts, act, first, last, weight, tree.chances)
 
 
 @rule
-def _solve(tree: PlanTree, outlook: Outlook, stage: int, advances: int) -> None:
-    """Fill the tree from its far end, beyond which every value is 0."""
+def _solve(tree: PlanTree, context: PlanContext, stage: int, advances: int) -> None:
+    """Fill the tree backwards from the horizon, beyond which every value is 0."""
     for depth in range(len(tree.hearing) - 2, -1, -1):
         chances = tree.chances[later(stage, depth)]
         cost = offer_cost(chances)
         for moved in range(0 if advances else min(depth, 1), depth + 1):
             acting = tree.acting[depth, moved]
             for wanted, values in (
-                (Cue.PROPOSE.value, acting[Action.NEXT_BEST.value]),
-                (Cue.INSIST.value, acting[Action.INSIST.value]),
-                (Cue.CLARIFY.value, tree.clarifying[depth, moved]),
+                (SystemAct.PROPOSE.value, acting[Action.NEXT_BEST.value]),
+                (SystemAct.INSIST.value, acting[Action.INSIST.value]),
+                (SystemAct.CLARIFY.value, tree.clarifying[depth, moved]),
             ):
-                cue = wanted if advances + moved else Cue.PROPOSE.value
-                node = depth + 1, moved + (cue == Cue.PROPOSE)
+                act = wanted if advances + moved else SystemAct.PROPOSE.value
+                node = depth + 1, moved + (act == SystemAct.PROPOSE)
                 hearing, asked = tree.hearing[node], tree.clarifying[node]
-                speak(chances, outlook, cue, advances + moved, True, hearing, asked, values)
-            repeat_until_clear(chances, outlook, cost, acting[Action.REPEAT.value])
-            listen(outlook, tree.even, acting, cost, tree.spare, tree.hearing[depth, moved])
+                act_value(chances, context, act, advances + moved, True, hearing, asked, values)
+            repeat_until_clear(chances, context, cost, acting[Action.REPEAT.value])
+            hearing_value(
+                context, tree.uniform, acting, cost, tree.scratch, tree.hearing[depth, moved]
+            )
 
 
 @rule
-def _value(belief: Belief, tree: PlanTree, outlook: Outlook, cue: int, solved: int) -> float:
-    """A cue's expected return now. The tree was `solved` for the stage that it leads to."""
-    talk, slots = belief.talk, len(belief.current)
-    slot, tried = proposal(cue, talk.advances, slots)
-    chances, standing = tree.chances[stage_now(talk)], talk.heard != NONE
+def _value(belief: Belief, tree: PlanTree, context: PlanContext, act: int, solved: int) -> float:
+    """An act's expected return now. The tree was `solved` for the stage that it leads to."""
+    state, slots = belief.state, len(belief.current)
+    slot, tried = proposal(act, state.advances, slots)
+    chances, standing = tree.chances[stage_now(state)], state.heard != NONE
     for offer in range(slots):
-        same, mine, other, _, _ = answer_to(chances, outlook, cue, held(talk, offer), slot)
+        same, mine, other, _, _ = answer_to(chances, context, act, offer_if_any(state, offer), slot)
         for reply, chance in enumerate((same, mine, other)):
             tree.offers[offer, reply] = belief.current[offer] * chance
     expect_offer(tree.offers, standing, tried, tree.coming)
-    node = int(cue >= Cue.PROPOSE), int(cue == Cue.PROPOSE)
+    node = int(act >= SystemAct.PROPOSE), int(act == SystemAct.PROPOSE)
     cost, asked = offer_cost(tree.chances[later(solved, node[0])]), tree.clarifying[node]
-    listen(outlook, tree.coming, tree.acting[node], cost, tree.spare, tree.judged)
-    speak(chances, outlook, cue, talk.advances, standing, tree.judged, asked, tree.values)
+    hearing_value(context, tree.coming, tree.acting[node], cost, tree.scratch, tree.next_hearing)
+    act_value(
+        chances, context, act, state.advances, standing, tree.next_hearing, asked, tree.values
+    )
     value = 0.0
     for offer in range(slots):
         value += belief.current[offer] * tree.values[offer]

@@ -1,15 +1,15 @@
-"""Pooling like sources into reply models, and into recognition models."""
+"""Clustering similar sources into reply models, and into recognition models."""
 
 import numpy as np
 from scipy.special import gammaln
 
 from dialogym.arrays import Array
 from dialogym.envs.negotiation.kernels import Action
-from dialogym.transfer.bayes.negotiation.exchanges import DEALS, News
-from dialogym.transfer.bayes.negotiation.recognition import NOISE, RIGHT, UNHEARD_OF, WRONG
+from dialogym.transfer.bayes.negotiation.exchanges import DEALS, Event
+from dialogym.transfer.bayes.negotiation.recognition import NOISE, RIGHT, UNINFORMED, WRONG
 from dialogym.transfer.bayes.negotiation.reply_model import (
     ANY_STAGE,
-    IGNORANCE,
+    BASE_RATES,
     TABLE,
     WHICH_OFFER,
     WHICH_REPLY,
@@ -26,7 +26,7 @@ _LEAST_VARIANCE = 0.01
 def pool_reply_models(
     counts: Array, trust: float, labels: Array | None
 ) -> tuple[Array, Array, Array]:
-    """Kinds, their weights, and each source's label. The stranger weighs as much as one source."""
+    """The kinds, their weights, and each source's label. The unseen kind counts as one source."""
     labels = np.arange(len(counts)) % MAX_KINDS if labels is None else labels
     labels = group_alike(counts[:, :ANY_STAGE], labels)
     kinds = np.zeros((labels.max() + 2, *TABLE))
@@ -36,16 +36,16 @@ def pool_reply_models(
 
 
 def _at_most(replies: float, counts: Array) -> Array:
-    """The counts, scaled down wherever a distribution has more than so many."""
+    """The counts, scaled down wherever a distribution's total exceeds `replies`."""
     parts = [counts[..., part] for part in _PARTS]
     totals = [part.sum(axis=-1, keepdims=True).clip(replies) for part in parts]
     return np.concatenate([replies * p / t for p, t in zip(parts, totals, strict=True)], axis=-1)
 
 
 def group_alike(counts: Array, start: Array) -> Array:
-    """Label each source, by climbing the posterior of a Dirichlet process mixture.
+    """Label each source, by hill climbing on the posterior of a Dirichlet process mixture.
 
-    First single sources move, and then whole groups. So the data set the number of groups.
+    Single sources move first, and then whole groups, so the data decide the number of groups.
     """
     groups = _Groups(counts, start)
     for _ in range(MAX_SWEEPS):
@@ -63,48 +63,48 @@ class _Groups:
     def __init__(self, counts: Array, labels: Array) -> None:
         self._counts, self.labels = counts, labels.copy()
         self._sizes = np.bincount(labels, minlength=MAX_KINDS)
-        self._base = _at_most(_TYPICAL_REPLIES, counts.sum(axis=0) + IGNORANCE)
+        self._base = _at_most(_TYPICAL_REPLIES, counts.sum(axis=0) + BASE_RATES)
         self._pooled = np.zeros((MAX_KINDS, *self._base.shape))
         np.add.at(self._pooled, labels, counts)
 
     def move(self, members: Array) -> None:
-        """These members of one group join the group that predicts them best, or found one."""
-        own, label = self._counts[members].sum(axis=0), self.labels[members[0]]
-        self._pooled[label] -= own
+        """Move these members of one group to the group that predicts them best, or to a new one."""
+        counts, label = self._counts[members].sum(axis=0), self.labels[members[0]]
+        self._pooled[label] -= counts
         self._sizes[label] -= len(members)
         choices = np.union1d(np.flatnonzero(self._sizes), self._sizes.argmin())
-        sizes, used = self._sizes[choices], own.any(axis=-1)
+        sizes, used = self._sizes[choices], counts.any(axis=-1)
         rows = self._pooled[:, used][choices].clip(0) + self._base[used]
-        fits = sum(_log_evidence(rows[..., part], own[used, part]) for part in _PARTS)
+        fits = sum(_log_evidence(rows[..., part], counts[used, part]) for part in _PARTS)
         label = choices[(fits + gammaln(sizes + len(members)) - gammaln(sizes.clip(1))).argmax()]
         self.labels[members] = label
-        self._pooled[label] += own
+        self._pooled[label] += counts
         self._sizes[label] += len(members)
 
 
-def _log_evidence(pooled: Array, own: Array) -> Array:
+def _log_evidence(pooled: Array, counts: Array) -> Array:
     """The Dirichlet-multinomial likelihood of a source's rows of counts, under each group's."""
-    seen, totals = own > 0, pooled.sum(axis=-1)
-    cells = gammaln(pooled[:, seen] + own[seen]) - gammaln(pooled[:, seen])
-    rows = gammaln(totals + own.sum(axis=-1)) - gammaln(totals)
+    seen, totals = counts > 0, pooled.sum(axis=-1)
+    cells = gammaln(pooled[:, seen] + counts[seen]) - gammaln(pooled[:, seen])
+    rows = gammaln(totals + counts.sum(axis=-1)) - gammaln(totals)
     evidence: Array = cells.sum(axis=-1) - rows.sum(axis=-1)
     return evidence
 
 
 def pool_recognition(exchanges: Array, sources: int) -> Array:
-    """Groups of sources with like scores. An accepted hearing shows whether it was right."""
-    accepted = (exchanges["action"] == Action.ACCEPT) & np.isin(exchanges["news"], DEALS)
+    """Group sources with similar scores. An accepted hearing shows whether it was right."""
+    accepted = (exchanges["action"] == Action.ACCEPT) & np.isin(exchanges["event"], DEALS)
     ends = np.flatnonzero(accepted)
-    truths = np.where(exchanges["news"][ends] == News.AGREED, RIGHT, WRONG)
+    truths = np.where(exchanges["event"][ends] == Event.AGREED, RIGHT, WRONG)
     times, sums = np.zeros((2, sources, 2))
     np.add.at(times, (exchanges["user"][ends], truths), 1)
     np.add.at(sums, (exchanges["user"][ends], truths), exchanges["logit"][ends - 1])
     centres, known = sums / times.clip(1), np.flatnonzero(times[:, RIGHT])
     if not len(known):
-        return UNHEARD_OF
+        return UNINFORMED
     known = known[np.argsort(centres[known, RIGHT], kind="stable")]
     groups = np.array_split(known, min(MAX_RECOGNITION_MODELS, len(known)))
-    recognition = np.tile(UNHEARD_OF, len(groups) + 1)
+    recognition = np.tile(UNINFORMED, len(groups) + 1)
     recognition["weight"] = np.array([*map(len, groups), 1]) / (len(known) + 1)
     recognition["times"][:-1] = _error_belief(times[times.any(axis=1)])
     for model, group in zip(recognition, groups, strict=False):

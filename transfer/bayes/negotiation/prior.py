@@ -1,4 +1,4 @@
-"""Learning the prior: probe the sources at random, and pool those that are alike."""
+"""Learning the prior: play with the sources at random, and cluster those that are similar."""
 
 import numpy as np
 
@@ -19,14 +19,14 @@ _ODDS = {Action.ACCEPT: 0.35, Action.REPEAT: 0.1, Action.NEXT_BEST: 0.43, Action
 
 
 def learn_prior(sources: Sources, seed: int, layout: NegotiationLayout, trust: float) -> UserPrior:
-    """`trust` is the most replies that a kind's record of any one cue counts for."""
+    """`trust` is the prior's greatest strength, in replies, for each kind and system act."""
     count = min(len(sources), MAX_SOURCES)
     if not sources.remaining[:count].any():
         return NO_SOURCES
     exchanges = probe(sources, count, layout, np.random.default_rng(seed))
     prior = NO_SOURCES._replace(recognition=pool_recognition(exchanges, count))
     labels = None
-    # What was really said is uncertain, so each pass reads the dialogues in the light of the last.
+    # The true offers are hidden, so each pass infers them under the previous pass's prior.
     for _ in range(PASSES):
         beliefs = first_beliefs(prior, count, layout.slots)
         update(beliefs, prior, exchanges)
@@ -36,7 +36,7 @@ def learn_prior(sources: Sources, seed: int, layout: NegotiationLayout, trust: f
 
 
 class Prober:
-    """A batched agent that acts at random, but never gives up, and keeps every exchange."""
+    """A batched agent that acts at random, never ends a dialogue, and records every exchange."""
 
     def __init__(self, lanes: int, layout: NegotiationLayout, rng: np.random.Generator) -> None:
         self._layout, self._rng = layout, rng

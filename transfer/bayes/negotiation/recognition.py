@@ -22,16 +22,16 @@ RECOGNITION_MODEL = np.dtype(
         ("times", "f8", 2),
     ]
 )
-# With nothing to go by, only this: most hearings are right, and those tend to score higher.
-UNHEARD_OF = np.array([(1, (-1, 1), (9, 9), (1, 2))], RECOGNITION_MODEL)
+# Without data, assume only that most hearings are right, and that those tend to score higher.
+UNINFORMED = np.array([(1, (-1, 1), (9, 9), (1, 2))], RECOGNITION_MODEL)
 NOISE = SCORE_SPREAD**2
 NEGLIGIBLE = 1e-4
-LEAST_WEIGHT = 1e-20  # No hypothesis is ruled out for good.
+LEAST_WEIGHT = 1e-20  # No hypothesis is ever ruled out.
 _LEAST_DENSITY = 1e-12  # No score is impossible.
 
 
 class Hearing(NamedTuple):
-    """The likelihood of a hearing, if the user said that very slot, or else a given other one."""
+    """The likelihood of a hearing if the user said that slot, and if they said a given other."""
 
     right: float
     wrong: float
@@ -50,7 +50,7 @@ def _share(model: Record, truth: int) -> float:
 
 
 @rule
-def weigh(recognition: Array, logit: float, slots: int) -> Hearing:
+def score_likelihood(recognition: Array, logit: float, slots: int) -> Hearing:
     right = wrong = 0.0
     for model in recognition:
         right += model.weight * _density(model, RIGHT, logit)
@@ -60,12 +60,12 @@ def weigh(recognition: Array, logit: float, slots: int) -> Hearing:
 
 @rule
 def calibrate(recognition: Array, logit: float, confidence: float) -> None:
-    """Learn from a hearing that, by all the evidence, was right with this probability."""
-    own = weigh(recognition, logit, 2)
+    """Learn from a hearing whose posterior probability of being right is `confidence`."""
+    mixture = score_likelihood(recognition, logit, 2)
     for model in recognition:
-        # The score's own part in the confidence is replaced by this component's view of it.
-        right = confidence * _density(model, RIGHT, logit) / own.right
-        wrong = (1 - confidence) * _density(model, WRONG, logit) / own.wrong
+        # In the confidence, replace the mixture's likelihood of the score with this component's.
+        right = confidence * _density(model, RIGHT, logit) / mixture.right
+        wrong = (1 - confidence) * _density(model, WRONG, logit) / mixture.wrong
         model.weight = max(model.weight * (right + wrong), LEAST_WEIGHT)
         _move_centre(model, RIGHT, logit, right / (right + wrong))
         _move_centre(model, WRONG, logit, wrong / (right + wrong))
@@ -83,8 +83,8 @@ def _move_centre(model: Record, truth: int, logit: float, share: float) -> None:
 
 
 @rule
-def foresee(recognition: Array, slots: int) -> tuple[Hearing, Hearing]:
-    """The chances of a coming hearing whose score looks right, and of one that looks wrong."""
+def predict_hearing(recognition: Array, slots: int) -> tuple[Hearing, Hearing]:
+    """The probabilities that the next hearing's score looks right, and that it looks wrong."""
     right = wrong = right_mistaken = wrong_mistaken = 0.0
     for model in recognition:
         if model.weight > NEGLIGIBLE:

@@ -1,6 +1,6 @@
-"""The reply model: how often a user gives each reply to each cue, at each stage of a dialogue.
+"""The reply model: how often a user gives each reply to each system act, at each dialogue stage.
 
-The table says only what can happen. What users really do is counted, never written down here.
+The table only lists what can happen. The probabilities are learned from counts.
 """
 
 from enum import IntEnum
@@ -23,7 +23,7 @@ class UserReply(IntEnum):
     AGREE = 6
 
 
-class Cue(IntEnum):
+class SystemAct(IntEnum):
     """What the system did. To the three proposals, add the slot's `Relation`."""
 
     ACCEPT = 0
@@ -35,7 +35,7 @@ class Cue(IntEnum):
 
 
 class Relation(IntEnum):
-    """Whether the user has offered a slot itself."""
+    """Whether the user has offered a slot."""
 
     NEVER = 0
     EARLIER = 1
@@ -44,39 +44,39 @@ class Relation(IntEnum):
 
 KNOTS = 5
 REPLIES, RELATIONS = UserReply.AGREE + KNOTS, len(Relation)
-CUES = Cue.CLARIFY + RELATIONS
-# A row of counts holds two distributions, since a misheard offer tells of the second alone.
+SYSTEM_ACTS = SystemAct.CLARIFY + RELATIONS
+# A row of counts holds two distributions, since a misheard offer informs only the second.
 WHICH_OFFER, WHICH_REPLY = slice(UserReply.OFFER), slice(UserReply.OFFER, REPLIES)
 MAX_PROPOSALS = 6  # Later stages count as this one.
 ANY_STAGE = 4 * (MAX_PROPOSALS + 1)
-TABLE = (ANY_STAGE + 1, CUES, REPLIES)
-BORROWED = 8.0  # how many replies each stage borrows from all of them
+TABLE = (ANY_STAGE + 1, SYSTEM_ACTS, REPLIES)
+BORROWED = 8.0  # the strength, in replies, of each stage's prior from all the stages
 
 
-def _ignorance() -> Array:
-    """Each reply's chance with nothing to go by: mostly, a cue has its plain effect."""
+def _base_rates() -> Array:
+    """Each reply's probability without data: an act mostly has its obvious effect."""
     costs = np.ones(KNOTS)
-    costs[[0, -1]] = 0.5  # Costs are even on [0, 1], and the end knots have half a span.
+    costs[[0, -1]] = 0.5  # Costs are uniform on [0, 1], and the end knots have half a span.
     costs /= costs.sum()
-    chances = np.zeros((CUES, REPLIES))
+    chances = np.zeros((SYSTEM_ACTS, REPLIES))
     chances[:] = 0.1, 0.1, 0.1, 0.3, 0.1, 0.1, *costs * 0.5
-    chances[Cue.ACCEPT] = *chances[Cue.PROPOSE, : UserReply.AGREE] * 1e-9, *costs
-    chances[[Cue.REPEAT, Cue.ASK_BACK]] = 0.5, 0.1, 0.1, 0.7, 0.1, 0.1, *costs * 0.1
+    chances[SystemAct.ACCEPT] = *chances[SystemAct.PROPOSE, : UserReply.AGREE] * 1e-9, *costs
+    chances[[SystemAct.REPEAT, SystemAct.ASK_BACK]] = 0.5, 0.1, 0.1, 0.7, 0.1, 0.1, *costs * 0.1
     return chances
 
 
-IGNORANCE = _ignorance()
+BASE_RATES = _base_rates()
 
 
 @rule
 def stage_of(user_led: bool, repeated: bool, proposals: int) -> int:
-    """By who made the first offer, whether the system had one repeated, and its proposals."""
+    """The stage: who offered first, whether an offer was repeated, and the proposals so far."""
     return (2 * user_led + repeated) * (MAX_PROPOSALS + 1) + min(proposals, MAX_PROPOSALS)
 
 
 @rule
 def later(stage: int, proposals: int) -> int:
-    """The stage that so many more proposals lead to."""
+    """The stage after this many more proposals."""
     return stage + min(proposals, MAX_PROPOSALS - stage % (MAX_PROPOSALS + 1))
 
 
@@ -87,43 +87,44 @@ def share_of_knot(cost: float, knot: int) -> float:
 
 
 @rule
-def count(own: Array, stage: int, cue: int, reply: int, share: float) -> None:
-    own[stage, cue, reply] += share
-    own[ANY_STAGE, cue, reply] += share
+def count(counts: Array, stage: int, act: int, reply: int, share: float) -> None:
+    counts[stage, act, reply] += share
+    counts[ANY_STAGE, act, reply] += share
 
 
 @rule
 def predict(
-    kind: Array, own: Array, cue: int, first: int, last: int, weight: float, chances: Array
+    kind: Array, counts: Array, act: int, first: int, last: int, weight: float, chances: Array
 ) -> None:
-    """Add `weight` × the posterior mean to `chances[stage, cue]`, from stage `first` to `last`.
+    """Add `weight` × the posterior mean to `chances[stage, act]`, from stage `first` to `last`.
 
-    `kind` holds a kind's pseudo-counts, and `own` this user's counts. The replies to the cue at
+    `kind` holds a kind's pseudo-counts, and `counts` this user's. The replies to the act at
     any stage are the Dirichlet prior of those at each.
     """
-    broad = chances[ANY_STAGE, cue]
+    broad = chances[ANY_STAGE, act]
     for reply in range(REPLIES):
         broad[reply] = 0
-    _add_mean(kind[ANY_STAGE, cue], own[ANY_STAGE, cue], IGNORANCE[cue], 1.0, 1.0, broad)
+    _add_mean(kind[ANY_STAGE, act], counts[ANY_STAGE, act], BASE_RATES[act], 1.0, 1.0, broad)
     for stage in range(first, last + 1):
-        _add_mean(kind[stage, cue], own[stage, cue], broad, BORROWED, weight, chances[stage, cue])
+        mean = chances[stage, act]
+        _add_mean(kind[stage, act], counts[stage, act], broad, BORROWED, weight, mean)
 
 
 @rule
 def _add_mean(
-    kind: Array, own: Array, fallback: Array, borrowed: float, weight: float, mean: Array
+    kind: Array, counts: Array, fallback: Array, borrowed: float, weight: float, mean: Array
 ) -> None:
     """In `fallback` and `mean`, the chances of the three offers add up to that of OFFER."""
     offer = UserReply.OFFER.value
     offers = replies = borrowed
     for reply in range(offer):
-        offers += kind[reply] + own[reply]
+        offers += kind[reply] + counts[reply]
     for reply in range(offer, REPLIES):
-        replies += kind[reply] + own[reply]
+        replies += kind[reply] + counts[reply]
     scale = weight / replies
     for reply in range(offer, REPLIES):
-        mean[reply] += scale * (kind[reply] + own[reply] + borrowed * fallback[reply])
-    scale *= (kind[offer] + own[offer] + borrowed * fallback[offer]) / offers
+        mean[reply] += scale * (kind[reply] + counts[reply] + borrowed * fallback[reply])
+    scale *= (kind[offer] + counts[offer] + borrowed * fallback[offer]) / offers
     borrowed /= fallback[offer]
     for reply in range(offer):
-        mean[reply] += scale * (kind[reply] + own[reply] + borrowed * fallback[reply])
+        mean[reply] += scale * (kind[reply] + counts[reply] + borrowed * fallback[reply])

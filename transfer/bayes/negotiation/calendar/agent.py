@@ -21,28 +21,28 @@ HORIZON = 4
 
 
 def learn_calendar_prior(sources: Sources, seed: int, layout: NegotiationLayout) -> CalendarPrior:
-    """Expectation maximisation on random dialogues. A stranger weighs as much as one source."""
-    count, stranger = min(len(sources), MAX_SOURCES), CalendarPrior.ignorant(layout.slots)
+    """Expectation maximisation on random dialogues. The uninformed prior counts as one source."""
+    count, base = min(len(sources), MAX_SOURCES), CalendarPrior.uninformed(layout.slots)
     if not sources.remaining[:count].any():
-        return stranger
+        return base
     exchanges = probe(sources, count, layout, np.random.default_rng(seed))
-    prior = stranger._replace(recognition=pool_recognition(exchanges, count))
+    prior = base._replace(recognition=pool_recognition(exchanges, count))
     for _ in range(PASSES):
         beliefs = prior.beliefs(count)
         update(beliefs, exchanges)
         prior = prior._replace(
-            loyalty=np.vstack([beliefs.loyalty, stranger.loyalty]).mean(axis=0),
-            acceptable=np.vstack([beliefs.acceptable, stranger.acceptable]).mean(axis=0),
+            loyalty=np.vstack([beliefs.loyalty, base.loyalty]).mean(axis=0),
+            acceptable=np.vstack([beliefs.acceptable, base.acceptable]).mean(axis=0),
             patience=common_patience(beliefs.patience),
         )
     return prior
 
 
-class Schedulers:
+class CalendarAgent:
     """A batched agent with free actions and a belief in each lane. It draws no random numbers.
 
     Args:
-        learns: If not, every dialogue starts from these same beliefs.
+        learns: If False, every dialogue starts from `beliefs`.
     """
 
     def __init__(
@@ -59,13 +59,13 @@ class Schedulers:
     def act(self, turn: Turn) -> Array:
         if turn.first.any():
             # A test dialogue works on a copy, which is then dropped.
-            kept, learning = self._learned, self._learns and turn.learning.all()
-            self.beliefs = kept if learning else CalendarBelief(*map(np.copy, kept))
+            learned, learning = self._learned, self._learns and turn.learning.all()
+            self.beliefs = learned if learning else CalendarBelief(*map(np.copy, learned))
         update(self.beliefs, before_turn(turn, self._actions, self._layout))
         lanes = np.flatnonzero(turn.active)
-        seen = turn.observation[lanes]
-        costs = seen[:, self._layout.block(Block.COSTS)].astype(float, order="C")
-        names = slot_numbers(seen, self._layout)
+        observations = turn.observation[lanes]
+        costs = observations[:, self._layout.block(Block.COSTS)].astype(float, order="C")
+        names = slot_numbers(observations, self._layout)
         values = move_values(self.beliefs, lanes, costs, names, self._horizon)
         self._actions[lanes] = values.argmax(axis=1)
         return self._actions.copy()

@@ -1,9 +1,8 @@
-"""What is believed about a user's costs: the usual ones, and those of the dialogue under way.
+"""The belief about a user's costs: the usual costs, and those of the current dialogue.
 
-Slots go by the numbers that both players know. Each has a belief of its own, over bins of cost.
+Slots are indexed by the numbers that both players know. Each has a distribution over bins of cost.
 """
 
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from dialogym.arrays import Array, Record
 from dialogym.jit import rule, view
 from dialogym.transfer.bayes.negotiation.patience import PATIENCE
-from dialogym.transfer.bayes.negotiation.recognition import UNHEARD_OF
+from dialogym.transfer.bayes.negotiation.recognition import UNINFORMED
 
 BINS = 32
 # Narrow where costs are low, since those decide what a user offers.
@@ -22,8 +21,8 @@ MAX_LOYALTY = 0.98  # No cost is impossible.
 
 PROGRESS = np.dtype(
     [
-        ("heard", "i8"),  # the latest hearing,
-        ("logit", "f8"),  # and its score
+        ("heard", "i8"),  # the slot that was heard last
+        ("logit", "f8"),  # its recognition score, as a logit
         ("turns", "i8"),
         ("offers", "i8"),  # how far the user has gone down its list
         ("begun", "?"),
@@ -31,21 +30,13 @@ PROGRESS = np.dtype(
     align=True,
 )
 
-
-class Standing(IntEnum):
-    """Whether the user has offered a slot in this dialogue."""
-
-    WAITING = 0
-    EARLIER = 1
-    CURRENT = 2
-
-
-WAITING, EARLIER, CURRENT = (standing.value for standing in Standing)
-STANDINGS = len(Standing)
+# A slot's standing in this dialogue: not offered by the user yet, offered earlier, or on offer now.
+STANDINGS = 3
+WAITING, EARLIER, CURRENT = range(STANDINGS)
 
 
 class CalendarPrior(NamedTuple):
-    """What the sources taught."""
+    """The prior that is learned from the sources."""
 
     loyalty: Array  # the probability of each of LOYALTIES
     acceptable: Array  # the probability that a user accepts its 0, 1, 2, ... cheapest slots
@@ -53,12 +44,12 @@ class CalendarPrior(NamedTuple):
     patience: float
 
     @classmethod
-    def ignorant(cls, slots: int) -> "CalendarPrior":
+    def uninformed(cls, slots: int) -> "CalendarPrior":
         loyalty, acceptable = (np.full(size, 1 / size) for size in (len(LOYALTIES), slots + 1))
-        return cls(loyalty, acceptable, UNHEARD_OF, 0.5)
+        return cls(loyalty, acceptable, UNINFORMED, 0.5)
 
     def beliefs(self, users: int) -> "CalendarBelief":
-        """Before the first dialogue, when every usual cost is as likely as any other."""
+        """The beliefs before the first dialogue, when the usual costs are uniform."""
         slots = len(self.acceptable) - 1
         return CalendarBelief(
             usual=np.tile(WIDTHS, (users, slots, 1)),
@@ -73,7 +64,7 @@ class CalendarPrior(NamedTuple):
 
 
 class CalendarBelief(NamedTuple):
-    """About one user; or about many, with a first axis for them."""
+    """The posterior for one user, or for many users along a first axis."""
 
     usual: Array  # by slot and bin
     loyalty: Array
@@ -85,14 +76,14 @@ class CalendarBelief(NamedTuple):
     refused: Array  # by slot
 
 
-def tell(beliefs: CalendarBelief, user: int, usual_costs: Array, loyalty: float) -> None:
-    """Put a user's true usual costs and loyalty in place of what was believed."""
+def set_true_costs(beliefs: CalendarBelief, user: int, usual_costs: Array, loyalty: float) -> None:
+    """Replace the belief about a user with their true usual costs and loyalty."""
     beliefs.usual[user] = np.eye(BINS)[np.digitize(usual_costs, EDGES[1:-1])]
     beliefs.loyalty[user] = (1 - abs(LOYALTIES - loyalty) / LOYALTIES[1]).clip(0)
 
 
 @view
-def about(beliefs: CalendarBelief, user: int) -> CalendarBelief:
+def belief_of(beliefs: CalendarBelief, user: int) -> CalendarBelief:
     return CalendarBelief(
         beliefs.usual[user],
         beliefs.loyalty[user],

@@ -1,6 +1,6 @@
-"""What a user does who offers its slots cheapest first, and accepts its few cheapest.
+"""The model of a user who offers their slots cheapest first, and accepts their few cheapest.
 
-Both hang on a slot's rank, and so on the beliefs about all the other slots.
+Both depend on a slot's rank, and therefore on the beliefs about all the other slots.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from dialogym.transfer.bayes.negotiation.calendar.belief import (
     normalize,
 )
 
-LAPSE = 0.005  # how often a user is taken to do something else, so that nothing is impossible
+LAPSE = 0.005  # the probability of any other reply, so that nothing is impossible
 _TINY = 1e-12
 
 
@@ -36,7 +36,7 @@ class Ranking(NamedTuple):
 
 @rule
 def compare(belief: CalendarBelief, ranking: Ranking) -> None:
-    """Fill `below`, which the other rules here read."""
+    """Fill `below`, which the other functions in this module read."""
     for slot in range(len(belief.today)):
         waiting, cheaper = belief.today[slot, WAITING], 0.0
         for cost in range(BINS):
@@ -86,7 +86,7 @@ def chance_to_accept(belief: CalendarBelief, rank: int) -> float:
 
 
 @rule
-def foresee_answer(belief: CalendarBelief, slot: int, ranking: Ranking) -> None:
+def predict_answer(belief: CalendarBelief, slot: int, ranking: Ranking) -> None:
     """Fill `ranks` and `accepts` for a proposal. An offered slot ranks no worse than the last."""
     count_cheaper(slot, ranking)
     offers, accepts = belief.progress.offers, ranking.accepts

@@ -1,4 +1,4 @@
-"""Choosing a move: after a refusal come the best few other slots, or the user's next offer."""
+"""Choosing a move, by looking ahead to the next few proposals and the user's next offer."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from dialogym.transfer.bayes.negotiation.calendar.belief import (
     MIDDLES,
     STANDINGS,
     CalendarBelief,
-    about,
+    belief_of,
     dot,
     total,
 )
@@ -23,20 +23,20 @@ from dialogym.transfer.bayes.negotiation.calendar.habits import (
     chance_to_accept,
     compare,
     find_cheapest,
-    foresee_answer,
+    predict_answer,
 )
-from dialogym.transfer.bayes.negotiation.patience import likely
-from dialogym.transfer.bayes.negotiation.recognition import Hearing, foresee
+from dialogym.transfer.bayes.negotiation.patience import likely_patience
+from dialogym.transfer.bayes.negotiation.recognition import Hearing, predict_hearing
 from dialogym.transfer.bayes.negotiation.values import BOTH_UTILITIES
 
-MAX_CANDIDATES = 12  # The system's dearer slots are not proposed.
+MAX_CANDIDATES = 12  # The system proposes only this many of its cheapest slots.
 _MAX_DISCOUNT = 0.99
 
 CANDIDATE = np.dtype(
     [
         ("chance", "f8"),  # that the user accepts it
         ("gain", "f8"),  # that chance times what the agreement returns
-        ("index", "f8"),  # Gittins's, which orders the proposals that follow
+        ("index", "f8"),  # the Gittins index, which orders the later proposals
     ]
 )
 
@@ -48,8 +48,8 @@ class Offer(NamedTuple):
     costs: Array  # the user's expected cost, times the chance
 
 
-class Prospect(NamedTuple):
-    """What holds throughout a plan."""
+class CalendarContext(NamedTuple):
+    """The values that stay constant during planning."""
 
     costs: Array  # the system's, by rank
     clear: Hearing
@@ -93,30 +93,32 @@ def _plan(
     values: Array,
 ) -> None:
     for row in range(len(lanes)):
-        belief, own, slots = about(beliefs, lanes[row]), costs[row], names[row]
+        belief, our_costs, slots = belief_of(beliefs, lanes[row]), costs[row], names[row]
         progress = belief.progress
-        clear, doubtful = foresee(belief.recognition, len(own))
-        discount = min(likely(belief.patience), _MAX_DISCOUNT) * (progress.turns + 1 < MAX_TURNS)
-        prospect = Prospect(own, clear, doubtful, discount)
-        _foresee_offers(belief, slots, space)
-        _weigh_candidates(belief, slots, prospect, space)
+        clear, doubtful = predict_hearing(belief.recognition, len(our_costs))
+        discount = min(likely_patience(belief.patience), _MAX_DISCOUNT) * (
+            progress.turns + 1 < MAX_TURNS
+        )
+        context = CalendarContext(our_costs, clear, doubtful, discount)
+        _predict_offers(belief, slots, space)
+        _weigh_candidates(belief, slots, context, space)
         best = 0.0
         for rank in range(len(space.candidates)):
             if not belief.refused[slots[rank]]:
-                value = _propose(belief, prospect, space, rank, horizon)
+                value = _propose(belief, context, space, rank, horizon)
                 values[row, Move.PROPOSE + rank], best = value, max(best, value)
         standing = progress.heard != NONE
         offer = space.current if standing else space.coming
         confirmed = chance_to_accept(belief, max(progress.offers - 1, 0))
-        values[row, Move.REPEAT.value] = discount * _listen(prospect, offer, confirmed, best)
-        for rank in range(len(own)):
+        values[row, Move.REPEAT.value] = discount * _hearing_value(context, offer, confirmed, best)
+        for rank in range(len(our_costs)):
             if slots[rank] == progress.heard:
-                price = own[rank] + total(offer.costs)
+                price = our_costs[rank] + total(offer.costs)
                 values[row, Move.ACCEPT.value] = BOTH_UTILITIES * offer.chances[rank] - price
 
 
 @rule
-def _foresee_offers(belief: CalendarBelief, slots: Array, space: PlanSpace) -> None:
+def _predict_offers(belief: CalendarBelief, slots: Array, space: PlanSpace) -> None:
     compare(belief, space.ranking)
     find_cheapest(belief, space.ranking)
     for rank, slot in enumerate(slots):
@@ -129,57 +131,56 @@ def _foresee_offers(belief: CalendarBelief, slots: Array, space: PlanSpace) -> N
 
 @rule
 def _weigh_candidates(
-    belief: CalendarBelief, slots: Array, prospect: Prospect, space: PlanSpace
+    belief: CalendarBelief, slots: Array, context: CalendarContext, space: PlanSpace
 ) -> None:
     candidates, order = space.candidates, space.order
     for rank in range(len(candidates)):
-        this, slot = candidates[rank], slots[rank]
-        this.chance = this.gain = 0
+        candidate, slot = candidates[rank], slots[rank]
+        candidate.chance = candidate.gain = 0
         if not belief.refused[slot]:
-            foresee_answer(belief, slot, space.ranking)
+            predict_answer(belief, slot, space.ranking)
+            today, accepts = belief.today[slot], space.ranking.accepts
             for standing in range(STANDINGS):
                 for cost in range(BINS):
-                    both = (
-                        belief.today[slot, standing, cost] * space.ranking.accepts[standing, cost]
-                    )
-                    this.chance += both
-                    this.gain += both * (BOTH_UTILITIES - prospect.costs[rank] - MIDDLES[cost])
-        this.index = this.gain / (1 - prospect.discount * (1 - this.chance))
+                    both = today[standing, cost] * accepts[standing, cost]
+                    candidate.chance += both
+                    candidate.gain += both * (BOTH_UTILITIES - context.costs[rank] - MIDDLES[cost])
+        candidate.index = candidate.gain / (1 - context.discount * (1 - candidate.chance))
         place = rank
-        while place and candidates[order[place - 1]].index < this.index:
+        while place and candidates[order[place - 1]].index < candidate.index:
             order[place], place = order[place - 1], place - 1
         order[place] = rank
 
 
 @rule
 def _propose(
-    belief: CalendarBelief, prospect: Prospect, space: PlanSpace, rank: int, horizon: int
+    belief: CalendarBelief, context: CalendarContext, space: PlanSpace, rank: int, horizon: int
 ) -> float:
-    """The value of a proposal, worked out backwards from the last of those that may follow it."""
+    """The value of a proposal, computed backwards from the last proposal that may follow it."""
     value, confirmed = 0.0, chance_to_accept(belief, belief.progress.offers)
     for place in range(min(horizon, len(space.order)) - 1, -2, -1):
         proposed = space.order[place] if place >= 0 else rank
         if place < 0 or proposed != rank:
-            this, later = (
-                space.candidates[proposed],
-                _listen(prospect, space.coming, confirmed, value),
-            )
-            value = this.gain + (1 - this.chance) * prospect.discount * later
+            candidate = space.candidates[proposed]
+            later = _hearing_value(context, space.coming, confirmed, value)
+            value = candidate.gain + (1 - candidate.chance) * context.discount * later
     return value
 
 
 @rule
-def _listen(prospect: Prospect, offer: Offer, confirmed: float, otherwise: float) -> float:
+def _hearing_value(
+    context: CalendarContext, offer: Offer, confirmed: float, otherwise: float
+) -> float:
     """The value of hearing an offer, and of accepting it, proposing it back or doing `otherwise`.
 
     Proposing it back risks no misunderstanding, but the user agrees only with chance `confirmed`.
     """
-    value, paid, later = 0.0, total(offer.costs), prospect.discount * otherwise
-    for right, wrong in (prospect.clear, prospect.doubtful):
-        for rank, own in enumerate(prospect.costs):
+    value, paid, later = 0.0, total(offer.costs), context.discount * otherwise
+    for right, wrong in (context.clear, context.doubtful):
+        for rank, our_cost in enumerate(context.costs):
             true, false = right * offer.chances[rank], wrong * (1 - offer.chances[rank])
-            gain = true * (BOTH_UTILITIES - own) - right * offer.costs[rank]
-            accepting = gain - false * own - wrong * (paid - offer.costs[rank])
+            gain = true * (BOTH_UTILITIES - our_cost) - right * offer.costs[rank]
+            accepting = gain - false * our_cost - wrong * (paid - offer.costs[rank])
             confirming = confirmed * gain + (true * (1 - confirmed) + false) * later
             value += max(accepting, confirming, (true + false) * otherwise)
     return value

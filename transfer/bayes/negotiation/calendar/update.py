@@ -1,6 +1,6 @@
-"""Bayes' rule at every exchange, after which the slots are taken to be independent again.
+"""Bayes' rule at every exchange, after which the slots are assumed to be independent again.
 
-This is assumed-density filtering. Today's costs are folded into the usual ones between dialogues.
+This is assumed-density filtering. Between dialogues, today's costs update the usual costs.
 """
 
 import math
@@ -22,7 +22,7 @@ from dialogym.transfer.bayes.negotiation.calendar.belief import (
     WAITING,
     WIDTHS,
     CalendarBelief,
-    about,
+    belief_of,
     dot,
     normalize,
     total,
@@ -32,25 +32,29 @@ from dialogym.transfer.bayes.negotiation.calendar.habits import (
     Ranking,
     compare,
     find_cheapest,
-    foresee_answer,
+    predict_answer,
 )
-from dialogym.transfer.bayes.negotiation.exchanges import News
+from dialogym.transfer.bayes.negotiation.exchanges import Event
 from dialogym.transfer.bayes.negotiation.patience import users_cost
-from dialogym.transfer.bayes.negotiation.recognition import LEAST_WEIGHT, calibrate, weigh
+from dialogym.transfer.bayes.negotiation.recognition import (
+    LEAST_WEIGHT,
+    calibrate,
+    score_likelihood,
+)
 
-_COST_SPREAD = 0.003  # of a cost worked out from a reward, since patience is only estimated
+_COST_SPREAD = 0.003  # of a cost that is inferred from a reward, since patience is only estimated
 _UNLIKELY = 1e-6
 
 
 class Evidence(NamedTuple):
-    """The likelihood of some news, as a product."""
+    """The likelihood of an event, as the product of two factors."""
 
     slots: Array  # by the slot that the user has offered
     costs: Array  # by bin of the cost in question
 
 
 def update(beliefs: CalendarBelief, exchanges: Array) -> None:
-    """Take in these exchanges, which are in order for each user."""
+    """Update the beliefs in place. Each user's exchanges must be in time order."""
     slots = beliefs.usual.shape[1]
     _update(beliefs, exchanges, Evidence(np.zeros(slots), np.zeros(BINS)), Ranking.of(slots))
 
@@ -60,35 +64,35 @@ def _update(
     beliefs: CalendarBelief, exchanges: Array, evidence: Evidence, ranking: Ranking
 ) -> None:
     for exchange in exchanges:
-        belief, news = about(beliefs, exchange.user), exchange.news
+        belief, event = belief_of(beliefs, exchange.user), exchange.event
         progress = belief.progress
         if exchange.begins:
             _begin(belief, evidence.costs)
         else:
             progress.turns += 1
-        if news == News.NOTHING or news == News.ASKED:
+        if event == Event.NOTHING or event == Event.ASKED:
             continue
-        _read(belief, exchange, evidence)
+        _fill_evidence(belief, exchange, evidence)
         standing, proposed = progress.heard != NONE, exchange.action >= Move.PROPOSE
         if proposed:
-            _learn_from_answer(belief, exchange.offered_slot, news, evidence, ranking)
+            _learn_from_answer(belief, exchange.offered_slot, event, evidence, ranking)
         elif standing:
             _revise_offer(belief, evidence)
-        # A score is learned from one exchange late, when the reply has shown if it was right.
+        # A score is used one exchange later, once the reply shows whether the hearing was right.
         if standing:
             right = min(total(belief.today[progress.heard, CURRENT]), 1.0)
             calibrate(belief.recognition, progress.logit, right)
-        if news == News.OFFER:
+        if event == Event.OFFER:
             if proposed or not standing:
                 _take_offer(belief, evidence, ranking)
             progress.heard, progress.logit = exchange.heard_slot, exchange.logit
 
 
 @rule
-def _begin(belief: CalendarBelief, spare: Array) -> None:
+def _begin(belief: CalendarBelief, scratch: Array) -> None:
     progress = belief.progress
     if progress.begun:
-        _remember(belief, spare)
+        _update_usual(belief, scratch)
     progress.heard, progress.turns, progress.offers, progress.begun = NONE, 0, 0, True
     loyalty = _mean_loyalty(belief)
     for slot in range(len(belief.usual)):
@@ -105,7 +109,7 @@ def _mean_loyalty(belief: CalendarBelief) -> float:
 
 @rule
 def _expected(belief: CalendarBelief, loyalty: float, slot: int, cost: int) -> float:
-    """The probability of a cost before a dialogue has shown anything."""
+    """The probability of a cost at the start of a dialogue."""
     return float(loyalty * belief.usual[slot, cost] + (1 - loyalty) * WIDTHS[cost])
 
 
@@ -115,8 +119,8 @@ def _any_standing(today: Array, cost: int) -> float:
 
 
 @rule
-def _remember(belief: CalendarBelief, likelihood: Array) -> None:
-    """What the last dialogue showed of each cost bears on the usual one, and on loyalty."""
+def _update_usual(belief: CalendarBelief, likelihood: Array) -> None:
+    """Update the usual costs and the loyalty with the last dialogue's evidence about each cost."""
     loyalty = _mean_loyalty(belief)
     for slot in range(len(belief.usual)):
         usual, today = belief.usual[slot], belief.today[slot]
@@ -133,18 +137,18 @@ def _remember(belief: CalendarBelief, likelihood: Array) -> None:
 
 
 @rule
-def _read(belief: CalendarBelief, exchange: Record, evidence: Evidence) -> None:
-    """A hearing tells of a slot. An ending may too, and its reward gives a cost away."""
-    progress, slots, news = belief.progress, len(evidence.slots), exchange.news
+def _fill_evidence(belief: CalendarBelief, exchange: Record, evidence: Evidence) -> None:
+    """Fill `evidence`. A hearing or a deal points to a slot, and a deal's reward reveals a cost."""
+    progress, slots, event = belief.progress, len(evidence.slots), exchange.event
     heard, right, wrong = progress.heard, 1.0, 1.0
     for cost in range(BINS):
         evidence.costs[cost] = 1
-    if news == News.OFFER:
+    if event == Event.OFFER:
         heard = exchange.heard_slot
-        right, wrong = weigh(belief.recognition, exchange.logit, slots)
-    elif news == News.AGREED or news == News.MISUNDERSTOOD:
-        right, wrong = (1.0, _UNLIKELY) if news == News.AGREED else (_UNLIKELY, 1.0)
-        best = 2 * UTILITY * (news == News.AGREED) - exchange.own_cost
+        right, wrong = score_likelihood(belief.recognition, exchange.logit, slots)
+    elif event == Event.AGREED or event == Event.MISUNDERSTOOD:
+        right, wrong = (1.0, _UNLIKELY) if event == Event.AGREED else (_UNLIKELY, 1.0)
+        best = 2 * UTILITY * (event == Event.AGREED) - exchange.own_cost
         paid = users_cost(belief.patience, exchange.reward, best, progress.turns - 1)
         for cost in range(BINS):
             within = _share_below(EDGES[cost + 1], paid) - _share_below(EDGES[cost], paid)
@@ -160,15 +164,15 @@ def _share_below(edge: float, paid: float) -> float:
 
 @rule
 def _learn_from_answer(
-    belief: CalendarBelief, slot: int, news: int, evidence: Evidence, ranking: Ranking
+    belief: CalendarBelief, slot: int, event: int, evidence: Evidence, ranking: Ranking
 ) -> None:
-    """The answer to a proposal bears on that slot's cost, and on how many the user accepts."""
+    """Update the proposed slot's cost, and the number of slots that the user accepts."""
     if belief.refused[slot]:
         return
-    accepted, today = news == News.AGREED or news == News.MISUNDERSTOOD, belief.today[slot]
+    accepted, today = event == Event.AGREED or event == Event.MISUNDERSTOOD, belief.today[slot]
     belief.refused[slot] = not accepted
     compare(belief, ranking)
-    foresee_answer(belief, slot, ranking)
+    predict_answer(belief, slot, ranking)
     for standing in range(STANDINGS):
         for cost in range(BINS):
             today[standing, cost] *= evidence.costs[cost]
@@ -202,7 +206,7 @@ def _count_acceptable(
 
 @rule
 def _share_out_offer(belief: CalendarBelief, settled: int) -> None:
-    """There is one current offer, so the other slots share what chance this one leaves them."""
+    """Only one slot is on offer, so rescale the other slots to the remaining probability."""
     left, had = 1 - total(belief.today[settled, CURRENT]), LEAST_WEIGHT
     for slot in range(len(belief.today)):
         had += total(belief.today[slot, CURRENT]) * (slot != settled)
@@ -226,9 +230,9 @@ def _revise_offer(belief: CalendarBelief, evidence: Evidence) -> None:
         fit += evidence.slots[slot] * dot(belief.today[slot, CURRENT], evidence.costs)
     for slot in range(len(belief.today)):
         today = belief.today[slot]
-        own = evidence.slots[slot] * dot(today[CURRENT], evidence.costs)
+        slot_fit = evidence.slots[slot] * dot(today[CURRENT], evidence.costs)
         others = total(today[WAITING]) + total(today[EARLIER])
-        if_another = max(fit - own, LEAST_WEIGHT * fit) / max(others, LEAST_WEIGHT)
+        if_another = max(fit - slot_fit, LEAST_WEIGHT * fit) / max(others, LEAST_WEIGHT)
         for cost in range(BINS):
             today[WAITING, cost] *= if_another
             today[EARLIER, cost] *= if_another
@@ -238,7 +242,7 @@ def _revise_offer(belief: CalendarBelief, evidence: Evidence) -> None:
 
 @rule
 def _take_offer(belief: CalendarBelief, evidence: Evidence, ranking: Ranking) -> None:
-    """The slot offered was the cheapest of those waiting, so all the others are dearer."""
+    """The offered slot was the cheapest of the waiting slots, so all the others cost more."""
     slots, heard_at = len(belief.today), evidence.costs
     if belief.progress.offers == slots:
         _start_the_list_again(belief)
@@ -249,16 +253,16 @@ def _take_offer(belief: CalendarBelief, evidence: Evidence, ranking: Ranking) ->
         heard_at[cost] = dot(ranking.cheapest[:, cost], evidence.slots)
     heard = total(evidence.slots)
     for slot in range(slots):
-        today, own = belief.today[slot], evidence.slots[slot]
-        another = LAPSE / slots * max(heard - own, LEAST_WEIGHT * heard)
+        today, slot_fit = belief.today[slot], evidence.slots[slot]
+        another = LAPSE / slots * max(heard - slot_fit, LEAST_WEIGHT * heard)
         for cost in range(BINS):
             cheapest = ranking.cheapest[slot, cost]
-            at_this_cost = max(heard_at[cost] - own * cheapest, 0) / (1 - ranking.below[slot, cost])
-            offered = own * (cheapest + LAPSE / slots * _any_standing(today, cost))
-            today[WAITING, cost] *= another + at_this_cost / 2
+            in_bin = max(heard_at[cost] - slot_fit * cheapest, 0) / (1 - ranking.below[slot, cost])
+            offered = slot_fit * (cheapest + LAPSE / slots * _any_standing(today, cost))
+            today[WAITING, cost] *= another + in_bin / 2
             today[EARLIER, cost] += today[CURRENT, cost]
             today[CURRENT, cost] = offered
-            another += at_this_cost
+            another += in_bin
         for cost in range(BINS):
             today[EARLIER, cost] *= another
         normalize(today)
