@@ -16,6 +16,7 @@ from dialogym.envs.memory import ActionCode, FlatCode, Summary, Transitions
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.envs.negotiation.observation import Block, Feature, NegotiationLayout
 from dialogym.envs.negotiation.rules import Move, NegotiationOutcome
+from dialogym.jit import kernel
 
 FADING = 0.6  # the factor by which a "recent" view shrinks older dialogues when one is added
 
@@ -82,35 +83,78 @@ class PastOrders:
         # The last column counts the orders themselves.
         self._by_time = np.zeros((lanes, len(TIMES), self.values + 1), np.float32)
         self._recent = np.zeros((lanes, self.values + 1), np.float32)
-        self._tips = np.zeros((lanes, self.values), np.float32)
+        self._tips = np.zeros_like(self._recent)
+        self._bounds = np.cumsum([0, *layout.menu.sizes])
 
     def forget(self, lanes: Array) -> None:
         self._by_time[lanes] = self._recent[lanes] = self._tips[lanes] = 0
 
     def note(self, step: Transitions) -> None:
-        lanes = np.flatnonzero(step.ended & step.info["is_success"])
+        lanes = (step.ended & step.info["is_success"]).nonzero()[0]
         final = step.next_observation[lanes]
-        orders = np.column_stack([final[:, self._layout["settled"]], np.ones(len(lanes))])
-        self._by_time[lanes, self._layout.time(final)] += orders
-        self._recent[lanes] = FADING * self._recent[lanes] + orders
+        _count_orders(lanes, final, self._times(final), self._by_time, self._recent)
         if self._layout.tips:
             drinks = self._layout.settled(final)[:, 0]
             self._tips[lanes, drinks] = np.tanh(final[:, self._layout["tip"]].ravel())
 
     def recall(self, lanes: Array, observations: Array) -> Array:
-        count, by_time = len(lanes), self._by_time[lanes]
-        views = [by_time.sum(axis=1), self._recent[lanes]]
-        if self._layout.context:
-            views.append(by_time[np.arange(count), self._layout.time(observations)])
-        counts = np.stack(views, axis=1)
-        shares = counts / (counts[..., -1:] + 1)
-        values = shares[..., :-1]
+        views = np.empty((len(lanes), 2 + self._layout.context, self.values + 1), np.float32)
+        _share_orders(lanes, self._times(observations), self._by_time, self._recent, views)
         if self._layout.tips:
-            tips = self._tips[lanes]
-            best = tips * (tips == tips.max(axis=1, keepdims=True))
-            values = np.hstack([values, values[:, :1] > 0, best[:, None]])
-        largest = np.maximum.reduceat(values, self._layout.menu.offsets, axis=-1)
-        return np.hstack([shares[:, 0, -1:], largest.reshape(count, -1), values.reshape(count, -1)])
+            tips = self._tips[lanes, None]
+            best = tips * (tips == tips.max(axis=2, keepdims=True))
+            views = np.hstack([views, views[:, :1] > 0, best])
+        rows = np.empty((len(lanes), self.width), np.float32)
+        _lay_out(views, self._bounds, rows)
+        return rows
+
+    def _times(self, observations: Array) -> Array:
+        if self._layout.context:
+            return self._layout.time(observations)
+        return np.zeros(len(observations), np.int64)
+
+
+@kernel
+def _count_orders(lanes: Array, final: Array, times: Array, by_time: Array, recent: Array) -> None:
+    """A final observation begins with the order, one-hot."""
+    values = recent.shape[1] - 1
+    for row, lane in enumerate(lanes):
+        for value in range(values + 1):
+            ordered = np.float64(final[row, value]) if value < values else 1.0
+            by_time[lane, times[row], value] += ordered
+            recent[lane, value] = np.float32(FADING) * recent[lane, value] + ordered
+
+
+@kernel
+def _share_orders(lanes: Array, times: Array, by_time: Array, recent: Array, views: Array) -> None:
+    """The shares of all orders, of the recent ones and, if it has room, of this time of day's."""
+    for row, lane in enumerate(lanes):
+        for value in range(recent.shape[1]):
+            views[row, 0, value], views[row, 1, value] = 0, recent[lane, value]
+            for time in range(by_time.shape[1]):
+                views[row, 0, value] += by_time[lane, time, value]
+            if views.shape[1] > 2:
+                views[row, 2, value] = by_time[lane, times[row], value]
+        for view in views[row]:
+            orders = view[-1] + np.float32(1)
+            for value in range(len(view)):
+                view[value] /= orders
+
+
+@kernel
+def _lay_out(views: Array, bounds: Array, rows: Array) -> None:
+    """Write the rows of `PastOrders`. Each slot's values lie between two of the `bounds`."""
+    slots, values = len(bounds) - 1, bounds[-1]
+    for row in range(len(rows)):
+        rows[row, 0] = views[row, 0, values]
+        for view in range(views.shape[1]):
+            start = 1 + views.shape[1] * slots + view * values
+            for slot in range(slots):
+                largest = np.float32(0)
+                for value in range(bounds[slot], bounds[slot + 1]):
+                    rows[row, start + value] = views[row, view, value]
+                    largest = max(largest, views[row, view, value])
+                rows[row, 1 + view * slots + slot] = largest
 
 
 class PastReplies:

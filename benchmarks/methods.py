@@ -143,6 +143,7 @@ register_method("prior-all", _PETAL + "PriorAll", COFFEE, "PETAL's general part,
 register_method("all", _PETAL + "All", COFFEE, "PETAL's general part, after all sources")
 register_method("bayes", "dialogym.transfer.bayes.method:Bayes", BOTH, "plans on a posterior over the user")
 register_method("attention", "dialogym.transfer.attention.method:Attention", COFFEE, "plans on a neural forecast of today's order, learned from the sources", extra="torch", most_seeds=3, note="capped by default at 3 seeds")
+register_method("gru", "dialogym.benchmarks.training.gru:Gru", BOTH, "recurrent PPO, trained on Track-v0", extra="torch", most_seeds=3, note="capped by default at 3 seeds, each with its own training")
 register_method("common-words", _LISTENERS + "CommonWords", TANGRAMS, "picks by the words that the source speakers use", role="generic")
 register_method("listeners", _LISTENERS + "RecordedListeners", TANGRAMS, "the picks of the people who really listened", role="informed")
 register_method("recall", _LISTENERS + "Recall", TANGRAMS, "common-words, plus this speaker's earlier descriptions")

@@ -11,6 +11,7 @@ from gymnasium import spaces
 
 from dialogym.arrays import Array
 from dialogym.errors import InputError
+from dialogym.jit import kernel
 
 HALFWAY_DIALOGUES = 10  # the number of finished dialogues at which `progress` is 0.5
 
@@ -61,10 +62,19 @@ class FlatCode:
         if self._offsets is None:
             return values.reshape(len(values), self.width)
         one_hot = np.zeros((len(values), self.width), np.float32)
-        columns = values.reshape(len(values), len(self._offsets)) + self._offsets
-        # Idle lanes may hold any number, which must stay within its own row.
-        one_hot[np.arange(len(values))[:, None], columns.clip(0, self.width - 1)] = 1
+        _set_ones(
+            one_hot, values.reshape(-1, len(self._offsets)).astype(np.int64, "C"), self._offsets
+        )
         return one_hot
+
+
+@kernel
+def _set_ones(rows: Array, values: Array, offsets: Array) -> None:
+    for row in range(len(rows)):
+        for part in range(len(offsets)):
+            column = values[row, part] + offsets[part]
+            if 0 <= column < rows.shape[1]:  # An idle lane's action may be any number.
+                rows[row, column] = 1
 
 
 class ActionCode(FlatCode):
@@ -110,12 +120,13 @@ class Observer:
             self._summary.forget(lanes)
 
     def note(self, step: Transitions) -> None:
-        """Remember a step for later dialogues."""
+        """Show a step's result, and remember the step for later dialogues."""
+        self.advance(step.next_observation, step.action, step.reward)
         if self._summary:
             self._summary.note(step)
 
     def advance(self, observations: Array, actions: Array, rewards: Array) -> None:
-        """Show the next turn of every lane's dialogue."""
+        """Show the next turn of every lane's dialogue, and remember nothing."""
         self.rows[:, self.layout["game"]] = self._flat(observations)
 
     def begin(self, chosen: Array, observations: Array) -> None:
@@ -152,11 +163,10 @@ class TrackObserver(Observer):
         if not (lanes := step.ended.nonzero()[0]).size:
             return
         self._finished[lanes] = finished = self._finished[lanes] + 1
-        openings, layout = self._openings, self.layout
-        openings[lanes, layout["action"]] = self._code(step.action[lanes])
-        openings[lanes, layout["reward"].start] = np.tanh(step.reward[lanes] / 2)
-        openings[lanes, layout["previous"]] = self._flat(step.next_observation[lanes])
-        openings[lanes, layout["progress"].start] = finished / (finished + HALFWAY_DIALOGUES)
+        rows, layout = self.rows[lanes], self.layout
+        rows[:, layout["previous"]] = rows[:, layout["game"]]
+        rows[:, layout["progress"].start] = finished / (finished + HALFWAY_DIALOGUES)
+        self._openings[lanes] = rows
 
     def advance(self, observations: Array, actions: Array, rewards: Array) -> None:
         super().advance(observations, actions, rewards)
@@ -193,6 +203,7 @@ class MetaObserver(Observer):
         self._finished[lanes] = self._returns[lanes] = 0
 
     def note(self, step: Transitions) -> None:
+        super().note(step)
         self._returns += step.reward * step.active
         self._finished += step.ended
         lanes, openings, layout = step.ended, self._openings, self.layout

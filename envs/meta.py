@@ -82,7 +82,6 @@ class MetaEpisode(gym.Wrapper[Array, Any, Array, Any], gym.utils.RecordConstruct
         success = {"is_success": np.array([info.get("is_success", False)])}
         step = Transitions._make([*parts, success, _THE_LANE])
         self._observer.note(step)
-        self._observer.advance(step.next_observation, step.action, step.reward)
         info = {**info, "dialogue": self._number, "dialogue_ended": ended}
         self._number += ended
         over = self._number == self._dialogues
@@ -198,7 +197,6 @@ class MultiDialogueEnv(DialogueVectorEnv):
         continuing = ended & ~over
         self._keep_words(continuing)
         self._observations = self._env._begin(continuing) if continuing.any() else after
-        self._observer.advance(self._observations, taken, rewards)
         self._observer.begin(ended | restarting, self._observations)
         return self._observer.rows.copy(), (rewards, over, np.zeros_like(over), info)
 

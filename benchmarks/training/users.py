@@ -67,7 +67,7 @@ class TrainingUsers:
         return self._lanes.training_mode(self._example.sources)
 
     def draw(self, seed: int, count: int) -> tuple[list[Any], Array]:
-        """`count` parsed users, and the number of learning dialogues with each.
+        """`count` users, as the env takes them, and the number of learning dialogues with each.
 
         The users of one call share whatever a replicate draws once, such as taste groups.
         """
@@ -87,7 +87,7 @@ class TrainingUsers:
         places = seeds.traits.choice(len(drawn), count, replace=count > len(drawn))
         drawn = [drawn[place] for place in places.tolist()]
         dialogues = [self.dialogues] * count if self.dialogues else population.dialogues(drawn)
-        return list(map(self._lanes.parse_user, drawn)), np.array(dialogues)
+        return drawn, np.array(dialogues)
 
     @cached_property
     def _scored(self) -> set[Hashable]:
@@ -112,7 +112,8 @@ class TrainingUsers:
             split = self.track.split(0, replicate, targets=1)
         else:
             split = replace(split, seeds=Seeds(0, replicate), sources=[], identity=None)
-        return replace(split, targets=users, learning=dialogues, test=0)
+        targets = list(map(self._lanes.parse_user, users))
+        return replace(split, targets=targets, learning=dialogues, test=0)
 
 
 def _replicate(seed: int) -> int:

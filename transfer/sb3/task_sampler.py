@@ -99,7 +99,6 @@ class SourceDialogues(VectorWrapper):
         ended, moves = terminated | truncated, (self._observations, actions, rewards, after)
         self._left -= ended
         self._observer.note(Transitions(*moves, ended, info, self._everyone))
-        self._observer.advance(after, actions, rewards)
         self._observer.begin(ended, after)  # A truncated dialogue's value is read from this.
         self._observations = after
         return self._observer.rows.copy(), rewards, terminated, truncated, info

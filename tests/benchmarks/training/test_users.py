@@ -79,7 +79,7 @@ def test_a_players_model_that_is_scored_is_left_out(population):
 
 def test_recorded_people_are_only_the_sources(riddles):
     users, dialogues = TrainingUsers(riddles()).draw(1000, 50)
-    first_words = [user.given[0] for user in users]
+    first_words = [user[0] for user in users]
     assert set(zip(first_words, dialogues, strict=True)) == {("ab", 2), ("cd", 3)}
 
 
