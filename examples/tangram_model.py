@@ -49,8 +49,9 @@ class LikeliestLetter:
 
     @cached_property
     def parts(self):
+        # Many processors are several times slower in bfloat16.
         model = AutoModelForCausalLM.from_pretrained(
-            self.name, dtype="bfloat16", attn_implementation="eager"
+            self.name, dtype="float32", attn_implementation="eager"
         )
         return AutoTokenizer.from_pretrained(self.name), model
 
