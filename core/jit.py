@@ -24,7 +24,7 @@ def rule(function: F) -> F:
 
 
 def view(function: F) -> F:
-    """A rule that returns records in a tuple, which numba can only do by pasting it in."""
+    """A rule that returns views of arrays or records, which numba can only do by pasting it in."""
     return cast(F, numba.njit(inline="always")(function))
 
 

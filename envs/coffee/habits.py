@@ -11,8 +11,8 @@ import numpy as np
 
 from dialogym.arrays import Array, Record
 from dialogym.envs.coffee.rules import NONE, CoffeeDraw, Table
-from dialogym.envs.engine.commands import SearchBuffer
-from dialogym.envs.engine.nearest import NEIGHBOURS, next_nearest, pack
+from dialogym.envs.engine.commands import Workspace
+from dialogym.envs.engine.nearest import NEIGHBOURS, next_nearest, search_key, unpack
 from dialogym.jit import rule
 from dialogym.streams import dialogue_key, pick, uniform
 
@@ -44,7 +44,7 @@ class CustomerPool(NamedTuple):
 
 
 @rule
-def arrive(table: Table, pool: CustomerPool, scratch: SearchBuffer) -> None:
+def arrive(table: Table, pool: CustomerPool, scratch: Workspace) -> None:
     """Begin the lane's next dialogue: draw the time of day and the customer's order."""
     lane = table.lane
     customer = pool.customers[lane.user]
@@ -76,7 +76,7 @@ def arrive(table: Table, pool: CustomerPool, scratch: SearchBuffer) -> None:
 
 
 @rule
-def advance_habits(table: Table, pool: CustomerPool, number: int, scratch: SearchBuffer) -> None:
+def advance_habits(table: Table, pool: CustomerPool, number: int, scratch: Workspace) -> None:
     lane = table.lane
     key = dialogue_key(lane.seed, lane.met + number)
     if pool.customers[lane.user].kind == CustomerKind.KNN:
@@ -103,19 +103,20 @@ def time_of_day(hour: float) -> int:
 
 @rule
 def draw_similar_visit(
-    lane: Record, pool: CustomerPool, key: np.uint64, scratch: SearchBuffer
+    lane: Record, pool: CustomerPool, key: np.uint64, scratch: Workspace
 ) -> None:
     """Draw a recorded visit's time, and take the order of one of the most similar visits."""
     first, count = pool.customers[lane.user].first_visit, pool.customers[lane.user].visits
     now = pool.visits[first + pick(key, CoffeeDraw.OCCASION, 0, count)]
     for index in range(count):
         before = first + index - 1 if index else NONE
-        scratch.distances[index] = times_apart(now, pool.visits[first + index]) + orders_apart(
-            pool.orders, lane.visit, before
-        )
-    pack(scratch, count)
+        distance = times_apart(now, pool.visits[first + index])
+        distance += orders_apart(pool.orders, lane.visit, before)
+        scratch.keys[index] = search_key(distance, index)
+    nearest = np.uint64(0)
     for _ in range(1 + pick(key, CoffeeDraw.NEIGHBOUR, 0, min(NEIGHBOURS, count))):
-        lane.visit = first + next_nearest(scratch, count)
+        nearest = next_nearest(scratch.keys[:count], nearest)
+    lane.visit = first + unpack(nearest)[1]
     lane.time = time_of_day(now.hour)
 
 

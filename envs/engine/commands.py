@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dialogym.arrays import Array
-from dialogym.jit import kernel
+from dialogym.jit import kernel, view
+
+BATCH = 128  # lanes whose state stays in the processor's first cache through a kernel's stages
 
 
 class Command(IntEnum):
@@ -34,15 +36,27 @@ LANE_FIELDS = [
 ]
 
 
-class SearchBuffer(NamedTuple):
-    """Room for one thread's nearest-neighbour searches."""
+class Workspace(NamedTuple):
+    """One thread's working memory: for nearest-neighbour searches, and for lists of lanes."""
 
     distances: Array
     keys: Array
+    queues: Array
 
     @classmethod
-    def of(cls, size: int) -> "SearchBuffer":
-        return cls(np.empty(size, np.float32), np.empty(size, np.uint64))
+    def of(cls, size: int) -> "Workspace":
+        queues = np.empty((2, BATCH), np.uint32)
+        return cls(np.empty(size, np.float32), np.empty(size, np.uint64), queues)
+
+
+@view
+def commanded(lanes: range, commands: Array, command: Command, queue: Array) -> Array:
+    """Those of the lanes that have this command, as a slice of `queue`."""
+    count = np.uint64(0)
+    for lane in lanes:
+        queue[count] = lane  # Writing it either way needs no branch.
+        count += np.uint64(commands[lane] == command)
+    return queue[:count]
 
 
 @kernel

@@ -6,7 +6,7 @@ array, which the processor finds many entries at a time, and ties go to the earl
 
 import numpy as np
 
-from dialogym.envs.engine.commands import SearchBuffer
+from dialogym.arrays import Array
 from dialogym.jit import rule
 
 NEIGHBOURS = 5
@@ -15,19 +15,23 @@ MAX_RECORDS = 1 << _INDEX_BITS
 
 
 @rule
-def pack(scratch: SearchBuffer, count: int) -> None:
-    """Make keys of the first `count` distances, which must be below 2¹⁷."""
-    for index in range(count):
-        fixed_point = np.int64(scratch.distances[index] * np.float32(2.0**23))
-        scratch.keys[index] = (fixed_point << _INDEX_BITS) | index
+def search_key(distance: float, index: int) -> np.uint64:
+    """A positive key that sorts records by distance, which must be below 2¹⁷, and then by index."""
+    fixed_point = np.int64(np.float32(distance) * np.float32(2.0**_INDEX_BITS))
+    return np.uint64(((fixed_point + 1) << _INDEX_BITS) | index)
 
 
 @rule
-def next_nearest(scratch: SearchBuffer, count: int) -> int:
-    """The index of the nearest record that was not yet returned since `pack`."""
-    taken = least = np.uint64(0xFFFFFFFFFFFFFFFF)
-    for index in range(count):
-        least = min(least, scratch.keys[index])
-    nearest = int(np.int64(least) & (MAX_RECORDS - 1))
-    scratch.keys[nearest] = taken
-    return nearest
+def next_nearest(keys: Array, previous: np.uint64) -> np.uint64:
+    """The smallest key above `previous`. Pass 0 for the nearest record."""
+    lowest, gap = previous + np.uint64(1), np.uint64(0xFFFFFFFFFFFFFFFF)
+    for index in range(len(keys)):
+        gap = min(gap, keys[index] - lowest)  # Keys below `lowest` wrap around to huge gaps.
+    return lowest + gap
+
+
+@rule
+def unpack(key: np.uint64) -> tuple[int, int]:
+    """The key's distance, rounded down to a whole number, and its index."""
+    fixed_point = int(np.int64(key >> np.uint64(_INDEX_BITS))) - 1
+    return fixed_point >> _INDEX_BITS, int(np.int64(key) & (MAX_RECORDS - 1))

@@ -11,7 +11,7 @@ from dialogym import checks, files
 from dialogym.arrays import Array
 from dialogym.envs.engine.nearest import NEIGHBOURS
 from dialogym.envs.negotiation import rules
-from dialogym.envs.negotiation.habits import write_state
+from dialogym.envs.negotiation.knn import write_state
 from dialogym.envs.negotiation.log import MOVES, LoggedGame, plain_name, read_log
 from dialogym.envs.negotiation.model import HumanModel
 from dialogym.envs.negotiation.rules import Move, Player, hear, propose, sit_down
@@ -176,7 +176,7 @@ def _replay(
     seats: Array, slots: Array, traits: Array, said: Array, side: int, states: Array, moves: Array
 ) -> int:
     for own in range(2):
-        sit_down(Player(seats[own], slots[own], traits[0]))
+        sit_down(Player(seats[own], slots[own], traits[0]), slots.shape[1])
     count, asked_to_repeat = 0, False
     for this in said:
         speaker = Player(seats[this.player], slots[this.player], traits[0])
@@ -189,7 +189,8 @@ def _replay(
             count += 1
         if proposing:
             propose(speaker, this.slot)
-            hear(hearer, this.heard, this.score)
+            hear(hearer, this.heard)
+            hearer.seat.score = this.score
         asked_to_repeat = this.move == Move.REPEAT
     return count
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dialogym.arrays import Array
-from dialogym.envs.engine.commands import Command, SearchBuffer
-from dialogym.envs.negotiation.habits import RecordedMoves, decide
+from dialogym.envs.engine.commands import BATCH, Command, Workspace, commanded
+from dialogym.envs.negotiation.habits import decide
+from dialogym.envs.negotiation.knn import RecordedMoves
 from dialogym.envs.negotiation.observation import observe
 from dialogym.envs.negotiation.rules import (
     SYSTEM,
@@ -17,9 +18,12 @@ from dialogym.envs.negotiation.rules import (
     NegotiationDraw,
     NegotiationOutcome,
     Player,
+    begin,
     deal,
+    draw_clarity,
     next_rank,
     offered_rank,
+    score_recognition,
     speak,
     to_move,
 )
@@ -57,11 +61,68 @@ def player(state: NegotiationState, index: int, side: int) -> Player:
 
 @rule
 def system_move(system: Player, action: int) -> int:
-    if action == Action.NEXT_BEST:
-        return Move.PROPOSE + next_rank(system)
-    if action == Action.INSIST:
-        return Move.PROPOSE + max(offered_rank(system), 0)
-    return action
+    rank = next_rank(system) if action == Action.NEXT_BEST else max(offered_rank(system), 0)
+    return Move.PROPOSE + rank if action >= Action.NEXT_BEST else action
+
+
+@rule
+def begin_dialogues(
+    state: NegotiationState, lanes: Array, answering: Array, slots: int
+) -> np.uint64:
+    """Lists in `answering` the lanes in which the user opens, and returns how many they are."""
+    count = np.uint64(0)
+    for index in lanes:
+        begin(state.lanes[index])
+    for index in lanes:
+        lane, answering[count] = state.lanes[index], index
+        deal(
+            lane, player(state, index, SYSTEM), player(state, index, USER), state.usual_costs, slots
+        )
+        count += np.uint64(lane.opener == USER)
+    return count
+
+
+@rule
+def let_systems_act(
+    state: NegotiationState, lanes: Array, actions: Array, answering: Array
+) -> np.uint64:
+    """Lists in `answering` the lanes whose dialogue goes on, and returns how many they are."""
+    count = np.uint64(0)
+    for index in lanes:
+        lane, action, answering[count] = state.lanes[index], actions[index], index
+        system, user = player(state, index, SYSTEM), player(state, index, USER)
+        speak(lane, system, user, action if state.free else system_move(system, action))
+        count += np.uint64(lane.outcome == NegotiationOutcome.ONGOING)
+        if action >= Move.PROPOSE and user.traits.kind >= Kind.KNN:  # Others ignore scores.
+            draw_clarity(lane, system, user)
+            score_recognition(user)
+    return count
+
+
+@rule
+def let_users_answer(
+    state: NegotiationState, lanes: Array, commands: Array, replies: Array, scratch: Workspace
+) -> None:
+    proposing, count = scratch.queues[0], np.uint64(0)
+    for index in lanes:
+        lane, proposing[count] = state.lanes[index], index
+        system, user = player(state, index, SYSTEM), player(state, index, USER)
+        if user.traits.kind != Kind.FREE:
+            move = decide(lane, user, system, state.memory, scratch)
+        elif commands[index] == Command.REPLY:
+            move = replies[index]
+        else:
+            lane.waiting = True
+            continue
+        # `reset` cannot return a dialogue that is over, so an opening is always an offer.
+        move = move if lane.utterances else max(move, Move.PROPOSE.value)
+        speak(lane, user, system, move)
+        count += np.uint64(move >= Move.PROPOSE)
+    # The processor overlaps the iterations of two short loops better than those of one long one.
+    for index in proposing[:count]:
+        draw_clarity(state.lanes[index], player(state, index, USER), player(state, index, SYSTEM))
+    for index in proposing[:count]:
+        score_recognition(player(state, index, SYSTEM))
 
 
 @rule
@@ -70,36 +131,34 @@ def exchange(
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: SearchBuffer,
+    scratch: Workspace,
     start: int,
     stop: int,
+    slots: int,
 ) -> None:
-    """In each lane the system acts or a dialogue begins, and then the user has its turn."""
-    # An unsigned index spares numba its test for a negative one.
-    for index in range(np.uint64(start), np.uint64(stop)):
-        lane, command = state.lanes[index], commands[index]
-        system, user = player(state, index, SYSTEM), player(state, index, USER)
-        if command == Command.BEGIN:
-            deal(lane, system, user, state.usual_costs)
-        elif command == Command.ACT:
-            action = actions[index, 0]
-            speak(lane, system, user, action if state.free else system_move(system, action))
-        users_turn = lane.outcome == NegotiationOutcome.ONGOING and to_move(lane) == USER
-        users_turn &= command != Command.WAIT
-        lane.waiting = users_turn and user.traits.kind == Kind.FREE and command != Command.REPLY
-        if users_turn and not lane.waiting:
-            if command == Command.REPLY:
-                move = actions[index, 0]
-            else:
-                move = decide(lane, user, system, state.memory, scratch)
-            # `reset` cannot return a dialogue that is over, so an opening is always an offer.
-            speak(lane, user, system, move if lane.utterances else max(move, Move.PROPOSE.value))
-        lane.reward = 0 if command == Command.WAIT else system.seat.reward
-        lane.turns = system.seat.turns
-    # A pass of its own has no branch to mispredict, and no wait for a recognition score.
-    for index in range(np.uint64(start), np.uint64(stop)):
-        system, user = player(state, index, SYSTEM), player(state, index, USER)
-        observe(system, user, state.lanes[index].opener == USER, observations[index])
+    """In each lane the system acts or a dialogue begins, and then the user has its turn.
+
+    Each stage visits together the lanes that do the same thing. In lane order, random play would
+    make the processor mispredict most branches.
+    """
+    moves, queue, answering = actions[:, 0], scratch.queues[0], scratch.queues[1]
+    for first in range(start, stop, BATCH):
+        # An unsigned index spares numba its test for a negative one.
+        batch = range(np.uint64(first), np.uint64(min(first + BATCH, stop)))
+        for index in batch:
+            state.lanes[index].waiting = False
+        count = np.uint64(len(commanded(batch, commands, Command.REPLY, answering)))
+        beginning = commanded(batch, commands, Command.BEGIN, queue)
+        count += begin_dialogues(state, beginning, answering[count:], slots)
+        acting = commanded(batch, commands, Command.ACT, queue)
+        count += let_systems_act(state, acting, moves, answering[count:])
+        let_users_answer(state, answering[:count], commands, moves, scratch)
+        for index in batch:
+            lane = state.lanes[index]
+            system, user = player(state, index, SYSTEM), player(state, index, USER)
+            lane.reward = 0 if commands[index] == Command.WAIT else system.seat.reward
+            lane.turns = system.seat.turns
+            observe(system, user, lane.opener == USER, observations[index])
 
 
 @kernel
@@ -108,11 +167,11 @@ def advance(
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: SearchBuffer,
+    scratch: Workspace,
     start: int,
     stop: int,
 ) -> None:
-    exchange(state, commands, actions, observations, scratch, start, stop)
+    exchange(state, commands, actions, observations, scratch, start, stop, state.slots.shape[2])
 
 
 @kernel
@@ -121,13 +180,13 @@ def advance_usual_game(
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: SearchBuffer,
+    scratch: Workspace,
     start: int,
     stop: int,
 ) -> None:
     """The same, but a compiler that knows the number of slots unrolls every loop over them."""
     if state.slots.shape[2] == USUAL_SLOTS:
-        exchange(state, commands, actions, observations, scratch, start, stop)
+        exchange(state, commands, actions, observations, scratch, start, stop, USUAL_SLOTS)
 
 
 # All that Python needs after a move of two free players, since a second call would cost more than
@@ -146,7 +205,9 @@ def report(state: NegotiationState, observations: Array) -> Report:
 
 @kernel
 def deal_freely(state: NegotiationState, observations: Array) -> Report:
-    deal(state.lanes[0], player(state, 0, SYSTEM), player(state, 0, USER), state.usual_costs)
+    lane, first, second = state.lanes[0], player(state, 0, SYSTEM), player(state, 0, USER)
+    begin(lane)
+    deal(lane, first, second, state.usual_costs, len(first.slots))
     return report(state, observations)
 
 
@@ -159,6 +220,9 @@ def speak_freely(
     side = to_move(lane)
     speaker, hearer = player(state, 0, side), player(state, 0, 1 - side)
     speak(lane, speaker, hearer, move)
+    if move >= Move.PROPOSE:
+        draw_clarity(lane, speaker, hearer)
+        score_recognition(hearer)
     lane.turns = lane.utterances
     return report(state, observations), (speaker.seat.offered, hearer.seat.heard, hearer.seat.score)
 
@@ -170,7 +234,7 @@ def move_for_action(state: NegotiationState, side: int, action: int) -> int:
 
 
 @kernel
-def habitual_move(state: NegotiationState, scratch: SearchBuffer) -> int:
+def habitual_move(state: NegotiationState, scratch: Workspace) -> int:
     """What the compiled user in the seat to move would do."""
     lane = state.lanes[0]
     side = to_move(lane)

@@ -13,8 +13,8 @@ from dialogym.arrays import Array
 from dialogym.envs.engine.lanes import Lanes, Utterance
 from dialogym.envs.negotiation import kernels, rules
 from dialogym.envs.negotiation.game import NEGOTIATION
-from dialogym.envs.negotiation.habits import RecordedMoves
 from dialogym.envs.negotiation.kernels import Action, NegotiationState
+from dialogym.envs.negotiation.knn import RecordedMoves
 from dialogym.envs.negotiation.model import MAX_SLOTS
 from dialogym.envs.negotiation.observation import NegotiationLayout
 from dialogym.envs.negotiation.rules import NONE, SYSTEM, USER, Kind, Move
@@ -114,13 +114,9 @@ class NegotiationLanes(Lanes):
                 usual_costs[member] = user.usual_costs
         traits["loyalty"] *= [user.usual_costs is not None for user in users]
         models = list(dict.fromkeys(user.model for user in users if user.model))
-        starts = np.cumsum([0, *(len(model.moves) for model in models)])
-        first = dict(zip(models, starts, strict=False))
-        traits["first_record"] = [first[user.model] if user.model else 0 for user in users]
-        traits["records"] = [len(user.model.moves) if user.model else 0 for user in users]
-        states = np.concatenate([np.empty((0, 2 + 3 * slots)), *(m.states for m in models)])
-        moves = np.concatenate([[], *(model.moves for model in models)])
-        memory = RecordedMoves(np.ascontiguousarray(states.T, np.float32), moves.astype(np.int8))
+        indices = {model: index for index, model in enumerate(models)}
+        traits["model_index"] = [indices[user.model] if user.model else 0 for user in users]
+        memory = RecordedMoves.of(models, slots)
         return np.stack([traits, traits], axis=1).astype(rules.TRAITS), usual_costs, memory
 
     def _install(self, pool: Sequence[User]) -> int:
@@ -131,7 +127,7 @@ class NegotiationLanes(Lanes):
         for name, value in SYSTEM_RECOGNITION.items():
             system[name] = value
         self.state = self.state._replace(traits=traits, usual_costs=usual_costs, memory=memory)
-        return int(traits["records"].max())
+        return memory.largest_model
 
     def _consult(self, lane: int) -> list[int]:
         return [self.scripted_move(self.pool[self.state.lanes[lane]["user"]], lane, USER)]

@@ -44,15 +44,17 @@ class Block(IntEnum):
 
 _HEAD = len(Feature)
 _SHARES = (np.arange(MAX_TURNS + 1) / MAX_TURNS).astype(np.float32)
+_PROGRESS = (1 - 1 / np.arange(1, MAX_TURNS + 2)).astype(np.float32)
+_FLAGS = np.array([0, 1], np.float32)
 
 
 @rule
 def observe(player: Player, other: Player, other_opened: bool, observation: Array) -> None:
     seat, slots, count = player.seat, player.slots, len(player.slots)
     observation[Feature.SRS.value] = seat.score
-    observation[Feature.UP.value] = 1 - 1 / (seat.turns + 1)
-    observation[Feature.OTHER_OPENED.value] = other_opened
-    observation[Feature.ASKED_TO_REPEAT.value] = other.seat.move == Move.REPEAT
+    observation[Feature.UP.value] = _PROGRESS[np.uint8(seat.turns)]
+    observation[Feature.OTHER_OPENED.value] = flag(other_opened)
+    observation[Feature.ASKED_TO_REPEAT.value] = flag(other.seat.move == Move.REPEAT)
     for rank in range(count):
         slot = slots[rank].ranked
         this = slots[slot]
@@ -64,10 +66,16 @@ def observe(player: Player, other: Player, other_opened: bool, observation: Arra
         put(observation, Block.TIMES_OFFERED, count, rank, _SHARES[np.uint8(this.times_offered)])
     # Without branches, which random play would make the processor mispredict.
     heard, offered = slots[max(seat.heard, 0)], slots[max(seat.offered, 0)]
-    put(observation, Block.HEARD, count, heard.rank, np.float32(seat.heard != NONE))
-    put(observation, Block.OFFERED, count, offered.rank, np.float32(seat.offered != NONE))
+    put(observation, Block.HEARD, count, heard.rank, flag(seat.heard != NONE))
+    put(observation, Block.OFFERED, count, offered.rank, flag(seat.offered != NONE))
     gap = slots[slot_ranked(player, next_rank(player))].cost - heard.cost
-    observation[Feature.COST.value] = gap if seat.heard != NONE else np.float32(1)
+    observation[Feature.COST.value] = gap * flag(seat.heard != NONE) + flag(seat.heard == NONE)
+
+
+@rule
+def flag(condition: bool) -> Any:
+    """0 or 1 from a table, since the compiler turns `float(condition)` into a branch."""
+    return _FLAGS[np.uint8(condition)]
 
 
 @rule

@@ -55,13 +55,6 @@ class Kind(IntEnum):
     FREE = 6
 
 
-# Their habits never read a recognition score, so none is worked out for them.
-_IGNORES_SCORES = np.isin(
-    np.arange(256),
-    [Kind.DETERMINISTIC, Kind.RANDOM, Kind.ALWAYS_BEST, Kind.ALWAYS_ACCEPT, Kind.ONE_TURN],
-)
-
-
 class NegotiationDraw(IntEnum):
     COST = 0
     OPENER = 1
@@ -78,6 +71,7 @@ LANE = np.dtype([*LANE_FIELDS, ("utterances", "i1"), ("opener", "i1")], align=Tr
 SEAT = np.dtype(
     [
         ("reward", "f8"),
+        ("clarity", "f8"),  # of the latest hearing, as a logit
         ("score", "f4"),  # the recognition score of the latest hearing
         ("heard", "i1"),  # the slot of the latest hearing
         ("offered", "i1"),  # the slot of its own last proposal
@@ -106,8 +100,7 @@ TRAITS = np.dtype(
         ("patience", "f8"),
         ("cooperation", "f8"),
         ("loyalty", "f8"),  # 0 for a player without usual costs
-        ("first_record", "i8"),
-        ("records", "i8"),
+        ("model_index", "i8"),  # of a kNN user's model in `RecordedMoves`
         ("acceptable", "i1"),  # how many of its cheapest slots a deterministic user accepts
         ("kind", "i1"),
         ("dearest_first", "?"),
@@ -124,32 +117,38 @@ class Player(NamedTuple):
 
 
 @rule
-def deal(lane: Record, system: Player, user: Player, usual_costs: Array) -> None:
-    """Begin the lane's next dialogue: draw the costs, and toss for who opens."""
+def begin(lane: Record) -> None:
+    """Begin the lane's next dialogue, and toss for who opens."""
     lane.key = dialogue_key(lane.seed, lane.dialogue)
     lane.dialogue += 1
     lane.outcome = NegotiationOutcome.ONGOING
     lane.utterances = 0
     lane.opener = pick(lane.key, NegotiationDraw.OPENER, 0, 2)
-    draw_costs(lane, system, SYSTEM, usual_costs)
-    draw_costs(lane, user, USER, usual_costs)
-    sit_down(system)
-    sit_down(user)
 
 
 @rule
-def draw_costs(lane: Record, player: Player, side: int, usual_costs: Array) -> None:
+def deal(lane: Record, system: Player, user: Player, usual_costs: Array, count: int) -> None:
+    """Give both players the costs of `count` slots. A constant `count` compiles to faster code."""
+    draw_costs(lane, system, SYSTEM, usual_costs, count)
+    draw_costs(lane, user, USER, usual_costs, count)
+    sit_down(system, count)
+    sit_down(user, count)
+
+
+@rule
+def draw_costs(lane: Record, player: Player, side: int, usual_costs: Array, count: int) -> None:
     """Each slot has its usual cost with the probability `loyalty`, and else a fresh one."""
-    for slot in range(len(player.slots)):
-        player.slots[slot].cost = uniform(lane.key, NegotiationDraw.COST, 2 * slot + side)
+    key = lane.key
+    for slot in range(count):
+        player.slots[slot].cost = uniform(key, NegotiationDraw.COST, 2 * slot + side)
     if player.traits.loyalty > 0:
-        for slot in range(len(player.slots)):
-            if uniform(lane.key, NegotiationDraw.LOYALTY, 2 * slot + side) < player.traits.loyalty:
+        for slot in range(count):
+            if uniform(key, NegotiationDraw.LOYALTY, 2 * slot + side) < player.traits.loyalty:
                 player.slots[slot].cost = usual_costs[lane.user, side, slot]
 
 
 @rule
-def sit_down(player: Player) -> None:
+def sit_down(player: Player, count: int) -> None:
     """Rank the slots by their costs, and forget the last dialogue."""
     seat, slots = player.seat, player.slots
     seat.reward = seat.score = 0
@@ -157,14 +156,14 @@ def sit_down(player: Player) -> None:
     seat.insisted = False
     seat.turns = 0
     # Pair by pair, which the compiler does not turn into slow gathers. Ties go to the earlier slot.
-    for slot in range(len(slots)):
+    for slot in range(count):
         rank, cost = slot, slots[slot].cost
         for earlier in range(slot):
             dearer = slots[earlier].cost > cost
             slots[earlier].rank += dearer
             rank -= dearer
         slots[slot].rank = rank
-    for slot in range(len(slots)):
+    for slot in range(count):
         slots[np.uint8(slots[slot].rank)].ranked = slot
         slots[slot].times_offered = slots[slot].times_heard = 0
 
@@ -190,13 +189,12 @@ def offered_rank(player: Player) -> int:
 @rule
 def next_rank(player: Player) -> int:
     """The player's slots from cheapest to dearest, in a loop."""
-    rank = offered_rank(player) + 1
-    return 0 if rank == len(player.slots) else rank
+    return int(np.int64(np.uint32(offered_rank(player) + 1) % np.uint32(len(player.slots))))
 
 
 @rule
 def speak(lane: Record, speaker: Player, hearer: Player, move: int) -> None:
-    """One utterance of the player whose turn it is."""
+    """One utterance of the player whose turn it is. A proposal's score is drawn afterwards."""
     speaker.seat.move = move
     speaker.seat.turns += 1
     if move >= Move.PROPOSE:
@@ -216,32 +214,40 @@ def speak(lane: Record, speaker: Player, hearer: Player, move: int) -> None:
 def propose(speaker: Player, slot: int) -> None:
     speaker.seat.insisted = slot == speaker.seat.offered
     speaker.seat.offered = slot
-    speaker.slots[slot].times_offered += 1
+    speaker.slots[np.uint8(slot)].times_offered += 1
 
 
 @rule
 def transmit(lane: Record, speaker: Player, hearer: Player) -> None:
-    """Pass a proposal through the speaker's noise. The score is the paper's equation 7."""
-    said, traits = int(speaker.seat.offered), speaker.traits
-    slot, misheard = said, False
-    if traits.error_rate > 0:
+    """Pass a proposal through the speaker's noise."""
+    slot = int(speaker.seat.offered)
+    if speaker.traits.error_rate > 0:
         key, number = lane.key, lane.utterances
-        misheard = uniform(key, NegotiationDraw.MISHEARING, number) < traits.error_rate
+        misheard = uniform(key, NegotiationDraw.MISHEARING, number) < speaker.traits.error_rate
         other = pick(key, NegotiationDraw.WRONG_SLOT, number, len(speaker.slots) - 1)
-        slot += misheard * (other + (other >= said) - said)
-    centre = (traits.score_right, traits.score_wrong)[int(misheard)]
-    score = 0.0
-    if not _IGNORES_SCORES[np.uint8(hearer.traits.kind)]:
-        spread = SCORE_SPREAD * normal(lane.key, NegotiationDraw.SCORE, lane.utterances)
-        score = 1 / (1 + math.exp(-centre - spread))
-    hear(hearer, slot, score)
+        slot += misheard * (other + (other >= slot) - slot)
+    hear(hearer, slot)
 
 
 @rule
-def hear(hearer: Player, slot: int, score: float) -> None:
+def hear(hearer: Player, slot: int) -> None:
     hearer.seat.heard = slot
-    hearer.seat.score = score
-    hearer.slots[slot].times_heard += 1
+    hearer.slots[np.uint8(slot)].times_heard += 1
+
+
+@rule
+def draw_clarity(lane: Record, speaker: Player, hearer: Player) -> None:
+    """Draw how clearly the proposal that was just spoken came through."""
+    misheard = hearer.seat.heard != speaker.seat.offered
+    centre = (speaker.traits.score_right, speaker.traits.score_wrong)[int(misheard)]
+    spread = SCORE_SPREAD * normal(lane.key, NegotiationDraw.SCORE, lane.utterances - 1)
+    hearer.seat.clarity = centre + spread
+
+
+@rule
+def score_recognition(hearer: Player) -> None:
+    """Turn the clarity into the recognition score (the paper's equation 7)."""
+    hearer.seat.score = 1 / (1 + math.exp(-hearer.seat.clarity))
 
 
 @rule

@@ -33,7 +33,7 @@ class FreeLanes(NegotiationLanes):
         pair["kind"] = Kind.FREE
         usual_costs = usual_costs[None, :, 0].copy()
         self.state = self.state._replace(traits=pair, usual_costs=usual_costs, memory=memory)
-        return int(pair["records"].max())
+        return memory.largest_model
 
     def habitual_move(self, side: int) -> int:
         if self.pool[side].script is not None:
