@@ -19,7 +19,7 @@ from dialogym.agents.negotiation.fitted_q import ACTIONS, TRACKER, FittedQ, make
 from dialogym.agents.protocol import CurrentState, Learns, Step, Turn, offers
 from dialogym.arrays import Array
 from dialogym.envs.api.scalar import DialogueEnv
-from dialogym.envs.games import GAMES, IDS
+from dialogym.envs.games import GAMES, NATIVE_IDS
 from dialogym.envs.negotiation.model import MAX_SLOTS
 from dialogym.envs.negotiation.observation import NegotiationLayout
 from dialogym.errors import InputError, needs_extra
@@ -72,7 +72,7 @@ def export_dialogues(
     checks.integer("dialogues", dialogues, 1)
     checks.integer("seed", seed, 0)
     if not isinstance(env, gym.Env):
-        env = gym.make(checks.choice("env, unless it is from gym.make,", env, IDS.values()))
+        env = gym.make(checks.choice("env, unless it is from gym.make,", env, NATIVE_IDS.values()))
     if not (agent is None or callable(agent) or hasattr(agent, "act")):
         raise checks.validation_error(
             "agent", "an object with act(turn), a function or None", agent

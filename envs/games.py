@@ -36,4 +36,5 @@ register_game(COFFEE)
 register_game(NEGOTIATION)
 register_game(TANGRAMS)
 GAMES.seal()
-IDS = {name: game.env_id for name, game in GAMES.built_in.items()}
+# The built-in games that have compiled rules and a native vector env.
+NATIVE_IDS = {name: game.env_id for name, game in GAMES.built_in.items() if game.vector_env}

@@ -19,7 +19,7 @@ from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.engine.commands import Command
 from dialogym.envs.engine.lanes import MAX_LANES, Lanes
-from dialogym.envs.games import IDS
+from dialogym.envs.games import NATIVE_IDS
 from dialogym.errors import DialogueOver, InputError
 from dialogym.files import PathLike
 
@@ -50,7 +50,7 @@ def make_vec_env(
     """
     if isinstance(env_id, str):
         env_id = env_id.removeprefix("dialogym:")
-    checks.choice("env_id", env_id, ["Track-v0", *IDS.values()])
+    checks.choice("env_id", env_id, ["Track-v0", *NATIVE_IDS.values()])
     checks.integer("n_envs", n_envs, 1, MAX_LANES)
     for name in inspect.signature(env_util.make_vec_env).parameters:
         if arguments.pop(name, None):
@@ -61,7 +61,7 @@ def make_vec_env(
     arguments |= env_kwargs or {}
     limit = arguments.pop("max_episode_steps", None)
     native = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.DISABLED, **arguments)
-    plain = env_id in IDS.values() and not native.render_mode
+    plain = env_id in NATIVE_IDS.values() and not native.render_mode
     env = (_LaneVecEnv if plain else NativeVecEnv)(native, limit, monitor_dir)
     if seed is not None:
         env.seed(checks.integer("seed", seed, 0))

@@ -13,7 +13,7 @@ from dialogym.envs.coffee.customers import Customer
 from dialogym.envs.coffee.game import COFFEE
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.engine.threads import thread_count
-from dialogym.envs.games import GAMES, IDS
+from dialogym.envs.games import GAMES, NATIVE_IDS
 from dialogym.envs.negotiation.game import NEGOTIATION
 
 LANES = (1, 16, 256, 4096, 65_536)
@@ -61,14 +61,14 @@ def named(series: str, lanes: int | None) -> str:
 def cases(lanes: Sequence[int] = LANES) -> Iterator[SpeedCase]:
     """Those whose libraries are installed, each peer just before the cases that it is for."""
     yield SpeedCase(TAXI, partial(runners.scalar, TAXI))
-    for game, env_id in IDS.items():
+    for game, env_id in NATIVE_IDS.items():
         yield SpeedCase(f"{game} scalar", partial(runners.scalar, env_id), peer=TAXI)
         knn = partial(runners.scalar, env_id, **KNN_USERS[env_id])
         yield SpeedCase(f"{game} scalar kNN", knn, peer=TAXI)
     yield from _leaderboard_cases()
     if has_open_spiel := find_spec("pyspiel"):
         yield SpeedCase(OPEN_SPIEL, runners.open_spiel_negotiation)
-    for game, env_id in IDS.items():
+    for game, env_id in NATIVE_IDS.items():
         peer = OPEN_SPIEL if has_open_spiel else TAXI
         yield SpeedCase(f"{game} PettingZoo", partial(runners.two_player, env_id), peer=peer)
     if find_spec("stable_baselines3"):
@@ -81,7 +81,8 @@ def cases(lanes: Sequence[int] = LANES) -> Iterator[SpeedCase]:
 
 
 def _leaderboard_cases() -> Iterator[SpeedCase]:
-    for name, game in GAMES.built_in.items():
+    for name in NATIVE_IDS:
+        game = GAMES[name]
         yield (bare := SpeedCase(f"{name} bare loop", partial(runners.bare_loop, game.env_id)))
         build = partial(runners.on_the_leaderboard, game.track, LEADERBOARD_TARGETS)
         yield SpeedCase(f"{name} per-user agent", build, peer=bare.name)
@@ -96,7 +97,7 @@ def _training_cases() -> Iterator[SpeedCase]:
 
 
 def _sb3_cases() -> Iterator[SpeedCase]:
-    for game, env_id in IDS.items():
+    for game, env_id in NATIVE_IDS.items():
         build = partial(runners.sb3, env_id, SB3_ENVS)
         yield (dummy := SpeedCase(f"{game} DummyVecEnv", partial(build, False), SB3_ENVS))
         yield (ours := SpeedCase(f"{game} SB3", partial(build, True), SB3_ENVS, dummy.name))
@@ -107,7 +108,7 @@ def _sb3_cases() -> Iterator[SpeedCase]:
 
 def _vector_cases(lanes: int) -> Iterator[SpeedCase]:
     yield (cartpole := SpeedCase(CARTPOLE, partial(runners.vector, "CartPole-v1", lanes), lanes))
-    for game, env_id in IDS.items():
+    for game, env_id in NATIVE_IDS.items():
         build = partial(runners.vector, env_id, lanes, threads=1)
         yield (ours := SpeedCase(f"{game} vector", build, lanes, cartpole.name))
         if thread_count(lanes, None) > 1:

@@ -8,13 +8,15 @@ from matplotlib.ticker import EngFormatter
 from dialogym import files
 from dialogym.benchmarks.speed.cases import CARTPOLE
 from dialogym.benchmarks.speed.throughput import Row
-from dialogym.envs.games import IDS
+from dialogym.envs.games import NATIVE_IDS
 from dialogym.figures import save_figure
 
 
 def plot_speed(rows: Sequence[Row], path: files.PathLike) -> None:
     figure = Figure(figsize=(10, 4), layout="constrained")
-    for game, panel in zip(IDS, figure.subplots(1, len(IDS), sharey=True), strict=True):
+    for game, panel in zip(
+        NATIVE_IDS, figure.subplots(1, len(NATIVE_IDS), sharey=True), strict=True
+    ):
         for series, label, colour, style in [
             (f"{game} memory limit", "only writing the observations", "#999999", ":"),
             (f"{game} vector", "one thread", "#0072B2", "o-"),
@@ -28,7 +30,7 @@ def plot_speed(rows: Sequence[Row], path: files.PathLike) -> None:
             )
             panel.loglog(lanes, median, style, color=colour, label=label, markersize=4)
             panel.fill_between(lanes, low, high, color=colour, alpha=0.2, linewidth=0)
-        panel.set(title=IDS[game], xlabel="lanes")
+        panel.set(title=NATIVE_IDS[game], xlabel="lanes")
         panel.set_xticks(lanes, [f"{count:,}" for count in lanes])
         panel.minorticks_off()
         panel.yaxis.set_major_formatter(EngFormatter())

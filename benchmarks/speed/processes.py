@@ -16,7 +16,7 @@ import psutil
 from dialogym.benchmarks import methods as known
 from dialogym.benchmarks.speed import timed
 from dialogym.benchmarks.tracks import load_track
-from dialogym.envs.games import IDS
+from dialogym.envs.games import NATIVE_IDS
 from dialogym.errors import DialogymError
 
 METHODS = ("kmedoids", "kmeans", "agglo", "scratch", "petal")  # the papers' own
@@ -40,7 +40,7 @@ class TimedCommand(NamedTuple):
 
 def first_use() -> Iterator[TimedCommand]:
     yield TimedCommand("dialogym --help", ["-m", "dialogym.cli", "--help"], 5)
-    for game, env_id in IDS.items():
+    for game, env_id in NATIVE_IDS.items():
         arguments = ["-c", _FIRST_STEP, f"dialogym:{env_id}"]
         yield TimedCommand(f"{game} import, make and step", arguments, 5)
         yield TimedCommand(
@@ -56,7 +56,7 @@ def full_track(name: str) -> Iterator[TimedCommand]:
 
 
 def growth(name: str) -> Iterator[TimedCommand]:
-    for game, env_id in IDS.items():
+    for game, env_id in NATIVE_IDS.items():
         for lanes in GROWING_LANES:
             yield TimedCommand(
                 f"{game}, 20 steps of {lanes} lanes", _call(timed.step_lanes, env_id, lanes)

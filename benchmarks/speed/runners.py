@@ -117,8 +117,8 @@ def track(name: str, lanes: int) -> Runner:
     def run() -> Tally:
         calls = resets = 0
         while resets < lanes:
-            calls, resets = calls + 1, resets + np.count_nonzero(env.step(next(actions))[2])
-        return Tally(calls * lanes - int(resets), int(resets))
+            calls, resets = calls + 1, resets + int(np.count_nonzero(env.step(next(actions))[2]))
+        return Tally(calls * lanes - resets, resets)
 
     return run
 

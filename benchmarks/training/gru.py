@@ -110,7 +110,7 @@ class NegotiationOptionsView:
     def split(self, game: Tensor) -> Features:
         (slots,) = self.groups
         general, blocks = game.tensor_split([-6 * slots], dim=1)
-        costs, names, heard, offered, times_heard, times_offered = blocks.split(slots, dim=1)
+        costs, names, heard, offered, times_heard, times_offered = blocks.chunk(6, dim=1)
         options = [times_heard > 0, 4 * costs - 2, heard, offered, times_offered > 0]
         return Features(general, torch.stack(options, dim=2), (names * (slots - 1)).round().long())
 
@@ -200,7 +200,8 @@ class RecurrentNetwork(nn.Module):
         progress = 4 * observations[:, self.layout["progress"]] - 2
         context = torch.cat([state[1], now.general, progress], dim=1)
         scores = (remembered * self.expect(context)[:, None]).sum(dim=2)
-        expected = torch.cat([part.log_softmax(1) for part in scores.split(self.view.groups, 1)], 1)
+        by_group = torch.split(scores, self.view.groups, dim=1)
+        expected = torch.cat([group.log_softmax(dim=1) for group in by_group], dim=1)
 
         belief = expected.detach()[..., None]
         options = self.describe(torch.cat([remembered, now.options, 4 * belief.exp()], dim=2))
@@ -212,7 +213,8 @@ class RecurrentNetwork(nn.Module):
 
     def pool(self, options: Tensor) -> Tensor:
         """Each feature's largest value in each group of options."""
-        return torch.cat([part.amax(dim=1) for part in options.split(self.view.groups, dim=1)], 1)
+        by_group = torch.split(options, self.view.groups, dim=1)
+        return torch.cat([group.amax(dim=1) for group in by_group], dim=1)
 
     @torch.no_grad()
     def step(self, observations: Tensor, masks: Tensor, state: Sequence[Tensor]) -> Any:
@@ -225,7 +227,7 @@ class RecurrentNetwork(nn.Module):
 
     def log_probs(self, logits: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         """Each action's log-probability and the entropy, over the parts that have an effect."""
-        parts = [part.log_softmax(dim=1) for part in logits.split(self.parts, dim=1)]
+        parts = [part.log_softmax(dim=1) for part in torch.split(logits, self.parts, dim=1)]
         taken = torch.cat([part.gather(1, actions[:, [at]]) for at, part in enumerate(parts)], 1)
         entropies = torch.stack([-(part.exp() * part).sum(dim=1) for part in parts], dim=1)
         used = self.view.used(actions)
@@ -239,7 +241,7 @@ class RecurrentNetwork(nn.Module):
         with single_threaded():
             logits, _, _ = self.step(torch.tensor(observations), torch.tensor(action_masks), states)
         actions = []
-        for part in logits.split(self.parts, dim=1):
+        for part in torch.split(logits, self.parts, dim=1):
             # Options with the same history, such as all untried drinks, count as one choice.
             alike = ((part[:, None] - part[..., None]).abs() < 1e-4).sum(dim=2)
             actions.append((part + alike.log()).argmax(dim=1))
@@ -279,7 +281,8 @@ def collect(env: Any, network: RecurrentNetwork) -> tuple[Rollout, Tensor]:
         masks = torch.tensor(env.action_masks())
         logits, value_terms, _ = network.step(observations, masks, state)
         noisy = logits - torch.empty_like(logits).exponential_().log()  # the Gumbel-max trick
-        actions = torch.stack([part.argmax(dim=1) for part in noisy.split(network.parts, 1)], dim=1)
+        parts = torch.split(noisy, network.parts, dim=1)
+        actions = torch.stack([part.argmax(dim=1) for part in parts], dim=1)
         after, rewards, over, _, info = env.step(actions.view(env.action_space.shape).numpy())
         results = rewards.astype(np.float32), info["dialogue"], info["dialogue_ended"]
         choice = observations, masks, actions, logits, value_terms
@@ -333,7 +336,7 @@ def train(env: Any, network: RecurrentNetwork, settings: Settings) -> None:
         returns, scale = values + advantages, advantages[deciding].std(correction=0) + 1e-6
 
         orders = [torch.randperm(env.num_envs) for _ in range(settings.epochs)]
-        for lanes in torch.cat(orders).split(settings.batch_users):
+        for lanes in torch.split(torch.cat(orders), settings.batch_users):
             step, user = deciding[:, lanes].nonzero().T
             lane = lanes[user]
             turns = Rollout(*(field[step, lane] for field in rollout))
@@ -357,7 +360,7 @@ def train(env: Any, network: RecurrentNetwork, settings: Settings) -> None:
             loss += settings.value_weight * value_loss
             loss += settings.prediction_weight * prediction_loss
             optimizer.zero_grad()
-            loss.backward()
+            loss.backward()  # type: ignore[no-untyped-call]
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimizer.step()
 

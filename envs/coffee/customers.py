@@ -110,7 +110,7 @@ def parse_customer(
 ) -> Customer:
     """A customer from a preset, a dict of habits or of recorded orders, or a `PythonCustomer`."""
     parsed = _parse(customer, menu, context)
-    if parsed is customer and not (tips or remarks):
+    if isinstance(customer, Customer) and not (tips or remarks):
         return parsed  # It is checked already, as a population's customers are.
     for rule, on in {"tips": tips, "remarks": remarks}.items():
         if on and parsed.kind != CustomerKind.HABITUAL:

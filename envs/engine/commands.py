@@ -1,7 +1,7 @@
 """What both games' kernels have in common: the commands they take and the fields they keep."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,17 +45,17 @@ class Workspace(NamedTuple):
 
     @classmethod
     def of(cls, size: int) -> "Workspace":
-        queues = np.empty((2, BATCH), np.uint32)
+        queues = np.empty((3, BATCH), np.uint32)
         return cls(np.empty(size, np.float32), np.empty(size, np.uint64), queues)
 
 
 @view
-def commanded(lanes: range, commands: Array, command: Command, queue: Array) -> Array:
-    """Those of the lanes that have this command, as a slice of `queue`."""
+def select(lanes: Any, values: Array, low: int, high: int, queue: Array) -> Array:
+    """Those of the lanes whose value is from `low` to `high`, as a slice of `queue`."""
     count = np.uint64(0)
     for lane in lanes:
         queue[count] = lane  # Writing it either way needs no branch.
-        count += np.uint64(commands[lane] == command)
+        count += np.uint64(np.uint64(values[lane] - low) <= np.uint64(high - low))
     return queue[:count]
 
 

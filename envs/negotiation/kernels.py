@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dialogym.arrays import Array
-from dialogym.envs.engine.commands import BATCH, Command, Workspace, commanded
+from dialogym.envs.engine.commands import BATCH, Command, Workspace, select
 from dialogym.envs.negotiation.habits import decide
 from dialogym.envs.negotiation.knn import RecordedMoves
+from dialogym.envs.negotiation.model import MAX_SLOTS
 from dialogym.envs.negotiation.observation import observe
 from dialogym.envs.negotiation.rules import (
     SYSTEM,
@@ -31,6 +32,12 @@ from dialogym.jit import kernel, rule, view
 from dialogym.streams import uniform
 
 USUAL_SLOTS = 4
+# Ranges of actions that take similar paths through the rules.
+_SIMILAR_MOVES = (
+    (Move.ACCEPT.value, Move.ACCEPT.value),
+    (Move.REPEAT.value, Move.END.value),
+    (Move.PROPOSE.value, Move.PROPOSE.value + MAX_SLOTS),
+)
 
 
 class Action(IntEnum):
@@ -61,8 +68,11 @@ def player(state: NegotiationState, index: int, side: int) -> Player:
 
 @rule
 def system_move(system: Player, action: int) -> int:
-    rank = next_rank(system) if action == Action.NEXT_BEST else max(offered_rank(system), 0)
-    return Move.PROPOSE + rank if action >= Action.NEXT_BEST else action
+    if action == Action.NEXT_BEST:
+        return Move.PROPOSE + next_rank(system)
+    if action == Action.INSIST:
+        return Move.PROPOSE + max(offered_rank(system), 0)
+    return action
 
 
 @rule
@@ -141,17 +151,20 @@ def exchange(
     Each stage visits together the lanes that do the same thing. In lane order, random play would
     make the processor mispredict most branches.
     """
-    moves, queue, answering = actions[:, 0], scratch.queues[0], scratch.queues[1]
+    moves, queues = actions[:, 0], scratch.queues
+    commanded, alike, answering = queues[0], queues[1], queues[2]
     for first in range(start, stop, BATCH):
         # An unsigned index spares numba its test for a negative one.
-        batch = range(np.uint64(first), np.uint64(min(first + BATCH, stop)))
+        batch, count = range(np.uint64(first), np.uint64(min(first + BATCH, stop))), np.uint64(0)
         for index in batch:
-            state.lanes[index].waiting = False
-        count = np.uint64(len(commanded(batch, commands, Command.REPLY, answering)))
-        beginning = commanded(batch, commands, Command.BEGIN, queue)
+            state.lanes[index].waiting, answering[count] = False, index
+            count += np.uint64(commands[index] == Command.REPLY)
+        beginning = select(batch, commands, Command.BEGIN.value, Command.BEGIN.value, commanded)
         count += begin_dialogues(state, beginning, answering[count:], slots)
-        acting = commanded(batch, commands, Command.ACT, queue)
-        count += let_systems_act(state, acting, moves, answering[count:])
+        acting = select(batch, commands, Command.ACT.value, Command.ACT.value, commanded)
+        for low, high in _SIMILAR_MOVES:
+            group = select(acting, moves, low, high, alike)
+            count += let_systems_act(state, group, moves, answering[count:])
         let_users_answer(state, answering[:count], commands, moves, scratch)
         for index in batch:
             lane = state.lanes[index]

@@ -100,7 +100,7 @@ def measure_distances(user: Player, states: Array, first: int, distances: Array)
 
 @rule
 def search(user: Player, memory: RecordedMoves, total: int, reach: int, scratch: Workspace) -> int:
-    """The search keys of all records whose total is within `reach` of `total`, and a few more."""
+    """Write the keys of the records whose total is within `reach` of `total`. Returns how many."""
     windows = memory.windows[user.traits.model_index]
     first, stop = windows[max(total - reach, 0), 0], windows[min(total + reach, MAX_UTTERANCES), 1]
     # A multiple of the SIMD width leaves no records to the compiler's slow remainder loops.
