@@ -31,7 +31,7 @@ STRAGGLERS = 0.2  # A rollout does not wait for this share of its episodes to en
 
 
 @dataclass(frozen=True)
-class Settings:
+class GruSettings:
     """The settings of `gru`.
 
     Attributes:
@@ -145,7 +145,7 @@ class MinimalGru(nn.Module):
 class RecurrentNetwork(nn.Module):
     """The actor and the critic. In both games, the logits are the acts' and then the options'."""
 
-    def __init__(self, env: Any, view: Any, settings: Settings) -> None:
+    def __init__(self, env: Any, view: Any, settings: GruSettings) -> None:
         super().__init__()
         self.view, self.layout = view, env.layout
         self.observation_space = env.single_observation_space
@@ -319,7 +319,7 @@ def advantages_of(
     return advantages
 
 
-def train(env: Any, network: RecurrentNetwork, settings: Settings) -> None:
+def train(env: Any, network: RecurrentNetwork, settings: GruSettings) -> None:
     discount = network.view.discount if settings.discount is None else settings.discount
     optimizer = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
     steps = 0
@@ -380,13 +380,13 @@ def single_threaded() -> Iterator[None]:
 
 
 class Gru:
-    """Recurrent PPO that is trained on `Track-v0`. Its settings are those of `Settings`."""
+    """Recurrent PPO that is trained on `Track-v0`. Its settings are those of `GruSettings`."""
 
     games = tuple(VIEWS)
     file_settings = text_settings = ("track",)
 
     def __init__(self, task: Task, seed: int, **settings: Any) -> None:
-        self.task, self.seed, self.settings = task, seed, Settings(**settings)
+        self.task, self.seed, self.settings = task, seed, GruSettings(**settings)
         self.action_mode = VIEWS[task.game].action_mode
         try:
             self.track = load_track(self.settings.track or task.track)

@@ -11,7 +11,7 @@ import numpy as np
 
 from dialogym.arrays import Array, Record
 from dialogym.envs.coffee.rules import NONE, CoffeeDraw, Table
-from dialogym.envs.engine.commands import Workspace
+from dialogym.envs.engine.commands import ThreadBuffers
 from dialogym.envs.engine.nearest import NEIGHBOURS, next_nearest, search_key, unpack
 from dialogym.jit import rule
 from dialogym.streams import dialogue_key, pick, uniform
@@ -44,7 +44,7 @@ class CustomerPool(NamedTuple):
 
 
 @rule
-def arrive(table: Table, pool: CustomerPool, scratch: Workspace) -> None:
+def arrive(table: Table, pool: CustomerPool, scratch: ThreadBuffers) -> None:
     """Begin the lane's next dialogue: draw the time of day and the customer's order."""
     lane = table.lane
     customer = pool.customers[lane.user]
@@ -76,7 +76,7 @@ def arrive(table: Table, pool: CustomerPool, scratch: Workspace) -> None:
 
 
 @rule
-def advance_habits(table: Table, pool: CustomerPool, number: int, scratch: Workspace) -> None:
+def advance_habits(table: Table, pool: CustomerPool, number: int, scratch: ThreadBuffers) -> None:
     lane = table.lane
     key = dialogue_key(lane.seed, lane.met + number)
     if pool.customers[lane.user].kind == CustomerKind.KNN:
@@ -103,7 +103,7 @@ def time_of_day(hour: float) -> int:
 
 @rule
 def draw_similar_visit(
-    lane: Record, pool: CustomerPool, key: np.uint64, scratch: Workspace
+    lane: Record, pool: CustomerPool, key: np.uint64, scratch: ThreadBuffers
 ) -> None:
     """Draw a recorded visit's time, and take the order of one of the most similar visits."""
     first, count = pool.customers[lane.user].first_visit, pool.customers[lane.user].visits

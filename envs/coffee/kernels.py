@@ -19,7 +19,7 @@ from dialogym.envs.coffee.rules import (
     makes_sense,
     respond,
 )
-from dialogym.envs.engine.commands import Command, Workspace
+from dialogym.envs.engine.commands import Command, ThreadBuffers
 from dialogym.jit import kernel, rule, view
 from dialogym.streams import pick
 
@@ -75,7 +75,7 @@ def carry_out(
     command: int,
     actions: Array,
     observation: Array,
-    scratch: Workspace,
+    scratch: ThreadBuffers,
 ) -> None:
     """A customer arrives in this lane, or the barista acts and the customer answers."""
     table = table_of(state, index)
@@ -100,7 +100,7 @@ def advance(
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: Workspace,
+    scratch: ThreadBuffers,
     start: int,
     stop: int,
 ) -> None:

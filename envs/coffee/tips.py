@@ -23,7 +23,7 @@ from dialogym.envs.coffee.rules import (
     Table,
     makes_sense,
 )
-from dialogym.envs.engine.commands import Command, Workspace
+from dialogym.envs.engine.commands import Command, ThreadBuffers
 from dialogym.jit import kernel, rule
 from dialogym.streams import uniform
 
@@ -81,7 +81,7 @@ def advance_with_tips(
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: Workspace,
+    scratch: ThreadBuffers,
     start: int,
     stop: int,
 ) -> None:

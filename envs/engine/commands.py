@@ -36,7 +36,7 @@ LANE_FIELDS = [
 ]
 
 
-class Workspace(NamedTuple):
+class ThreadBuffers(NamedTuple):
     """One thread's working memory: for nearest-neighbour searches, and for lists of lanes."""
 
     distances: Array
@@ -44,7 +44,7 @@ class Workspace(NamedTuple):
     queues: Array
 
     @classmethod
-    def of(cls, size: int) -> "Workspace":
+    def of(cls, size: int) -> "ThreadBuffers":
         queues = np.empty((3, BATCH), np.uint32)
         return cls(np.empty(size, np.float32), np.empty(size, np.uint64), queues)
 

@@ -17,7 +17,7 @@ from dialogym import checks
 from dialogym.arrays import Array
 from dialogym.envs.engine.commands import (
     Command,
-    Workspace,
+    ThreadBuffers,
     first_outside,
     flag_outcomes,
     read_out,
@@ -164,7 +164,7 @@ class Lanes(ABC):
         self._records = records
         measuring = self._threads_asked is None and self.threads > 1
         self._choice = ThreadChoice(self.threads) if measuring else None
-        self._scratch = [Workspace.of(records) for _ in range(self.threads)]
+        self._scratch = [ThreadBuffers.of(records) for _ in range(self.threads)]
 
     def assign(self, lanes: Which, members: Array | int) -> None:
         """From their next dialogue on, these lanes meet these members of the pool, afresh."""

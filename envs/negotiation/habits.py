@@ -1,7 +1,7 @@
 """How the compiled users choose their moves."""
 
 from dialogym.arrays import Record
-from dialogym.envs.engine.commands import Workspace
+from dialogym.envs.engine.commands import ThreadBuffers
 from dialogym.envs.negotiation.knn import RecordedMoves, vote
 from dialogym.envs.negotiation.rules import (
     NONE,
@@ -18,7 +18,7 @@ from dialogym.streams import pick, uniform
 
 @rule
 def decide(
-    lane: Record, user: Player, other: Player, memory: RecordedMoves, scratch: Workspace
+    lane: Record, user: Player, other: Player, memory: RecordedMoves, scratch: ThreadBuffers
 ) -> int:
     kind, has_offered = user.traits.kind, user.seat.offered != NONE
     if kind == Kind.ONE_TURN:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dialogym.arrays import Array
-from dialogym.envs.engine.commands import BATCH, Command, Workspace, select
+from dialogym.envs.engine.commands import BATCH, Command, ThreadBuffers, select
 from dialogym.envs.negotiation.habits import decide
 from dialogym.envs.negotiation.knn import RecordedMoves
 from dialogym.envs.negotiation.model import MAX_SLOTS
@@ -111,7 +111,7 @@ def let_systems_act(
 
 @rule
 def let_users_answer(
-    state: NegotiationState, lanes: Array, commands: Array, replies: Array, scratch: Workspace
+    state: NegotiationState, lanes: Array, commands: Array, replies: Array, scratch: ThreadBuffers
 ) -> None:
     proposing, count = scratch.queues[0], np.uint64(0)
     for index in lanes:
@@ -141,7 +141,7 @@ def exchange(
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: Workspace,
+    scratch: ThreadBuffers,
     start: int,
     stop: int,
     slots: int,
@@ -180,7 +180,7 @@ def advance(
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: Workspace,
+    scratch: ThreadBuffers,
     start: int,
     stop: int,
 ) -> None:
@@ -193,7 +193,7 @@ def advance_usual_game(
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: Workspace,
+    scratch: ThreadBuffers,
     start: int,
     stop: int,
 ) -> None:
@@ -247,7 +247,7 @@ def move_for_action(state: NegotiationState, side: int, action: int) -> int:
 
 
 @kernel
-def habitual_move(state: NegotiationState, scratch: Workspace) -> int:
+def habitual_move(state: NegotiationState, scratch: ThreadBuffers) -> int:
     """What the compiled user in the seat to move would do."""
     lane = state.lanes[0]
     side = to_move(lane)

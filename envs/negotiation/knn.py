@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dialogym.arrays import Array
-from dialogym.envs.engine.commands import Workspace
+from dialogym.envs.engine.commands import ThreadBuffers
 from dialogym.envs.engine.nearest import NEIGHBOURS, next_nearest, search_key, unpack
 from dialogym.envs.negotiation.model import HumanModel
 from dialogym.envs.negotiation.rules import MAX_UTTERANCES, NONE, Player
@@ -99,7 +99,9 @@ def measure_distances(user: Player, states: Array, first: int, distances: Array)
 
 
 @rule
-def search(user: Player, memory: RecordedMoves, total: int, reach: int, scratch: Workspace) -> int:
+def search(
+    user: Player, memory: RecordedMoves, total: int, reach: int, scratch: ThreadBuffers
+) -> int:
     """Write the keys of the records whose total is within `reach` of `total`. Returns how many."""
     windows = memory.windows[user.traits.model_index]
     first, stop = windows[max(total - reach, 0), 0], windows[min(total + reach, MAX_UTTERANCES), 1]
@@ -132,7 +134,7 @@ def poll(keys: Array, moves: Array, ballots: Array) -> tuple[int, int]:
 
 
 @rule
-def vote(user: Player, memory: RecordedMoves, scratch: Workspace) -> int:
+def vote(user: Player, memory: RecordedMoves, scratch: ThreadBuffers) -> int:
     """The most common move of the nearest records. Of moves with equal votes, the lowest."""
     total = 0
     for slot in range(len(user.slots)):

@@ -104,6 +104,6 @@ def test_a_ranking_takes_a_method_from_here_or_from_the_published_rows_but_not_b
         or (run.config.method, run.config.track_label) == ("counts", "language-mixed")
     ]
     text = write_report(here, tmp_path).with_suffix(".md").read_text("utf-8")
-    ranking, _, tracks = text.partition("\n## language-mixed")
+    tracks, _, ranking = text.partition("\n## Ranking")
     assert re.search(r"\| \d+ \| counts ° \|", ranking)
     assert "| **counts** |" in tracks

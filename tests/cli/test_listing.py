@@ -1,8 +1,16 @@
 import gymnasium
 import pettingzoo
+import pytest
 
 from dialogym.benchmarks.methods import METHODS
 from dialogym.benchmarks.tracks.loading import TRACKS
+from dialogym.envs.games import GAMES
+
+
+@pytest.fixture(autouse=True)
+def only_built_in_games(monkeypatch):
+    """Other tests register games of their own."""
+    monkeypatch.setattr(GAMES, "_entries", dict(GAMES.built_in))
 
 
 def test_everything_that_can_be_named_has_a_line(cli):

@@ -16,7 +16,7 @@ def scores(out):
 
 def test_a_callable_that_follows_the_shown_order_scores_as_ask_all(capsys):
     example = runpy.run_path(str(EXAMPLE))
-    example["main"](lambda messages: example["SHOWN"][len(messages) // 2 - 1][1])
+    example["main"](lambda messages: example["EXAMPLE"][len(messages) // 2 - 1][1])
     out = capsys.readouterr().out
     assert out.count("Barista: That's everything. Please pay.") == 2
     assert scores(out)["model"] == scores(out)["ask-all"] == 1.15

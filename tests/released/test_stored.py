@@ -25,7 +25,9 @@ def expected(tmp_path, monkeypatch):
 
 
 def test_a_track(expected):
-    assert load_track("shop.json").settings == expected["settings"]
+    track, settings = load_track("shop.json"), expected["settings"]
+    assert track.menu == dict(settings.pop("menu"))  # Results no longer hold a shop's values.
+    assert {name: track.settings[name] for name in settings} == settings
     assert bench(["shop.json"], ["last-order"], seeds=1).runs[0].mean() == expected["score"]
 
 

@@ -93,7 +93,7 @@ def regular(sizes):
     return every_order(sizes) + [(0,) * len(sizes)] * 4 * len(every_order(sizes))
 
 
-@pytest.mark.parametrize("method", [AskAll, Popular, Oracle])
+@pytest.mark.parametrize("method", [AskAll, Popular])
 def test_a_customer_without_habits_is_worth_1_15(method):
     orders = every_order(DEFAULT)
     assert score(shop(DEFAULT, [orders], [orders]), method) == pytest.approx(1.15)
@@ -107,26 +107,26 @@ def test_a_known_regular_is_worth_1_8125(method):
 
 @pytest.mark.parametrize("sizes", [(5,), (3, 4), (2, 3, 2), (3, 2, 2, 3), (1, 4, 2)])
 @pytest.mark.parametrize("seed", range(4))
-def test_both_planners_reach_the_optimum(sizes, seed):
+def test_the_planner_reaches_the_optimum(sizes, seed):
+    """`popular` plans on the sources' orders, which here are exactly the target's."""
     orders = skewed(sizes, seed)
     split = shop(sizes, [orders[:15], orders[15:]], [orders])
-    assert score(split, Oracle) == pytest.approx(optimum(sizes, orders, terse=False))
-    assert score(split, Popular) == pytest.approx(score(split, Oracle))
+    assert score(split, Popular) == pytest.approx(optimum(sizes, orders, terse=False))
 
 
 @pytest.mark.parametrize("sizes", [(4,), (2, 3), (3, 3), (3, 4)])
-def test_with_a_terse_regular_the_oracle_is_the_optimum(sizes):
+def test_with_a_terse_regular_the_planner_is_the_optimum(sizes):
     orders = regular(sizes)
-    found = score(shop(sizes, [orders], [orders], terse=True), Oracle)
+    found = score(shop(sizes, [orders], [orders], terse=True), Popular)
     assert found == pytest.approx(optimum(sizes, orders, terse=True))
 
 
 @pytest.mark.parametrize("sizes", [(5,), (2, 4), (2, 2, 2)])
 @pytest.mark.parametrize("seed", range(4))
-def test_with_any_terse_customer_the_oracle_is_near_the_optimum(sizes, seed):
+def test_with_any_terse_customer_the_planner_is_near_the_optimum(sizes, seed):
     # The planner does not foresee leaving a slot after a no, which can pay on tiny menus.
     orders = skewed(sizes, seed)
-    found = score(shop(sizes, [orders], [orders], terse=True), Oracle)
+    found = score(shop(sizes, [orders], [orders], terse=True), Popular)
     assert -1e-9 <= optimum(sizes, orders, terse=True) - found <= 0.02
 
 
@@ -200,11 +200,11 @@ def test_diaries_hold_every_order_in_turn_however_many_a_source_has():
 
 @pytest.mark.parametrize("rewards", [LESS_EFFORT, {"turn": -1}, {"stated": 0.25, "wrong": -1}])
 @pytest.mark.parametrize("sizes", [(5,), (3, 4), (2, 3, 2)])
-def test_planners_reach_the_optimum_of_any_rewards(sizes, rewards):
+def test_the_planner_reaches_the_optimum_of_any_rewards(sizes, rewards):
     orders = skewed(sizes, 0)
     split = shop(sizes, [orders], [orders], rewards=rewards)
     best = optimum(sizes, orders, False, Rewards(**rewards))
-    assert [score(split, Oracle), score(split, Popular)] == pytest.approx([best, best])
+    assert score(split, Popular) == pytest.approx(best)
 
 
 def test_doubt_ends_even_where_turns_are_free():

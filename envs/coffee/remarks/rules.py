@@ -14,7 +14,7 @@ from dialogym.envs.coffee.customers import COMPANIONS, Customer
 from dialogym.envs.coffee.kernels import CoffeeState, carry_out, table_of
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import NONE, CoffeeDraw, Table
-from dialogym.envs.engine.commands import Command, Workspace
+from dialogym.envs.engine.commands import Command, ThreadBuffers
 from dialogym.jit import kernel, rule
 from dialogym.streams import dialogue_key, pick, uniform
 
@@ -236,7 +236,7 @@ def advance_with_remarks(
     commands: Array,
     actions: Array,
     observations: Array,
-    scratch: Workspace,
+    scratch: ThreadBuffers,
     start: int,
     stop: int,
 ) -> None:

@@ -62,6 +62,7 @@ def key(monkeypatch):
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
     monkeypatch.setattr("dialogym.agents.language.retries.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("dialogym.agents.language.retries.LONGEST_WAIT", 0.01)
 
 
 @pytest.fixture

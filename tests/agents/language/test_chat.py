@@ -118,7 +118,7 @@ def test_faults_are_retried_or_cost_one_turn(endpoint, exact):
         return faults.get(number, without_usage if number == 1 else answer)
 
     endpoint.fault = fault
-    found = row(endpoint.method())
+    found = row(endpoint.method(f"retries={len(failures)}"))  # One request may meet them all.
     assert found["score"] == pytest.approx(exact - 0.25 * len(unread) / DIALOGUES)
     assert costs(found) == endpoint.answered
     assert found["calls"] == CALLS + len(unread) == len(endpoint.requests) - len(failures)

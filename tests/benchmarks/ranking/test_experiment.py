@@ -51,17 +51,17 @@ def test_nothing_of_a_test_dialogue_reaches_training(corpus, monkeypatch, users)
     """Rewriting every test dialogue changes no number that any method learns from, or learns."""
     changes = {"named": {}, "with preferences": {"preferences": (("drink", "chai"),)}}
     log = [replace(dialogue, **changes.get(users, {"user": None})) for dialogue in corpus[:72:2]]
-    study = logged.study
+    train_on_turns = logged.train_on_turns
 
     def all_that_is_learned(log):
         trial, steps = Trial(log, 0, 0), []
 
         def recorded(weights, tastes, script, turns, *rest):
-            sound = study(weights, tastes, script, turns, *rest)
+            sound = train_on_turns(weights, tastes, script, turns, *rest)
             steps.append(hash(pickle.dumps((weights, tastes, script, turns.tolist(), rest))))
             return sound
 
-        monkeypatch.setattr(logged, "study", recorded)
+        monkeypatch.setattr(logged, "train_on_turns", recorded)
         # Each scorer values the training turns, so that what it holds shows too.
         training = trial.training
         probe = training.script, training.turns[-1], training.replies[None, :2].repeat(999, 0)

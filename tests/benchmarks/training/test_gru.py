@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import dialogym
-from dialogym import Evaluator, InputError, check, make_track
+from dialogym import DialogymError, Evaluator, check, make_track
 from dialogym.benchmarks.training import gru
 
 MENU = {"drink": ["latte", "mocha", "chai"], "size": ["tall", "venti"]}
@@ -17,7 +17,6 @@ menu = {{ drink = {MENU["drink"]}, size = {MENU["size"]} }}
 population = {{ type = "habits", loyalty = 1.0 }}
 budgets = {{ {", ".join(f"{name} = {count}" for name, count in BUDGETS.items())} }}
 """
-QUICK = {"users": 64, "batch_users": 16}
 
 
 @pytest.fixture
@@ -26,17 +25,18 @@ def shop(tmp_path):
     return str(tmp_path / "regulars.toml")
 
 
-def scores(track, seed, **settings):
+def scores(file, seed, steps):
     """The mean return of each dialogue with a user."""
-    evaluator = Evaluator(dialogym.load_track(track).split(seed), gru.Gru, QUICK | settings)
+    settings = {"track": file, "steps": steps, "users": 64}
+    evaluator = Evaluator(dialogym.load_track(file).split(seed), gru.Gru, settings)
     evaluator.pretrain()
     return evaluator.meet().dialogues["score"].reshape(BUDGETS["targets"], -1).mean(axis=0)
 
 
 @pytest.mark.parametrize("seed", [1, 2, pytest.param(3, marks=pytest.mark.slow)])
 def test_it_learns_to_remember_a_customer(shop, seed):
-    untrained = scores(shop, seed, track=shop, steps=1)
-    trained = scores(shop, seed, track=shop, steps=120_000)
+    untrained = scores(shop, seed, steps=1)
+    trained = scores(shop, seed, steps=120_000)
     assert trained.mean() > untrained.mean() + 0.3
     assert trained[2:].mean() > trained[0] + 0.2
 
@@ -68,5 +68,5 @@ def test_it_imports_only_public_names():
 
 def test_a_track_that_has_no_name_or_file_must_be_named():
     content = {"name": "mine", "game": "coffee", "population": {"type": "habits"}}
-    with pytest.raises(InputError, match="gru,track=FILE"):
+    with pytest.raises(DialogymError, match="gru,track=FILE"):
         Evaluator(make_track(content | {"budgets": BUDGETS}).split(0), gru.Gru).pretrain()
