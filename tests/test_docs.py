@@ -27,8 +27,10 @@ PAGES += sorted((ROOT / "docs").glob("*.md"))
 
 
 def blocks(page, *kinds):
-    found = re.findall(r"^```([\w ]*)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
-    return [code for kind, code in found if kind in kinds]
+    """A block after the comment `<!-- slow -->` has the kind "slow python"."""
+    pattern = r"^(?:<!-- (slow) -->\n)?```(\w*)\n(.*?)^```$"
+    found = re.findall(pattern, page.read_text(), re.MULTILINE | re.DOTALL)
+    return [code for slow, kind, code in found if f"{slow} {kind}".strip() in kinds]
 
 
 def pages_with(kind):
@@ -55,9 +57,9 @@ def test_python_examples_run(page, run):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", pages_with("python slow"))
+@pytest.mark.parametrize("page", pages_with("slow python"))
 def test_long_python_examples_run(page, run):
-    run(page, "python", "python slow")
+    run(page, "python", "slow python")
 
 
 @pytest.mark.parametrize("page", pages_with("sh"))
@@ -117,7 +119,7 @@ def test_the_api_page_lists_the_top_level_and_only_what_exists():
 
 
 def test_docs_and_examples_import_only_public_names():
-    codes = [code for page in PAGES for code in blocks(page, "python", "python slow")]
+    codes = [code for page in PAGES for code in blocks(page, "python", "slow python")]
     codes += [path.read_text() for path in (ROOT / "examples").rglob("*.py")]
     imports = (node for code in codes for node in ast.walk(ast.parse(code)))
     public = public_names()

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-HAWKINS, BOYCE = "hawkins2020_characterizing_cued", "boyce2024_interaction"
+from dialogym.benchmarks.tangrams.tracks import BOYCE, HAWKINS
+
 MIN_TRIALS = 60
 
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from dialogym import InputError, Session, bench, check, language_method, load_track, write_report
-from dialogym.benchmarks.tangrams.reading import BOYCE, HAWKINS, read_speakers
+from dialogym.benchmarks.tangrams.reading import read_speakers
+from dialogym.benchmarks.tangrams.tracks import BOYCE, HAWKINS
 
 
 def scores(track, methods, **arguments):

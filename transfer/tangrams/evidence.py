@@ -1,6 +1,7 @@
 """Texts as vectors, and which figure the source speakers' words point to."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ class FigureClassifier:
         vectors([text for trials in corpus for trial in trials for text in trial.texts])  # at once
         for fold in [None, *range(FOLDS)]:
             kept = [trials for source, trials in enumerate(corpus) if source % FOLDS != fold]
-            examples = [(trial.texts[-1], trial.figure) for trials in kept for trial in trials]
+            examples = [(text, trial.figure) for trial in chain(*kept) for text in trial.texts]
             examples += [("", figure) for figure in range(len(FIGURES))]  # so that none is missing
             texts, figures = zip(*examples, strict=True)
             rows = vectors(texts)

@@ -94,11 +94,13 @@ class Matcher:
         described = np.array(self._figures)[:, None] == np.arange(len(FIGURES))
         counts = described.sum(axis=0)
         latest = described & (described.cumsum(axis=0) == counts)
-        columns = [classifier(text, source) for classifier in self._method.classifiers]
+        logits = [classifier(text, source) for classifier in self._method.classifiers]
+        columns = [*logits, *(logit * (counts > 0) for logit in logits), counts > 0]
         for similarity in self._method.similarities:
             similarities = similarity(text, self._earlier) if self._earlier else np.zeros(0)
             columns += [similarities @ latest, similarities @ described / np.maximum(counts, 1)]
-        return np.column_stack([*columns, counts > 0])
+        evidence = np.column_stack(columns)  # Its weights may depend on the message's length.
+        return np.hstack([evidence, evidence * np.log1p(len(text.split()))])
 
 
 class RecordedListeners:
@@ -107,13 +109,9 @@ class RecordedListeners:
     def __init__(self, task: Task, seed: int) -> None:
         pass
 
-    def new_informed_agents(self, seeds: Sequence[int], privileged: Any) -> "_People":
-        return _People(seeds, privileged.lanes)
-
-
-class _People:
-    def __init__(self, seeds: Sequence[int], lanes: Any) -> None:
-        self._rngs, self._lanes = [np.random.default_rng(seed) for seed in seeds], lanes
+    def new_informed_agents(self, seeds: Sequence[int], privileged: Any) -> "RecordedListeners":
+        self._rngs, self._lanes = [np.random.default_rng(seed) for seed in seeds], privileged.lanes
+        return self
 
     def act(self, turn: Turn) -> Array:
         actions = np.zeros(len(turn.active), int)
@@ -137,7 +135,7 @@ def _listen(source: SourceEnv, trials: int) -> list[Description]:
 
 @lru_cache(1)  # Replicates differ only in the order of the trials.
 def _common_words(corpus: Corpus) -> FigureClassifier:
-    return FigureClassifier(tf_idf(corpus), corpus, inverse_penalty=10)
+    return FigureClassifier(tf_idf(corpus), corpus, inverse_penalty=3)
 
 
 def _conditional_logit(evidence: Array, figures: Array) -> Any:
