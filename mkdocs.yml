@@ -50,10 +50,12 @@ nav:
   - Guides:
       - Write a method: methods.md
       - Train an RL policy: training-rl.md
+      - Use Stable-Baselines3: sb3.md
       - Score a language model: chat.md
       - Train a language model: training-language-models.md
       - Read results and reports: results.md
-      - Check and submit a method: check.md
+      - Check a method: check.md
+      - Submit a result: submitting.md
       - Use several cores or a cluster: clusters.md
       - Use a shop's order history: shop.md
       - Serve real customers: serving.md
@@ -65,6 +67,7 @@ nav:
       - Coffee: coffee.md
       - Negotiation: negotiation.md
       - Tangrams: tangrams.md
+      - Vector envs and randomness: vector.md
       - Tracks: tracks.md
       - Hard tracks: hard-tracks.md
       - Real people's choices: real-people.md

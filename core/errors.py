@@ -7,7 +7,7 @@ from gymnasium.error import ResetNeeded
 
 
 class DialogymError(Exception):
-    """Something the caller can mend. Commands print the message alone and exit with status 2."""
+    """Something the caller can fix. Commands print the message alone and exit with status 2."""
 
 
 class InputError(DialogymError, ValueError):

@@ -37,7 +37,7 @@ def uniform(key: np.uint64, purpose: int, index: int) -> float:
 
 @rule
 def pick(key: np.uint64, purpose: int, index: int, count: int) -> int:
-    """One of 0 to `count` − 1, evenly."""
+    """A uniform draw from 0 to `count` − 1."""
     return int(uniform(key, purpose, index) * count)
 
 

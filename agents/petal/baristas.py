@@ -20,7 +20,7 @@ DOUBT = 1.0  # So many orders are added to those counted, so that one is not tak
 
 
 def random_actions(menu: Menu, draws: Array) -> Array:
-    """One of four templates, evenly, and then its blanks: else nearly all would be whole orders."""
+    """Draws a template uniformly, and then its values, or nearly all would be whole orders."""
     slots = np.arange(len(menu))
     templates = menu.ask(slots), menu.pay + 0 * slots, menu.suggest(slots), menu.offer + 0 * slots
     heads = np.concatenate(templates)

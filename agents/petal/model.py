@@ -29,7 +29,7 @@ class Learning:
         personal: Whether Q has its personal part.
         curiosity: The n-th reply of a dialogue is random with at least this probability over n.
             At 0, SARSA keeps the first way of taking an order that it finds.
-        horizon: Unless 0, the rate of M, W and w_p and `curiosity` fall evenly to 0 over so
+        horizon: Unless 0, the rate of M, W and w_p and `curiosity` fall linearly to 0 over so
             many dialogues.
         smoothed: Whether a stranger's p_u is even, and so always a distribution. Else it is 0.
         reward_unit: Rewards are divided by it, so that the rates suit a game of any stakes.

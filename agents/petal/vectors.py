@@ -76,8 +76,8 @@ def add_of(size: int) -> Callable[[Array, float, Array], None]:
         totals, row = (
             _pieces(context, builder, signature.args[at], arguments[at], size) for at in (0, 2)
         )
-        one = ir.VectorType(ir.FloatType(), 1)(None)
-        scale = builder.insert_element(one, arguments[1], ir.IntType(32)(0))
+        single = ir.VectorType(ir.FloatType(), 1)(None)
+        scale = builder.insert_element(single, arguments[1], ir.IntType(32)(0))
         for total, piece in zip(totals, row, strict=True):
             before, term = builder.load(total, align=4), builder.load(piece, align=4)
             term = builder.fmul(_shuffled(builder, scale, [0] * term.type.count), term)

@@ -14,7 +14,7 @@ from dialogym.jit import kernel
 
 WINDOW = 5  # words on each side, at most
 NEGATIVES = 5
-RATE = 0.025  # at first; it falls evenly to 0
+RATE = 0.025  # at first; it falls linearly to 0
 COMMON = 0.001  # Words with a larger share of the text are often skipped.
 _BATCH = 1 << 14  # words whose pairs are in memory at once
 

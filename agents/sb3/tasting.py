@@ -23,7 +23,7 @@ class TastingPolicy(ActorCriticPolicy):
         super()._build(lr_schedule)
         self.action_net = nn.Identity()
         for last in (self.mlp_extractor.whether[-1], self.mlp_extractor.which):
-            self.init_weights(last, gain=0.01)  # It begins by choosing evenly.
+            self.init_weights(last, gain=0.01)  # It begins by choosing uniformly.
 
 
 class _Heads(nn.Module):

@@ -1,7 +1,7 @@
 """The tables of the README and the docs, made from the published results.
 
 Each stands between `<!-- published: NAME -->` and `<!-- end -->`. NAME is a suite, a track,
-SUITE-overall, TRACK-repetitions, headline, levels or correlations.
+SUITE-overall, TRACK-repetitions, METHOD-against-bayes, headline, levels or correlations.
 """
 
 import math
@@ -55,6 +55,8 @@ def _block(name: str) -> str:
         return markdown_table(tables[name]())
     if name.endswith("-repetitions"):
         return markdown_table(_by_repetition(name.removesuffix("-repetitions")))
+    if name.endswith("-against-bayes"):
+        return markdown_table(_against_bayes(name.removesuffix("-against-bayes")))
     suite, overall, _ = name.partition("-overall")
     return _overall(suite) if overall else _by_game(name)
 
@@ -113,9 +115,25 @@ def _by_repetition(name: str) -> ReportTable:
         shares = np.mean([run.breakdowns["repetition"]["success"] for run in runs], axis=0)
         overall = figure(float(np.mean([run.mean("success") for run in runs])), 3)
         cells = [*map(figure, shares.tolist()), overall, interval(track.estimate(method))]
-        rows.append([track.named(method), *cells])
+        label = track.named(method)
+        rows.append([label._replace(text=label.text.rpartition(".py:")[2]), *cells])
     header = ["listener", "1st", "2nd", "3rd", "4th", "5th", "6th", "all", "return"]
     return ReportTable("", header, rows)
+
+
+def _against_bayes(method: str) -> ReportTable:
+    """Normalised scores on each suite and track that the method has run."""
+    rows = []
+    for suite in ("people", "coffee", "hard"):
+        for name in [suite, *SUITES[suite].tracks]:
+            ranking = _ranking(name)
+            if method in ranking.means and (lead := ranking.lead(method, "bayes")):
+                label = f"the suite {name}" if name == suite else name
+                means = [
+                    interval(ranking.means[entrant], digits=2) for entrant in (method, "bayes")
+                ]
+                rows.append([Cell(label, "name"), *means, interval(lead, "+", digits=2)])
+    return ReportTable("", ["", method, "bayes", "paired difference"], rows)
 
 
 def _entrants(ranking: SuiteRanking) -> list[str]:

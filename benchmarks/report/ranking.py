@@ -56,7 +56,7 @@ class SuiteRanking:
         name, other = pair
         if len(self.tracks) == 1:
             return on_track(self.tracks[0], name, other)
-        if (gap := self._lead(name, other)) is None:
+        if (gap := self.lead(name, other)) is None:
             return None
         doubt = max(scoring.doubt(t.results[name], t.results[other]) for t in self.tracks)
         comparison, where = scoring.Comparison(gap, doubt), f"over {len(self.tracks)} tracks"
@@ -68,8 +68,11 @@ class SuiteRanking:
         quotients = [scoring.scaled(track.results[name], track.results) for track in self.tracks]
         return mean_of(list(filter(None, quotients))) if all(quotients) else None
 
-    def _lead(self, name: str, other: str) -> Estimate | None:
-        """Each track's scale is a fixed unit here, so it cannot change a verdict on that track."""
+    def lead(self, name: str, other: str) -> Estimate | None:
+        """The paired difference in mean normalised score.
+
+        Each track's scale is a fixed unit here, so it cannot change a verdict on that track.
+        """
         quotients = []
         for results in (track.results for track in self.tracks):
             _, generic, informed = scoring.with_references(results[name], results)
@@ -82,7 +85,7 @@ class SuiteRanking:
     def _ahead(self, name: str, other: str) -> float | None:
         if all(track.seeds(name) == track.seeds(other) for track in self.tracks):
             return self.means[name].mean - self.means[other].mean
-        gap = self._lead(name, other)
+        gap = self.lead(name, other)
         return None if gap is None else gap.mean
 
 

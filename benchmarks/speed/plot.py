@@ -24,9 +24,9 @@ def plot_speed(rows: Sequence[Row], path: files.PathLike) -> None:
             (f"{game} vector kNN", "kNN user (synthetic), one thread", "#56B4E9", "s-"),
             (CARTPOLE, "Gymnasium's vector CartPole", "#D55E00", "^--"),
         ]:
-            own = [row for row in rows if row.get("series") == series]
+            points = [row for row in rows if row.get("series") == series]
             lanes, median, low, high = (
-                [row[key] for row in own] for key in ("lanes", "steps_per_second", "low", "high")
+                [row[key] for row in points] for key in ("lanes", "steps_per_second", "low", "high")
             )
             panel.loglog(lanes, median, style, color=colour, label=label, markersize=4)
             panel.fill_between(lanes, low, high, color=colour, alpha=0.2, linewidth=0)

@@ -103,7 +103,7 @@ class PpoTasting(Sb3Method):
 
 
 def survey_tips(task: Task, sources: Sources, rng: np.random.Generator) -> TipSurvey:
-    """Spend the sources' dialogues on drinks that they have not had, drawn evenly."""
+    """Spend the sources' dialogues on drinks that they have not had, drawn uniformly."""
 
     def choose(book: TipBook, turn: Turn) -> Array:
         lots = rng.random(book.tips.shape) * np.isnan(book.tips)

@@ -19,13 +19,13 @@ from dialogym.errors import InputError
 from dialogym.jit import kernel
 
 FOLDS = 10
-_SAID = np.dtype(
+_UTTERANCE = np.dtype(
     [("player", "i8"), ("move", "i8"), ("slot", "i8"), ("heard", "i8"), ("score", "f8")]
 )
 
 
 class FittedUser(NamedTuple):
-    """A model, with how it came out.
+    """A fitted model, with its errors and the shares of its moves.
 
     Attributes:
         shares: Of accepting, asking to repeat, ending, and proposing each rank.
@@ -42,7 +42,7 @@ class FittedUser(NamedTuple):
 
 
 class _Appearance(NamedTuple):
-    """A game of the player that is asked for, and where in the logs it stands."""
+    """A logged game of the chosen player, with its side and its line in the log."""
 
     game: LoggedGame
     side: int
@@ -73,7 +73,7 @@ def fit_user(
     try:
         return fit_games([(game, side) for game, side, _ in played], player)
     except InputError as error:
-        lines = dict.fromkeys(one.line for one in played)
+        lines = dict.fromkeys(appearance.line for appearance in played)
         raise InputError(f"{checks.listed(lines)}: {error}") from error
 
 
@@ -98,9 +98,9 @@ def _appearances(paths: Iterable[files.PathLike], player: str) -> list[_Appearan
 
 def _of_one_person(played: list[_Appearance], player: str, ids: Sequence[str]) -> list[_Appearance]:
     by_id: dict[str, list[_Appearance]] = {}
-    for one in played:
-        by_id.setdefault(_participant(one), []).append(one)
-    unknown = [one for one in ids if one not in by_id and one != "all"]
+    for appearance in played:
+        by_id.setdefault(_participant(appearance), []).append(appearance)
+    unknown = [given for given in ids if given not in by_id and given != "all"]
     if unknown or (len(by_id) > 1 and not ids):
         fault = (
             f"has no participant {checks.shown(unknown[0])}"
@@ -108,19 +108,22 @@ def _of_one_person(played: list[_Appearance], player: str, ids: Sequence[str]) -
             else f"is the name of {len(by_id)} participants, who may be different people"
         )
         advice = "Choose with --participant ID; if they are one person, repeat it or give all:"
-        listing = "\n".join(_describe(own) for own in by_id.values())
+        listing = "\n".join(map(_describe, by_id.values()))
         raise InputError(f"{checks.shown(player)} {fault}. {advice}\n{listing}")
-    return [one for one in played if not ids or "all" in ids or _participant(one) in ids]
+    if not ids or "all" in ids:
+        return played
+    return [appearance for appearance in played if _participant(appearance) in ids]
 
 
-def _participant(one: _Appearance) -> str:
-    return one.game.participants[one.side] or "none"
+def _participant(appearance: _Appearance) -> str:
+    return appearance.game.participants[appearance.side] or "none"
 
 
 def _describe(played: list[_Appearance]) -> str:
     first, count = played[0], len(played)
     others = _printable({game.players[1 - side]: None for game, side, _ in played})
-    words = f"  {_participant(first):<8}  {count} game{'s' * (count > 1)} with {others}"
+    games = f"{count} games" if count > 1 else "1 game"
+    words = f"  {_participant(first):<8}  {games} with {others}"
     words += f", table {first.game.table}" if first.game.table else ""
     words += f", from {first.game.time}" if first.game.time else ""
     return checks.printable(f"{words} ({first.line})", keep="")
@@ -140,7 +143,7 @@ def fit_games(played: Sequence[tuple[LoggedGame, int]], name: str) -> FittedUser
             f"for k = {NEIGHBOURS}: play more games"
         )
     model = HumanModel(name, states, moves, any(game.synthetic[side] for game, side in played))
-    dialogues = np.repeat(np.arange(len(each)), [len(own) for _, own in each])
+    dialogues = np.repeat(np.arange(len(each)), [len(chosen) for _, chosen in each])
     voted = KNeighborsClassifier(NEIGHBOURS).fit(states, moves).predict(states)
     errors = float(np.mean(voted != moves)), _held_out_error(states, moves, dialogues)
     return FittedUser(model, len(played), move_shares([moves], model.slots), *errors)
@@ -160,38 +163,44 @@ def choices(game: LoggedGame, side: int) -> tuple[Array, Array]:
     """
     slots = np.zeros((2, len(game.costs[0])), rules.SLOT)
     slots["cost"] = game.costs
-    said = [
+    utterances = [
         (player, MOVES.index(move), slot or 0, heard or 0, score or 0)
         for player, move, slot, heard, score in game.utterances
     ]
-    states = np.empty((len(said), 2 + 3 * slots.shape[1]), np.float32)
-    moves = np.empty(len(said), np.int64)
+    states = np.empty((len(utterances), 2 + 3 * slots.shape[1]), np.float32)
+    moves = np.empty(len(utterances), np.int64)
     seats, traits = np.zeros(2, rules.SEAT), np.zeros(1, rules.TRAITS)
-    count = _replay(seats, slots, traits, np.array(said, _SAID), side, states, moves)
+    count = _replay(seats, slots, traits, np.array(utterances, _UTTERANCE), side, states, moves)
     return states[:count], moves[:count]
 
 
 @kernel
 def _replay(
-    seats: Array, slots: Array, traits: Array, said: Array, side: int, states: Array, moves: Array
+    seats: Array,
+    slots: Array,
+    traits: Array,
+    utterances: Array,
+    side: int,
+    states: Array,
+    moves: Array,
 ) -> int:
-    for own in range(2):
-        sit_down(Player(seats[own], slots[own], traits[0]), slots.shape[1])
+    for seat in range(2):
+        sit_down(Player(seats[seat], slots[seat], traits[0]), slots.shape[1])
     count, asked_to_repeat = 0, False
-    for this in said:
-        speaker = Player(seats[this.player], slots[this.player], traits[0])
-        hearer = Player(seats[1 - this.player], slots[1 - this.player], traits[0])
-        proposing = this.move == Move.PROPOSE
-        repeating = asked_to_repeat and proposing and this.slot == speaker.seat.offered
-        if this.player == side and not repeating:
+    for utterance in utterances:
+        speaker = Player(seats[utterance.player], slots[utterance.player], traits[0])
+        hearer = Player(seats[1 - utterance.player], slots[1 - utterance.player], traits[0])
+        proposing = utterance.move == Move.PROPOSE
+        repeating = asked_to_repeat and proposing and utterance.slot == speaker.seat.offered
+        if utterance.player == side and not repeating:
             write_state(speaker, states[count])
-            moves[count] = this.move + proposing * speaker.slots[this.slot].rank
+            moves[count] = utterance.move + proposing * speaker.slots[utterance.slot].rank
             count += 1
         if proposing:
-            propose(speaker, this.slot)
-            hear(hearer, this.heard)
-            hearer.seat.score = this.score
-        asked_to_repeat = this.move == Move.REPEAT
+            propose(speaker, utterance.slot)
+            hear(hearer, utterance.heard)
+            hearer.seat.score = utterance.score
+        asked_to_repeat = utterance.move == Move.REPEAT
     return count
 
 

@@ -212,8 +212,8 @@ def report(state: NegotiationState, observations: Array) -> Report:
     lane, first, second = state.lanes[0], player(state, 0, SYSTEM), player(state, 0, USER)
     observe(first, second, lane.opener != SYSTEM, observations[SYSTEM])
     observe(second, first, lane.opener != USER, observations[USER])
-    one, other = first.seat, second.seat
-    return to_move(lane), one.reward, other.reward, one.turns, other.turns, one.heard, other.heard
+    a, b = first.seat, second.seat
+    return to_move(lane), a.reward, b.reward, a.turns, b.turns, a.heard, b.heard
 
 
 @kernel

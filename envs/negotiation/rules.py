@@ -159,9 +159,9 @@ def sit_down(player: Player, count: int) -> None:
     for slot in range(count):
         rank, cost = slot, slots[slot].cost
         for earlier in range(slot):
-            dearer = slots[earlier].cost > cost
-            slots[earlier].rank += dearer
-            rank -= dearer
+            costs_more = slots[earlier].cost > cost
+            slots[earlier].rank += costs_more
+            rank -= costs_more
         slots[slot].rank = rank
     for slot in range(count):
         slots[np.uint8(slots[slot].rank)].ranked = slot
@@ -188,7 +188,7 @@ def offered_rank(player: Player) -> int:
 
 @rule
 def next_rank(player: Player) -> int:
-    """The player's slots from cheapest to dearest, in a loop."""
+    """The player's slots in order of cost, in a loop."""
     return int(np.int64(np.uint32(offered_rank(player) + 1) % np.uint32(len(player.slots))))
 
 

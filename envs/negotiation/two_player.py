@@ -112,8 +112,8 @@ class TwoPlayerNegotiation(TwoPlayerEnv):
         if (outcome := NegotiationOutcome(state.lanes[0]["outcome"])) == NegotiationOutcome.ONGOING:
             raise DialogueOver("only a finished game can be recorded")
         costs, returns = state.slots[0]["cost"].tolist(), state.seats[0]["reward"].tolist()
-        said, ending = [_logged(*one) for one in self._said], outcome.name.lower()
-        return LoggedGame(list(names), list(synthetic), costs, said, ending, returns)
+        moves, ending = [_logged(*utterance) for utterance in self._said], outcome.name.lower()
+        return LoggedGame(list(names), list(synthetic), costs, moves, ending, returns)
 
     def _begin(self, options: dict[str, Any]) -> None:
         arguments = self._lanes.state, self._observations

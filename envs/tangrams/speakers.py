@@ -38,11 +38,7 @@ def trials_of(speaker: Any) -> Sequence[RecordedTrial]:
 
 
 def interleave(trials: Sequence[RecordedTrial], rng: np.random.Generator) -> list[RecordedTrial]:
-    """The figures in a random order, in which each figure's trials keep their own order.
-
-    The studies show every figure once in each block, so a block's last picks could be made by
-    elimination.
-    """
+    """Shuffle the figures, against picks by elimination. Each figure's trials keep their order."""
     queues = {
         figure: iter([trial for trial in trials if trial["figure"] == figure]) for figure in FIGURES
     }

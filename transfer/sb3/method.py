@@ -67,7 +67,7 @@ class Sb3Method:
         action_mode: "flat", "factored", or one of the game's own.
         n_envs: How many dialogues are played side by side.
         defaults: Arguments of the algorithm. Other settings are added to them.
-        anneal: Lower the given `learning_rate` evenly to 0 over whichever budget ends first.
+        anneal: Lower the given `learning_rate` linearly to 0 over whichever budget ends first.
         model: The algorithm's instance, after `pretrain`.
     """
 

@@ -23,7 +23,7 @@ class Haggler:
         tolerance: What it accepts at once.
         stamina: After so many proposals of its own, it accepts any slot that it hears well.
         curiosity: Up to what it asks to hear a doubtful offer again, once in a dialogue.
-        concession: Up to what it proposes a dearer slot, once the cheaper has been turned down.
+        concession: Up to what it proposes a costlier slot, once the cheaper has been turned down.
     """
 
     tolerance: float
