@@ -132,7 +132,7 @@ def _against_bayes(method: str) -> ReportTable:
                 means = [
                     interval(ranking.means[entrant], digits=2) for entrant in (method, "bayes")
                 ]
-                rows.append([Cell(label, "name"), *means, interval(lead, "+", digits=2)])
+                rows.append([Cell(label, "name"), *means, interval(lead, "+")])
     return ReportTable("", ["", method, "bayes", "paired difference"], rows)
 
 

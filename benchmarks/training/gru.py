@@ -45,7 +45,7 @@ class GruSettings:
         option_width, width: The sizes of each option's state, and of the user's.
     """
 
-    steps: int = 2_000_000
+    steps: int = 4_000_000
     track: str = ""
     users: int = 256
     batch_users: int = 16
