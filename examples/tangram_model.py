@@ -6,6 +6,7 @@ The model is never sampled: its answer is the likeliest of the twelve letters, s
 more. That takes one forward pass for each trial.
 """
 
+import random
 import re
 from functools import cached_property
 from itertools import takewhile
@@ -27,8 +28,7 @@ def as_list(messages):
     picks and copies them.
     """
     examples = re.findall(r"^([A-L]): (.*)", messages[0]["content"], re.MULTILINE)
-    # Figures take turns, or the model would learn that a letter follows itself.
-    examples = [example for turn in range(3) for example in examples[turn::3]]
+    random.Random(0).shuffle(examples)  # In any regular order, the model would continue the order.
     text = "Descriptions of twelve figures, called A to L.\n\n"
     text += "".join(f'"{words}" = {figure}\n' for figure, words in examples)
     text += "\nA new speaker:\n\n"

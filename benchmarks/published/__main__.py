@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from dialogym import files
-from dialogym.benchmarks.published.pages import refreshed
+from dialogym.benchmarks.published.pages import refreshed, tangram_picture
 from dialogym.benchmarks.published.plan import publish
 from dialogym.errors import DialogymError
 
@@ -23,6 +23,8 @@ def main() -> None:
         parser.exit(2, f"Error: {error}\n")
     for page in [*Path().glob("README.md"), *Path("docs").glob("*.md")]:
         files.write_whole(page, refreshed(files.read_text(page)))
+    if Path("docs/images").is_dir():
+        files.write_whole("docs/images/tangrams.png", tangram_picture())
 
 
 def _show(track: str, done: int, total: int) -> None:

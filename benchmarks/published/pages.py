@@ -1,19 +1,22 @@
-"""The tables of the README and the docs, made from the published results.
+"""The tables and the picture of the README and the docs, made from the published results.
 
-Each stands between `<!-- published: NAME -->` and `<!-- end -->`. NAME is a suite, a track,
+Each table stands between `<!-- published: NAME -->` and `<!-- end -->`. NAME is a suite, a track,
 SUITE-overall, TRACK-repetitions, METHOD-against-bayes, headline, levels or correlations.
 """
 
 import math
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from scipy.stats import spearmanr
 
 from dialogym.benchmarks.published.archive import of_track
+from dialogym.benchmarks.report.charts import Charts
 from dialogym.benchmarks.report.document import Cell, ReportTable, figure, interval
+from dialogym.benchmarks.report.drawing import draw
 from dialogym.benchmarks.report.markdown import markdown_table
 from dialogym.benchmarks.report.marks import PUBLISHED_SIGN, noted, notes
 from dialogym.benchmarks.report.ranking import SuiteRanking, halfway
@@ -38,6 +41,12 @@ _HEADLINE_METHODS = {
     "simple rule": ["next-order", "counts", "keywords", "threshold"],
     "from a paper": ["petal", "kmedoids"],
 }
+_LISTENERS = {
+    "listeners": "the people who listened",
+    "encoder": "encoder (remembers the speaker)",
+    "recall": "recall (remembers the speaker)",
+    "common-words": "common-words (no memory)",
+}
 # The methods that remember a customer, among which a ranking is not obvious.
 _PERSONAL = [
     *("attention", "bayes", "counts", "keywords", "last-order"),
@@ -47,6 +56,17 @@ _PERSONAL = [
 
 def refreshed(page: str) -> str:
     return _BLOCK.sub(lambda found: f"{found[1]}{_block(found[2])}\n{found[3]}", page)
+
+
+def tangram_picture() -> bytes:
+    """The README's plot, as a PNG."""
+    (track,) = _ranking("tangrams").tracks
+    plot = Charts(track, _LISTENERS, {}).by_axis("repetition")
+    ((heading, lines),) = plot.panels.items()
+    by_method = {line.name.split()[0]: line for line in lines}
+    panels = {heading: [by_method[name]._replace(name=text) for name, text in _LISTENERS.items()]}
+    title = "Agents learn a real speaker's words for twelve figures"
+    return draw(replace(plot, title=title, panels=panels), ["png"])["png"]
 
 
 def _block(name: str) -> str:
