@@ -10,8 +10,8 @@ bench: $(VENV)/.base
 	  --method counts most-frequent bayes threshold kmedoids-greedy
 
 docs: $(VENV)/.docs
-	$(BIN)/mkdocs build
-	@echo "The manual is at build/site/index.html"
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+	@echo "The manual is at build/site/index.html. To search it, run $(BIN)/mkdocs serve"
 
 publish: $(VENV)/.test
 	$(BIN)/python -m dialogym.benchmarks.published

@@ -1,6 +1,7 @@
 site_name: dialogym
 site_description: How quickly does a dialogue agent adapt to a person it has never met?
 site_dir: build/site
+use_directory_urls: false  # so that the pages also open from disk
 strict: true
 validation:
   omitted_files: warn
@@ -15,9 +16,10 @@ theme:
     accent: deep orange
   features: [navigation.sections, navigation.footer, content.code.copy]
 
+extra_css: [tables.css]
+
 plugins:
   - search
-  - offline  # The site opens from disk, and its search works there.
   - mkdocstrings:
       handlers:
         python:

@@ -6,8 +6,11 @@ import shlex
 import subprocess
 import sys
 from collections import defaultdict
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from types import ModuleType
 
 import pytest
@@ -90,15 +93,21 @@ def site(tmp_path_factory):
     command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", folder]
     built = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert built.returncode == 0, built.stderr
-    return folder
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
-def test_the_site_can_be_searched_from_disk_and_has_the_docstrings(site, browser):
+def test_the_site_can_be_searched_and_has_the_docstrings(site, browser):
     page = browser.new_page(viewport={"width": 1300, "height": 800})
-    page.route("http*://**", lambda route: route.abort())
-    page.goto((site / "api.html").as_uri())
+    page.route(lambda url: not url.startswith(site), lambda route: route.abort())
+    page.goto(f"{site}/api.html")
     assert "Run methods on tracks" in page.inner_text("article")
-    page.get_by_placeholder("Search").press_sequentially("tangrams")
+    page.get_by_placeholder("Search").click()
+    page.get_by_text("Type to start searching").wait_for()
+    page.keyboard.type("tangrams")
     page.locator(".md-search-result__link[href*='tangrams.html']").first.wait_for()
 
 
