@@ -20,9 +20,9 @@ from dialogym.benchmarks.run.engines import Running
 from dialogym.benchmarks.run.pairs import inspected, with_track_settings
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
 from dialogym.benchmarks.run.workers import Worker, WorkerFailed, checked_timeout
-from dialogym.benchmarks.tracks import Track, load_track
 from dialogym.benchmarks.tracks.built_in import BUILT_IN
-from dialogym.benchmarks.tracks.loading import TRACKS
+from dialogym.benchmarks.tracks.loading import TRACKS, load_track
+from dialogym.benchmarks.tracks.track import Track
 from dialogym.envs.games import GAMES
 from dialogym.errors import DialogymError, InputError
 from dialogym.fingerprint import digest

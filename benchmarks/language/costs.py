@@ -9,7 +9,7 @@ from dialogym.agents.language.calls import rehearsal
 from dialogym.benchmarks.run.bundle import set_aside
 from dialogym.benchmarks.run.pairs import pairs
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
-from dialogym.benchmarks.tracks import Track
+from dialogym.benchmarks.tracks.track import Track
 from dialogym.errors import InputError
 from dialogym.transfer.orchestrator import Evaluator
 

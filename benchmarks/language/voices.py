@@ -13,7 +13,8 @@ from dialogym.agents.language.voice import Voice
 from dialogym.benchmarks.methods import DEFAULT_TRACKS
 from dialogym.benchmarks.run.naming import named_methods
 from dialogym.benchmarks.suites import expand
-from dialogym.benchmarks.tracks import Track, load_track
+from dialogym.benchmarks.tracks.loading import load_track
+from dialogym.benchmarks.tracks.track import Track
 from dialogym.errors import InputError
 from dialogym.transfer.task_split import TaskSplit
 

@@ -22,7 +22,7 @@ from dialogym.benchmarks.run.results import Run, RunConfig
 from dialogym.benchmarks.run.specs import Factory, MethodSpec, parse_methods
 from dialogym.benchmarks.run.store import Store
 from dialogym.benchmarks.run.workers import Worker, checked_timeout
-from dialogym.benchmarks.tracks import Track
+from dialogym.benchmarks.tracks.track import Track
 from dialogym.errors import InputError
 from dialogym.transfer.failures import MethodFailed
 from dialogym.transfer.task_split import TaskSplit

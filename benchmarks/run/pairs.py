@@ -24,8 +24,8 @@ from dialogym.benchmarks.run.specs import (
 )
 from dialogym.benchmarks.run.workers import Worker, WorkerFailed
 from dialogym.benchmarks.suites import expand
-from dialogym.benchmarks.tracks import Track, load_track
-from dialogym.benchmarks.tracks.loading import TRACKS
+from dialogym.benchmarks.tracks.loading import TRACKS, load_track
+from dialogym.benchmarks.tracks.track import Track
 from dialogym.errors import InputError
 from dialogym.transfer.failures import MethodFailed
 from dialogym.transfer.orchestrator import Evaluator

@@ -17,8 +17,8 @@ from dialogym.benchmarks.run.executing import installed_version
 from dialogym.benchmarks.run.pairs import references
 from dialogym.benchmarks.run.results import Run, RunConfig
 from dialogym.benchmarks.run.specs import MethodSpec, parse_methods, storable
-from dialogym.benchmarks.tracks import Track
 from dialogym.benchmarks.tracks.loading import is_changed_copy
+from dialogym.benchmarks.tracks.track import Track
 from dialogym.envs.games import GAMES
 from dialogym.errors import InputError
 from dialogym.fingerprint import digest, package_digest

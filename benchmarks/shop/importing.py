@@ -19,7 +19,7 @@ from dialogym.benchmarks.shop.sifting import Sieve, counted
 from dialogym.benchmarks.shop.spellings import Column, folded, is_blank, tidy, unordered
 from dialogym.benchmarks.shop.table import Exports, ExportTable, Progress
 from dialogym.benchmarks.shop.times import TimeOptions, Times, advice_on, find_zone, read_times
-from dialogym.benchmarks.tracks import make_track
+from dialogym.benchmarks.tracks.loading import make_track
 from dialogym.envs.coffee.menu import MAX_VALUES
 from dialogym.envs.coffee.rules import Rewards
 from dialogym.errors import InputError

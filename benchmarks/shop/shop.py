@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from dialogym import checks, files
-from dialogym.benchmarks.tracks import Track, load_track
+from dialogym.benchmarks.tracks.loading import load_track
+from dialogym.benchmarks.tracks.track import Track
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.populations.history import History
 from dialogym.errors import InputError

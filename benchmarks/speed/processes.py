@@ -15,7 +15,7 @@ import psutil
 
 from dialogym.benchmarks import methods as known
 from dialogym.benchmarks.speed import timed
-from dialogym.benchmarks.tracks import load_track
+from dialogym.benchmarks.tracks.loading import load_track
 from dialogym.envs.games import NATIVE_IDS
 from dialogym.errors import DialogymError
 

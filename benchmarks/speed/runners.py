@@ -9,7 +9,7 @@ import numpy as np
 import pettingzoo
 
 from dialogym.agents.protocol import Step, Task, Turn
-from dialogym.benchmarks.tracks import load_track
+from dialogym.benchmarks.tracks.loading import load_track
 from dialogym.benchmarks.training.session import Session
 from dialogym.envs.coffee.rules import MAX_TURNS
 from dialogym.transfer.orchestrator import Evaluator

@@ -22,7 +22,7 @@ def step_lanes(env_id: str, lanes: int) -> float:
 def play_track(name: str, methods: list[str], times: int | None) -> float:
     """All seeds on all cores; or one seed with so many times the users. Compilation aside."""
     from dialogym.benchmarks.run.leaderboard import bench
-    from dialogym.benchmarks.tracks import load_track
+    from dialogym.benchmarks.tracks.loading import load_track
 
     track = load_track(name)
     bench([track], methods, seeds=1, seed=1, targets=2)

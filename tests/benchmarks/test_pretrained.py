@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
+from dialogym import Track, load_track
 from dialogym.agents.coffee.tasting import TastingBarista, TipSurvey
-from dialogym.benchmarks.tracks import Track, load_track
 from dialogym.benchmarks.training.tasting import PpoTasting, survey_tips
 from dialogym.errors import InputError
 from dialogym.transfer.orchestrator import Evaluator

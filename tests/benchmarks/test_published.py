@@ -12,7 +12,7 @@ from dialogym.benchmarks.published.pages import refreshed
 from dialogym.benchmarks.published.plan import batches
 from dialogym.benchmarks.report import drawing
 from dialogym.benchmarks.run import scoring
-from dialogym.benchmarks.tracks import BUILT_IN
+from dialogym.benchmarks.tracks.built_in import BUILT_IN
 
 ROOT = Path(__file__).parents[2]
 

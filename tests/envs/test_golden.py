@@ -7,7 +7,7 @@ import numpy as np
 import pettingzoo
 import pytest
 
-from dialogym.benchmarks.tracks import load_track
+from dialogym import load_track
 from dialogym.envs.negotiation.users import PRESETS, STAND_INS
 
 HARSH = {"dearest_first": True, "hangs_up_early": True}

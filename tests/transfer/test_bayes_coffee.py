@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 import pytest
 
+from dialogym import load_track
 from dialogym.agents.adapters import single_agent
 from dialogym.agents.coffee.simple_rules import AskAll, LastOrder, MostFrequent
 from dialogym.agents.seats import Seat
 from dialogym.benchmarks.estimates import estimate
-from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.coffee.customers import Customer, parse_customer
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import NONE

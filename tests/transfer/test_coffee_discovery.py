@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.special import expit, ndtr
 
+from dialogym import load_track, make_track
 from dialogym.agents.coffee.counts import Counts
 from dialogym.agents.coffee.simple_rules import AskAll
 from dialogym.agents.coffee.tries import TipBook
-from dialogym.benchmarks.tracks import load_track, make_track
 from dialogym.envs.coffee.menu import Menu
 from dialogym.transfer.bayes.coffee.method import CoffeeBayes
 from dialogym.transfer.bayes.coffee.tip_model import fit_tip_model

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import pytest
 
+from dialogym import load_track
 from dialogym.agents.coffee.simple_rules import AskAll, LastOrder, MostFrequent
-from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.coffee.customers import Customer
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.rules import Rewards

@@ -3,11 +3,11 @@ from functools import cache
 
 import pytest
 
+from dialogym import load_track
 from dialogym.agents.coffee.attentive import AttentiveBarista
 from dialogym.agents.coffee.counts import Counts
 from dialogym.agents.coffee.keywords import HeardRemark, KeywordReader, Keywords
 from dialogym.agents.coffee.simple_rules import AskAll, LastOrder, MostFrequent
-from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.coffee.populations.talkers import Talkers
 from dialogym.envs.coffee.remarks.rules import FAREWELL, GREETING, RemarkKind

@@ -9,9 +9,9 @@ import pytest
 import torch
 from stable_baselines3 import A2C
 
+from dialogym import load_track
 from dialogym.benchmarks.check.checking import check
 from dialogym.benchmarks.run.leaderboard import bench
-from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.negotiation.users import PRESETS
 from dialogym.errors import InputError
 from dialogym.transfer.orchestrator import Evaluator

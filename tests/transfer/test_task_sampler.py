@@ -4,7 +4,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from dialogym.benchmarks.tracks import load_track
+from dialogym import load_track
 from dialogym.envs.memory import Observer
 from dialogym.errors import BudgetSpent
 from dialogym.transfer.sb3.task_sampler import SourceEpisodes, TaskSampler

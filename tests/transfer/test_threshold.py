@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from dialogym import load_track
 from dialogym.agents.negotiation.threshold import Threshold
-from dialogym.benchmarks.tracks import load_track
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.errors import InputError
 from dialogym.transfer.orchestrator import Evaluator

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dialogym.benchmarks.tracks import BUILT_IN, load_track
+from dialogym import load_track
+from dialogym.benchmarks.tracks.built_in import BUILT_IN
 from dialogym.envs.coffee.menu import Menu
 from dialogym.envs.negotiation.users import HANDCRAFTED, STAND_INS
 from dialogym.fingerprint import digest

@@ -7,8 +7,8 @@ import unicodedata
 
 import pytest
 
+from dialogym import load_track, make_track
 from dialogym.benchmarks.run.leaderboard import bench
-from dialogym.benchmarks.tracks import load_track, make_track
 from dialogym.envs.negotiation.users import STAND_INS, parse_model
 from dialogym.errors import InputError
 

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from dialogym import load_track
 from dialogym.benchmarks.suites import SUITES
-from dialogym.benchmarks.tracks import BUILT_IN, load_track
+from dialogym.benchmarks.tracks.built_in import BUILT_IN
 from dialogym.benchmarks.tracks.track import POPULATIONS, Track
 from dialogym.envs.negotiation.users import STAND_INS, parse_model
 

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from dialogym.benchmarks.tracks import make_track
+from dialogym import make_track
 from dialogym.envs.coffee.customers import Customer
 from dialogym.envs.coffee.env import CoffeeOrderEnv
 from dialogym.envs.coffee.menu import Menu

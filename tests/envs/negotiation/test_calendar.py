@@ -10,8 +10,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from scipy import stats
 
+from dialogym import load_track, make_track
 from dialogym.agents.seats import Seat, UserSeat
-from dialogym.benchmarks.tracks import load_track, make_track
 from dialogym.envs.negotiation.kernels import Action
 from dialogym.envs.negotiation.lanes import NegotiationLanes
 from dialogym.envs.negotiation.rules import USER, Kind, Move

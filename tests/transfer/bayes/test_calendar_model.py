@@ -4,8 +4,8 @@ import numpy as np
 import pettingzoo
 import pytest
 
+from dialogym import load_track, make_track
 from dialogym.benchmarks.serving.opponents import Opponent
-from dialogym.benchmarks.tracks import load_track, make_track
 from dialogym.envs.negotiation.rules import Move
 from dialogym.envs.negotiation.seat import SYSTEM
 from dialogym.envs.negotiation.users import HANDCRAFTED

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from dialogym.benchmarks.tracks import load_track
+from dialogym import load_track
 from dialogym.envs.negotiation.observation import Block, Feature
 from dialogym.envs.negotiation.rules import Move
 from dialogym.transfer.orchestrator import Evaluator

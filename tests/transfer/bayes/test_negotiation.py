@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dialogym.benchmarks.tracks import load_track
+from dialogym import load_track
 from dialogym.benchmarks.tracks.track import Track
 from dialogym.envs.negotiation.rules import Move
 from dialogym.envs.negotiation.users import HANDCRAFTED, User

@@ -6,8 +6,8 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
+from dialogym import load_track
 from dialogym.agents.negotiation.fitted_q import FittedQ
-from dialogym.benchmarks.tracks import load_track
 from dialogym.errors import InputError
 from dialogym.transfer.clustered import methods
 from dialogym.transfer.clustered.adaptation import Adaptation, Schedule
