@@ -124,7 +124,8 @@ def test_the_grpo_trainer_logs_the_games_rewards(tuned, tmp_path):
         """Plays each completion's tool calls in a session of its own, and adds no reward."""
         sessions = [Session(TRACK, each, "conversation") for each in seed]
         for session, completion in zip(sessions, completions, strict=True):
-            for made in (made for turn in completion for made in turn.get("tool_calls") or []):
+            answered = completion[:-1]  # TRL does not run a call that is past its iteration limit.
+            for made in (made for turn in answered for made in turn.get("tool_calls") or []):
                 name, given = made["function"]["name"], made["function"]["arguments"]
                 if name in ("ask", "suggest", "offer", "pay") and not session.done:
                     session.step(call(name, **given))
