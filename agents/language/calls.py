@@ -128,7 +128,11 @@ class Calls:
                 if self._max_calls is not None and self._paid + self._replayed >= self._max_calls:
                     raise RunPaused("max_calls is spent; run it again with a higher one to resume")
                 self._paid += 1
-            return self._try(partial(self._model.answer, request))
+            try:
+                return self._try(partial(self._model.answer, request))
+            except DialogymError as error:
+                self.stop(error)  # before a waiting call can take this one's place
+                raise
 
     def _wait_for_replay(self) -> None:
         """Other targets may still be using their stored answers, which count towards the limit."""

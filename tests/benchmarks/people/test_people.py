@@ -84,7 +84,9 @@ def host(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "host")) as server:
         for name, record in RECORDS.items():
             (folder := tmp_path / "host" / record.dataset.folder).mkdir(parents=True)
-            globals()[f"write_{record.dataset.folder}"](folder)
+            # Where pyarrow is installed pandas uses its strings, which rdata cannot write.
+            with pd.option_context("mode.string_storage", "python"):
+                globals()[f"write_{record.dataset.folder}"](folder)
             sums = {
                 file: hashlib.sha256((folder / file).read_bytes()).hexdigest()
                 for file in record.dataset.checksums
