@@ -92,14 +92,14 @@ class PastOrders:
     def note(self, step: Transitions) -> None:
         lanes = (step.ended & step.info["is_success"]).nonzero()[0]
         final = step.next_observation[lanes]
-        _count_orders(lanes, final, self._times(final), self._by_time, self._recent)
+        _count_orders(lanes, final, self._layout.time(final), self._by_time, self._recent)
         if self._layout.tips:
             drinks = self._layout.settled(final)[:, 0]
             self._tips[lanes, drinks] = np.tanh(final[:, self._layout["tip"]].ravel())
 
     def recall(self, lanes: Array, observations: Array) -> Array:
         views = np.empty((len(lanes), 2 + self._layout.context, self.values + 1), np.float32)
-        _share_orders(lanes, self._times(observations), self._by_time, self._recent, views)
+        _share_orders(lanes, self._layout.time(observations), self._by_time, self._recent, views)
         if self._layout.tips:
             tips = self._tips[lanes, None]
             best = tips * (tips == tips.max(axis=2, keepdims=True))
@@ -107,11 +107,6 @@ class PastOrders:
         rows = np.empty((len(lanes), self.width), np.float32)
         _lay_out(views, self._bounds, rows)
         return rows
-
-    def _times(self, observations: Array) -> Array:
-        if self._layout.context:
-            return self._layout.time(observations)
-        return np.zeros(len(observations), np.int64)
 
 
 @kernel
